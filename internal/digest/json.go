@@ -1,0 +1,136 @@
+package digest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// String returns the value as canonical JSON.
+func (v Value) String() string { return string(v.AppendJSON(nil)) }
+
+// MarshalJSON returns canonical JSON.
+func (v Value) MarshalJSON() ([]byte, error) { return v.AppendJSON(nil), nil }
+
+// AppendJSON appends canonical JSON: no spaces, keys in byte order, and only
+// quotes, backslashes and control characters escaped. Execution keys are
+// digests of these bytes, so the form must never change.
+func (v Value) AppendJSON(out []byte) []byte {
+	switch v.kind {
+	case TypeNull:
+		return append(out, "null"...)
+	case TypeString:
+		return appendQuoted(out, v.text)
+	case TypeArray:
+		out = append(out, '[')
+		for i, item := range v.items {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = item.AppendJSON(out)
+		}
+		return append(out, ']')
+	case TypeObject:
+		out = append(out, '{')
+		for i, name := range v.Names() {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = v.fields[name].AppendJSON(append(appendQuoted(out, name), ':'))
+		}
+		return append(out, '}')
+	default:
+		return append(out, v.text...)
+	}
+}
+
+func appendQuoted(out []byte, text string) []byte {
+	out = append(out, '"')
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '"' || c == '\\':
+			out = append(out, '\\', c)
+		case c == '\n':
+			out = append(out, `\n`...)
+		case c == '\t':
+			out = append(out, `\t`...)
+		case c < ' ':
+			out = fmt.Appendf(out, `\u%04x`, c)
+		default:
+			out = append(out, c)
+		}
+	}
+	return append(out, '"')
+}
+
+// Parse reads one JSON document exactly.
+func Parse(data []byte) (Value, error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var decoded any
+	if err := decoder.Decode(&decoded); err != nil {
+		return Value{}, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return Value{}, errors.New("text follows the JSON document")
+	}
+	return FromDecoded(decoded)
+}
+
+// UnmarshalJSON reads the value exactly.
+func (v *Value) UnmarshalJSON(data []byte) (err error) {
+	*v, err = Parse(data)
+	return err
+}
+
+// FromDecoded converts what encoding/json gives under UseNumber. A float is
+// refused: its digits may already be lost.
+func FromDecoded(decoded any) (Value, error) {
+	var err error
+	switch decoded := decoded.(type) {
+	case nil:
+		return Value{}, nil
+	case bool:
+		return Bool(decoded), nil
+	case string:
+		return String(decoded), nil
+	case json.Number:
+		return Number(string(decoded))
+	case []any:
+		items := make([]Value, len(decoded))
+		for i, item := range decoded {
+			if items[i], err = FromDecoded(item); err != nil {
+				return Value{}, err
+			}
+		}
+		return Array(items...), nil
+	case map[string]any:
+		fields := make(map[string]Value, len(decoded))
+		for name, field := range decoded {
+			if fields[name], err = FromDecoded(field); err != nil {
+				return Value{}, err
+			}
+		}
+		return Object(fields), nil
+	default:
+		return Value{}, fmt.Errorf("a %T is not an exact value", decoded)
+	}
+}
+
+// Decode fills a T from the value, by T's json tags.
+func Decode[T any](v Value) (T, error) {
+	var target T
+	err := json.Unmarshal(v.AppendJSON(nil), &target)
+	return target, err
+}
+
+// Encode turns a T into a value, by T's json tags.
+func Encode[T any](source T) (Value, error) {
+	data, err := json.Marshal(source)
+	if err != nil {
+		return Value{}, err
+	}
+	return Parse(data)
+}

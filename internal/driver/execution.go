@@ -1,0 +1,169 @@
+package driver
+
+import (
+	"context"
+	"io"
+
+	"nyl/internal/digest"
+	"nyl/internal/finding"
+	"nyl/internal/secret"
+)
+
+// Opener starts executions. It is called in the worker, whose process
+// environment is exactly what the unit admits.
+type Opener interface {
+	Open(context.Context, Request, Host) (Execution, error)
+}
+
+// Execution is one run of one unit. When a call's context ends, the tool is
+// interrupted once and awaited, so that it can save and unlock; the worker
+// sees to anything harder.
+type Execution interface {
+	// Plan works out Request.Operation and changes nothing.
+	Plan(context.Context) (Plan, error)
+	// Apply carries out that very plan. With an error, the Outcome still holds
+	// what is known of the native state.
+	Apply(context.Context) (Outcome, error)
+	// Close rescues what must not be lost and ends the execution.
+	Close() error
+}
+
+// Preparer is an Execution whose tool a user may run by hand.
+type Preparer interface {
+	// Prepare initialises as for a run. The command stays valid until Close.
+	Prepare(context.Context, Invocation) (Command, error)
+}
+
+// Operation is what an execution is for.
+type Operation string
+
+// The operations.
+const (
+	OperationApply   Operation = "apply"
+	OperationDestroy Operation = "destroy"
+	// OperationVerify looks for drift. It is never applied.
+	OperationVerify Operation = "verify"
+)
+
+// Request is all that an execution gets.
+type Request struct {
+	Kind        Kind       `json:"kind"`
+	Unit        string     `json:"unit"`
+	Environment string     `json:"environment"`
+	Key         digest.Key `json:"key"`
+	Operation   Operation  `json:"operation"`
+	// Preview says that the plan will not be applied, so no native lock is taken.
+	Preview bool `json:"preview,omitempty"`
+	// Fields has its references and the state folder filled in.
+	Fields  digest.Value `json:"fields"`
+	Outputs Outputs      `json:"outputs,omitempty"`
+	// Secrets holds the values of Description.Secrets.
+	Secrets map[string]string `json:"secrets,omitempty"`
+	// Last is what the last receipt holds, for verify and teardown.
+	Last Published `json:"last,omitzero"`
+
+	Replace      []string `json:"replace,omitempty"`
+	RewriteState bool     `json:"rewriteState,omitempty"`
+	// KeepNativePlan asks for Plan.NativeFile.
+	KeepNativePlan bool `json:"keepNativePlan,omitempty"`
+
+	Folders Folders `json:"folders"`
+}
+
+// Folders is where an execution works.
+type Folders struct {
+	// Worktree is a disposable checkout of the project's whole tree, with the
+	// unit's externalFiles in place. Project is the project folder from there.
+	Worktree string `json:"worktree"`
+	Project  string `json:"project"`
+	// Source is the checkout that holds the unit's code: Worktree, or the remote's.
+	Source string `json:"source"`
+	// Private is an empty folder for the user alone. The worker makes and removes it.
+	Private string `json:"private"`
+	// Cache is durable, and shared by all units, runs and processes.
+	Cache string `json:"cache"`
+	// RescueFile is where to put a native state that its backend refused.
+	RescueFile string `json:"rescueFile"`
+}
+
+// Host is what the worker lends to an execution.
+type Host struct {
+	// Log is the unit's transcript. It is masked line by line.
+	Log io.Writer
+	// Masker must learn each sensitive value before text that may hold it is logged.
+	Masker *secret.Masker
+	// Report tells the live view how far the execution is.
+	Report func(Progress)
+}
+
+// Progress is an execution's current step, such as "init" or "apply", and how
+// many of its resources are done.
+type Progress struct {
+	Step  string `json:"step"`
+	Done  int    `json:"done,omitempty"`
+	Total int    `json:"total,omitempty"`
+}
+
+// Published is what a unit gives to others.
+type Published struct {
+	Outputs   map[string]digest.Value `json:"outputs,omitempty"`
+	Artifacts map[string]digest.Value `json:"artifacts,omitempty"`
+}
+
+// Outcome is the result of an apply.
+type Outcome struct {
+	Published
+	ToolVersion string `json:"toolVersion,omitempty"`
+	// State is nil for a kind without one, or when it could not be read.
+	State    *NativeState `json:"state,omitempty"`
+	Warnings finding.List `json:"warnings,omitempty"`
+}
+
+// NativeState is what is known of a tool's own state. With no Lineage, the
+// backend has no state object.
+type NativeState struct {
+	Lineage   string `json:"lineage,omitempty"`
+	Serial    uint64 `json:"serial"`
+	Resources int    `json:"resources"`
+	Outputs   int    `json:"outputs,omitempty"`
+	Bytes     int    `json:"bytes"`
+}
+
+// Exists reports whether the backend has a state object.
+func (s NativeState) Exists() bool { return s.Lineage != "" }
+
+// Empty reports whether the state holds nothing.
+func (s NativeState) Empty() bool { return s.Resources == 0 && s.Outputs == 0 }
+
+// Failure is an error of an execution that says how to go on. Any other error
+// is an ordinary failure, which the next run tries again.
+type Failure struct {
+	Findings finding.List `json:"findings"`
+	// NonRetryable says that a person must look before the unit runs again.
+	NonRetryable bool `json:"nonRetryable,omitempty"`
+	// Uncertain says that the tool died and may not have saved what it did.
+	Uncertain bool `json:"uncertain,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Findings.Error() }
+
+// Unwrap lets finding.From see the findings.
+func (f *Failure) Unwrap() error { return f.Findings }
+
+// Invocation is a user's own call of a unit's tool.
+type Invocation struct {
+	Args []string `json:"args"`
+	// Dir is where the user stands: the paths of their own files start there.
+	Dir string `json:"dir"`
+	// RecordedFields and RecordedScope say where the state is now, for a call that moves it.
+	RecordedFields digest.Value `json:"recordedFields,omitzero"`
+	RecordedScope  Scope        `json:"recordedScope,omitzero"`
+}
+
+// Command is a prepared call, which the parent process runs in the foreground.
+type Command struct {
+	Path string   `json:"path"`
+	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
+	Env  []string `json:"env"`
+}

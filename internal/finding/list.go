@@ -1,0 +1,51 @@
+package finding
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// List is a set of findings that are reported together.
+type List []Finding
+
+func (l List) Error() string {
+	lines := make([]string, len(l))
+	for i, f := range l {
+		lines[i] = f.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// HasErrors reports whether any finding is more than a warning.
+func (l List) HasErrors() bool {
+	return slices.ContainsFunc(l, func(f Finding) bool { return f.Severity == SeverityError })
+}
+
+// Has reports whether any finding has the code.
+func (l List) Has(code Code) bool {
+	return slices.ContainsFunc(l, func(f Finding) bool { return f.Code == code })
+}
+
+// Err returns the list as an error, or nil when it holds only warnings.
+func (l List) Err() error {
+	if !l.HasErrors() {
+		return nil
+	}
+	return l
+}
+
+// From returns the findings that err carries. An error with none becomes one
+// finding with the fallback code.
+func From(err error, fallback Code) List {
+	if err == nil {
+		return nil
+	}
+	if list, ok := errors.AsType[List](err); ok {
+		return list
+	}
+	if one, ok := errors.AsType[Finding](err); ok {
+		return List{one}
+	}
+	return List{Errorf(fallback, "%v", err)}
+}

@@ -1,0 +1,197 @@
+// Package receipt keeps nyl's own state in Git: a record for each unit, one line
+// of history for each environment, and one writer at a time. A write is durable
+// when it returns, and is refused if anyone else wrote first.
+package receipt
+
+import (
+	"time"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// Header is state.json: what is recorded of an environment as a whole.
+type Header struct {
+	FormatVersion int                  `json:"formatVersion"`
+	Project       unit.ProjectName     `json:"project"`
+	Environment   unit.EnvironmentName `json:"environment"`
+	// Folder is the project folder from the worktree root.
+	Folder string `json:"folder"`
+	// SourceCommit is the commit that was last reconciled.
+	SourceCommit git.CommitID `json:"sourceCommit,omitempty"`
+	Rules        unit.Rules   `json:"rules,omitzero"`
+}
+
+// UID tells apart the incarnations of a unit's name.
+type UID string
+
+// Record is all that is known of one unit. A stored Record is never changed in
+// place: a change is a copy.
+type Record struct {
+	Name      unit.Name         `json:"name"`
+	UID       UID               `json:"uid"`
+	Kind      driver.Kind       `json:"kind"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Governing unit.Governing    `json:"governing,omitzero"`
+	// Edges names the units of this environment that it was last declared to need.
+	Edges []unit.Name `json:"edges,omitempty"`
+
+	// Sent is what the tool was last given. It is nil until then, and the unit owns nothing.
+	Sent *Sent `json:"sent,omitempty"`
+	// Native is the state seen after the last attempt, failed or not.
+	Native *driver.NativeState `json:"native,omitempty"`
+	// Revision counts the attempts that set out to change something.
+	Revision int      `json:"revision,omitempty"`
+	Receipt  *Receipt `json:"receipt,omitempty"`
+	// Superseded says that an attempt or a repair came after the receipt.
+	Superseded bool `json:"superseded,omitempty"`
+
+	Attempt *Attempt `json:"attempt,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// Unconfirmed says that a run was lost, and may have made resources that the
+	// native state does not know.
+	Unconfirmed     bool             `json:"unconfirmed,omitempty"`
+	Hold            *Note            `json:"hold,omitempty"`
+	Repair          *Repair          `json:"repair,omitempty"`
+	Acknowledgement *Acknowledgement `json:"acknowledgement,omitempty"`
+	Rescue          *Rescue          `json:"rescue,omitempty"`
+	// Review, if set, says why the next plan needs a reviewed digest.
+	Review       string        `json:"review,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
+	Retained     bool          `json:"retained,omitempty"`
+}
+
+// Sent is enough to run a unit again after its manifest and files are gone.
+type Sent struct {
+	Spec   unit.Spec     `json:"spec"`
+	Bound  unit.Bindings `json:"bound,omitempty"`
+	Source Source        `json:"source"`
+	Scope  driver.Scope  `json:"scope,omitzero"`
+	Traits Traits        `json:"traits,omitzero"`
+}
+
+// Traits is what the unit's driver said of it; see driver.Description.
+type Traits struct {
+	Secrets    []string `json:"secrets,omitempty"`
+	Origin     string   `json:"origin,omitempty"`
+	Repeatable bool     `json:"repeatable,omitempty"`
+	Verifies   bool     `json:"verifies,omitempty"`
+	Remains    string   `json:"remains,omitempty"`
+}
+
+// Source is the trees that a unit ran from. The sources ref keeps them.
+type Source struct {
+	Commit git.CommitID `json:"commit,omitempty"`
+	Tree   git.TreeID   `json:"tree"`
+	Folder string       `json:"folder"`
+	// Remote is the tree of source.repository.
+	Remote git.TreeID `json:"remote,omitempty"`
+	// Untracked says that Tree holds untracked files, so it never leaves its clone.
+	Untracked bool `json:"untracked,omitempty"`
+}
+
+// Inputs is a unit's key, and enough of its parts to say why it changed.
+type Inputs struct {
+	Key digest.Key `json:"key"`
+	// Parts maps each part's name to a short digest of it.
+	Parts map[string]string `json:"parts"`
+	// Tracked holds the mark that each tracked producer had.
+	Tracked map[unit.Name]string `json:"tracked,omitempty"`
+}
+
+// Receipt says that a unit was brought to the state that its inputs declare.
+type Receipt struct {
+	Inputs
+	driver.Published
+	ToolVersion string    `json:"toolVersion,omitempty"`
+	Approval    Approval  `json:"approval"`
+	Started     time.Time `json:"started"`
+	Finished    time.Time `json:"finished"`
+}
+
+// Approval says on whose word a plan was applied.
+type Approval struct {
+	// By is empty when no one had to approve.
+	By     string        `json:"by,omitempty"`
+	Digest digest.Digest `json:"digest,omitempty"`
+	// Reviewed says that the approver named this digest, or saw this plan.
+	Reviewed bool `json:"reviewed"`
+}
+
+// AttemptID names an attempt, and its folder on the machine that made it.
+type AttemptID string
+
+// Attempt is the intent to change something. It is recorded before the tool
+// may, and holds all that its receipt will need.
+type Attempt struct {
+	ID        AttemptID        `json:"id"`
+	Operation driver.Operation `json:"operation"`
+	Inputs    Inputs           `json:"inputs,omitzero"`
+	Approval  Approval         `json:"approval"`
+	By        string           `json:"by"`
+	Started   time.Time        `json:"started"`
+	// HoldAfter keeps the unit down once a teardown succeeds.
+	HoldAfter *Note `json:"holdAfter,omitempty"`
+}
+
+// Failure is why the last run of a unit failed.
+type Failure struct {
+	Operation    driver.Operation `json:"operation"`
+	Key          digest.Key       `json:"key,omitempty"`
+	Findings     finding.List     `json:"findings"`
+	NonRetryable bool             `json:"nonRetryable,omitempty"`
+	// Scope is the state that the failure was met in.
+	Scope driver.Scope `json:"scope,omitzero"`
+	At    time.Time    `json:"at"`
+}
+
+// Note is who did something, why and when.
+type Note struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// Repair marks a call of the native tool by hand.
+type Repair struct {
+	Note
+	// Args is masked.
+	Args []string `json:"args"`
+	// Status is nil until the tool has ended.
+	Status *int `json:"status,omitempty"`
+}
+
+// Acknowledgement is a person's word, through recover, that a unit may run
+// again. It lasts until the next success.
+type Acknowledgement struct {
+	Note
+	// Finding is the state guard's code that was acknowledged, if any, and Scope
+	// the only state for which that holds.
+	Finding finding.Code `json:"finding,omitempty"`
+	Scope   driver.Scope `json:"scope,omitzero"`
+}
+
+// Rescue is a native state that its backend refused.
+type Rescue struct {
+	Attempt AttemptID `json:"attempt"`
+	At      time.Time `json:"at"`
+	// Sealed says that an encrypted copy is stored beside the record.
+	Sealed bool `json:"sealed,omitempty"`
+}
+
+// Verification is the last check of a unit against reality.
+type Verification struct {
+	At    time.Time `json:"at"`
+	Drift *Drift    `json:"drift,omitempty"`
+	// Failed says that the check itself failed, and Drift is an earlier one's.
+	Failed bool `json:"failed,omitempty"`
+}
+
+// Drift is how reality differs from a receipt.
+type Drift struct {
+	Digest  digest.Digest `json:"digest"`
+	Summary string        `json:"summary"`
+}

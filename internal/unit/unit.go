@@ -1,0 +1,64 @@
+// Package unit reads nyl.toml and the manifests, and gives each environment's
+// units with their defaults, placeholders and edges worked out. What it returns
+// is valid: names are unique, references lead somewhere, and there is no cycle.
+package unit
+
+import (
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
+
+// Name names a unit within an environment.
+type Name string
+
+// EnvironmentName names an environment within a project.
+type EnvironmentName string
+
+// ProjectName names a project within a repository.
+type ProjectName string
+
+// Unit is one declared unit, as one environment sees it.
+type Unit struct {
+	Name      Name
+	Kind      driver.Kind
+	Labels    map[string]string
+	Position  finding.Position
+	Spec      Spec
+	Governing Governing
+}
+
+// Spec is what a unit's tool is given. Records store it, so its JSON is part of
+// the state format.
+type Spec struct {
+	// Fields is the kind's own fields. References and the state folder's
+	// placeholder stand in it unresolved.
+	Fields  digest.Value   `json:"fields"`
+	Outputs driver.Outputs `json:"outputs,omitempty"`
+	// EnvValues and EnvSecrets map variable names to values and to secrets' keys.
+	EnvValues  map[string]string `json:"envValues,omitempty"`
+	EnvSecrets map[string]string `json:"envSecrets,omitempty"`
+	// ExternalFiles are clean paths from the worktree root, in order.
+	ExternalFiles []string `json:"externalFiles,omitempty"`
+	// References are in the order of their places.
+	References []Reference `json:"references,omitempty"`
+	// StateDirFields and StateDirEnv say where the state folder's placeholder is
+	// one, and not the same text written with an escape.
+	StateDirFields []digest.Pointer `json:"stateDirFields,omitempty"`
+	StateDirEnv    []string         `json:"stateDirEnv,omitempty"`
+}
+
+// Reference is one fromUnit.
+type Reference struct {
+	// At is its place in Spec.Fields.
+	At digest.Pointer `json:"at"`
+	// Environment is empty for the unit's own.
+	Environment EnvironmentName `json:"environment,omitempty"`
+	Unit        Name            `json:"unit"`
+	Output      string          `json:"output,omitempty"`
+	Artifact    string          `json:"artifact,omitempty"`
+	Pointer     digest.Pointer  `json:"pointer,omitempty"`
+}
+
+// Bindings holds the value of each reference, by its place.
+type Bindings map[digest.Pointer]digest.Value
