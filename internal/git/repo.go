@@ -1,0 +1,136 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nyl/internal/finding"
+)
+
+// Repo is one worktree and its object store. It is safe for concurrent use.
+type Repo struct {
+	// Root is the worktree's top folder: absolute, with no symlink in it.
+	Root string
+	// CommonDir is the absolute Git folder that all worktrees of the clone share.
+	CommonDir string
+	// Format is the hash that names the repository's objects.
+	Format Format
+
+	executable string
+	environ    []string
+	objects    catFile
+}
+
+// Open finds the worktree that holds dir. It goes by dir alone: the variables
+// with which Git points a hook at a repository or an index have no effect.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	executable, err := exec.LookPath("git")
+	if err != nil {
+		return nil, finding.Errorf(CodeNotInstalled, "git is not on PATH").WithHint("install Git 2.31 or later")
+	}
+	dir, err = filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, finding.Errorf(CodeNoRepository, "%s is not a folder", dir).
+			WithHint("name a folder inside the project's Git worktree")
+	}
+	r := &Repo{Root: dir, executable: executable, environ: environment(os.Environ())}
+	out, err := r.output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
+	if failed, ok := errors.AsType[*Error](err); ok {
+		return nil, noRepository(dir, failed.Stderr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) != 3 {
+		return nil, finding.Errorf(CodeNoRepository, "git can't name the worktree of %q", dir).
+			WithHint("use Git 2.31 or later, and a path with no line break in it")
+	}
+	r.Root, r.CommonDir, r.Format = lines[0], lines[1], Format(lines[2])
+	return r, nil
+}
+
+func noRepository(dir, stderr string) error {
+	if strings.Contains(stderr, "not a git repository") {
+		return finding.Errorf(CodeNoRepository, "%s is not inside a Git repository", dir).
+			WithHint("change to the project's folder, or run `git init` there")
+	}
+	return finding.Errorf(CodeNoRepository, "git can't use %s as a worktree: %s", dir, strings.TrimSpace(stderr)).
+		WithHint("make `git status` work in that folder")
+}
+
+// Close ends the process that reads objects. A later read starts another.
+func (r *Repo) Close() error {
+	r.objects.mu.Lock()
+	defer r.objects.mu.Unlock()
+	r.objects.stop()
+	return nil
+}
+
+// ResolveCommit returns the commit that a revision names, and its tree.
+// If there is none, the error is a finding that also matches ErrMissing.
+func (r *Repo) ResolveCommit(ctx context.Context, revision string) (CommitID, TreeID, error) {
+	if err := CheckRevision(revision); err != nil {
+		return "", "", err
+	}
+	// rev-parse, unlike the long-lived reader, sees refs as they are now.
+	id, err := r.output(ctx, "rev-parse", "--verify", "--quiet", revision+"^{commit}")
+	if failed, ok := errors.AsType[*Error](err); ok && failed.Status == 1 {
+		return "", "", missingError{finding.Errorf(CodeRevision, "%q names no commit in this clone", revision).
+			WithHint("check the spelling, or fetch it first")}
+	}
+	if err != nil {
+		return "", "", err
+	}
+	commit, err := r.ReadObject(ctx, id)
+	if err != nil {
+		return "", "", err
+	}
+	first, _, _ := strings.Cut(string(commit), "\n")
+	tree, ok := strings.CutPrefix(first, "tree ")
+	if !ok {
+		return "", "", fmt.Errorf("commit %s is damaged: it names no tree", id)
+	}
+	return CommitID(id), TreeID(tree), nil
+}
+
+// missingError is a finding that matches ErrMissing.
+type missingError struct{ error }
+
+func (e missingError) Unwrap() []error { return []error{e.error, ErrMissing} }
+
+// User returns the configured identity as "Name <email>", or "" if there is none.
+func (r *Repo) User(ctx context.Context) string {
+	ident, err := r.output(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	if err != nil {
+		return ""
+	}
+	return ident[:strings.LastIndexByte(ident, '>')+1]
+}
+
+// misleading lists variables that would point git elsewhere than the
+// worktree, or change how it reads a path.
+var misleading = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
+	"GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_ATTR_SOURCE", "GIT_FLUSH",
+	"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
+}
+
+func environment(inherited []string) []string {
+	kept := slices.DeleteFunc(inherited, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(misleading, name)
+	})
+	// Git's messages are matched, so they must not be translated.
+	return append(kept, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "LANGUAGE=en", "LC_MESSAGES=C")
+}
