@@ -1,0 +1,57 @@
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+# Runs a command with the programs of scripts/tools.sh after those on PATH.
+WITH_TOOLS = PATH="$$PATH:$(CURDIR)/.tools/bin"
+WITH_NYL = $(WITH_TOOLS) NYL="$(CURDIR)/bin/nyl"
+
+# The race detector needs a C compiler.
+RACE = $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null && echo -race)
+
+# The end-to-end tests build nyl themselves, which Go's test cache can't see.
+GO_TEST = go test -count=1 -timeout=30m
+
+.PHONY: help build install demo example-docker test test-integration test-crash lint bench dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/nyl
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/nyl ./cmd/nyl
+
+install: build ## Install nyl into PREFIX/bin (default /usr/local)
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/nyl "$(DESTDIR)$(PREFIX)/bin/nyl"
+
+demo: tools-demo build ## Run examples/quickstart in a scratch repository
+	@$(WITH_NYL) examples/quickstart/demo.sh
+
+example-docker: tools-docker build ## Run examples/docker on your Docker daemon
+	@$(WITH_NYL) examples/docker/run.sh
+
+test: tools-test ## Run the tests, on real tofu and terraform, with the race detector
+	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
+	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) ./...
+
+test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes and Docker
+	$(GO_TEST) -tags=integration ./test/integration/...
+
+test-crash: tools-test ## Kill nyl at 200 random moments
+	NYL_CRASH_ROUNDS=200 $(GO_TEST) -run='^TestCrash' ./test/e2e
+
+lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
+	@unformatted=$$(gofmt -l cmd examples internal test) && test -z "$$unformatted" || \
+		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
+	go vet -tags=integration ./...
+	GOOS=darwin CGO_ENABLED=0 go vet -tags=integration ./...
+	$(WITH_TOOLS) golangci-lint run ./...
+	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh examples/*/*.sh
+
+bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
+	$(WITH_NYL) go run ./test/bench
+
+dist: tools-dist ## Build archives, checksums and Debian packages into dist/
+	$(WITH_TOOLS) NYL_VERSION="$(VERSION)" goreleaser release --snapshot --clean
+
+tools-%:
+	@scripts/tools.sh $*

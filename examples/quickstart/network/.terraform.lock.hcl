@@ -1,0 +1,1 @@
+# This module uses only builtin providers, so there is nothing to lock.

@@ -1,0 +1,117 @@
+#!/bin/sh
+# Usage: scripts/tools.sh GROUP...
+#
+# Makes sure that the tools of each group are there. A program on PATH is used
+# as it is. Any other comes from conda-forge, into the ignored .tools folder:
+#
+#   .tools/packages/NAME=VERSION   one conda prefix for each package
+#   .tools/bin                     links to their programs; put it last on PATH
+#   .tools/mirror                  the providers, as a filesystem mirror
+set -eu
+
+tools=$(cd "$(dirname "$0")/.." && pwd -P)/.tools
+
+# Prints what a group needs: programs, and providers as NAMESPACE/NAME.
+needs() {
+	case $1 in
+	demo) echo tofu ;;
+	test) echo tofu terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
+	docker) echo tofu kreuzwerker/docker ;;
+	integration) needs test && needs docker && echo minio etcd kube-apiserver docker-buildx ;;
+	lint) echo golangci-lint shellcheck ;;
+	bench) echo tofu terragrunt ;;
+	dist) echo goreleaser ;;
+	*)
+		echo "usage: $0 demo|test|docker|integration|lint|bench|dist..." >&2
+		exit 1
+		;;
+	esac
+}
+
+package_of() {
+	case $1 in
+	actionlint) echo actionlint=1.7.12 ;;
+	conftest) echo conftest=0.68.0 ;;
+	docker-buildx) echo docker-buildx=0.34.1 ;;
+	etcd) echo etcd=3.4.16 ;;
+	golangci-lint) echo golangci-lint=2.12.2 ;;
+	goreleaser) echo goreleaser=2.11.2 ;;
+	kube-apiserver) echo kubernetes-server=1.34.3 ;;
+	minio) echo minio-server=2025.01.20.14.49.07 ;;
+	shellcheck) echo shellcheck=0.11.0 ;;
+	sops) echo go-sops=3.13.1 ;;
+	terraform) echo terraform=1.15.5 ;;
+	terragrunt) echo terragrunt=1.0.6 ;;
+	tofu) echo opentofu=1.11.5 ;;
+	hashicorp/local) echo terraform-provider-local=2.9.0 ;;
+	hashicorp/null) echo terraform-provider-null=3.3.0 ;;
+	hashicorp/random) echo terraform-provider-random=3.9.0 ;;
+	kreuzwerker/docker) echo terraform-provider-docker=4.2.0 ;;
+	esac
+}
+
+# Succeeds if the need is met: by PATH, or by .tools at the pinned version.
+is_present() {
+	package=$(package_of "$1")
+	case $1 in
+	*/*) [ -d "$tools/mirror/registry.opentofu.org/$1/${package#*=}" ] ;;
+	*)
+		found=$(command -v "$1") && ! [ "$found" = "$tools/bin/$1" ] && return
+		[ -x "$tools/bin/$1" ] && [ "$(readlink "$tools/bin/$1")" = "../packages/$package/bin/$1" ]
+		;;
+	esac
+}
+
+link_program() {
+	mkdir -p "$tools/bin"
+	ln -sf "../packages/$2/bin/$1" "$tools/bin/$1"
+}
+
+# conda-forge files every provider under Terraform's host name and the namespace
+# hashicorp. OpenTofu's copy goes last, since is_present looks for that one.
+mirror_provider() {
+	for host in registry.terraform.io registry.opentofu.org; do
+		for binary in "$tools/packages/$2"/plugins/*/*/*/*/*/terraform-provider-*; do
+			platform=$(basename "$(dirname "$binary")")
+			folder=$tools/mirror/$host/$1/${2#*=}/$platform
+			rm -rf "${tools:?}/mirror/$host/$1"
+			mkdir -p "$folder"
+			ln "$binary" "$folder/"
+		done
+	done
+}
+
+install() {
+	package=$(package_of "$1")
+	prefix=$tools/packages/$package
+	echo "installing $package from conda-forge into .tools" >&2
+	rm -rf "$prefix"
+	"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2
+	case $1 in
+	*/*) mirror_provider "$1" "$package" ;;
+	*) link_program "$1" "$package" ;;
+	esac
+}
+
+missing=
+for group in "${@:-}"; do
+	wanted=$(needs "$group")
+	for need in $wanted; do
+		case "$missing " in *" $need "*) continue ;; esac
+		is_present "$need" || missing="$missing $need"
+	done
+done
+[ -n "$missing" ] || exit 0
+
+installer=$(command -v micromamba || command -v mamba || command -v conda) || {
+	cat >&2 <<MESSAGE
+missing:$missing
+Install micromamba (https://mamba.readthedocs.io), mamba or conda and try again,
+and these are fetched from conda-forge into .tools. A program that you put on
+PATH yourself will do too.
+MESSAGE
+	exit 1
+}
+for need in $missing; do
+	install "$need"
+done
