@@ -1,0 +1,44 @@
+package unit
+
+import "nyl/internal/finding"
+
+const (
+	// CodeConfig marks a nyl.toml that can't be read, or that holds an unknown or
+	// ill-formed setting. Correct the line that the finding names.
+	CodeConfig finding.Code = "NYL-CONFIG-INVALID"
+	// CodeUnreadable marks a YAML file that could not be read, so that nyl can't
+	// tell whether it declares units. Repair the file or link, or list it in project.exclude.
+	CodeUnreadable finding.Code = "NYL-MANIFEST-UNREADABLE"
+	// CodeKind marks a document that is meant for nyl, but whose apiVersion or kind
+	// is missing or unknown. Correct it, or list the file in project.exclude.
+	CodeKind finding.Code = "NYL-MANIFEST-KIND"
+	// CodeInvalid marks a manifest's field that is unknown, missing or has a wrong
+	// value. Correct it; `nyl schema KIND` describes every field.
+	CodeInvalid finding.Code = "NYL-MANIFEST-INVALID"
+	// CodeName marks a name that is not lower-case letters, digits, - and _. Choose another.
+	CodeName finding.Code = "NYL-NAME-INVALID"
+	// CodeDuplicate marks two declarations of one name. Rename or remove one.
+	CodeDuplicate finding.Code = "NYL-NAME-DUPLICATE"
+	// CodePlaceholder marks a placeholder that has no value where it stands. Correct
+	// its key, give the environment the value, or write {{ "{{" }} to keep the text.
+	CodePlaceholder finding.Code = "NYL-PLACEHOLDER-INVALID"
+	// CodeCredential marks a credential in a ProviderConfig's config, from where it
+	// would reach Git. Give it through env.secrets or env.passthrough.
+	CodeCredential finding.Code = "NYL-CONTEXT-CREDENTIAL"
+	// CodeReference marks a fromUnit, dependsOn or context that leads nowhere, or to
+	// something that can't be read. Name a declared, enabled unit and a plain output of it.
+	CodeReference finding.Code = "NYL-REFERENCE-INVALID"
+	// CodeReferenceValue marks a reference whose producer has not published the
+	// value, or whose pointer finds nothing in it. Correct the pointer, or run the producer.
+	CodeReferenceValue finding.Code = "NYL-REFERENCE-VALUE"
+	// CodeCycle marks units that need each other. Remove one of the edges shown.
+	CodeCycle finding.Code = "NYL-GRAPH-CYCLE"
+	// CodeEnvironment marks an environment that no manifest declares. Name one that is declared.
+	CodeEnvironment finding.Code = "NYL-ENVIRONMENT-UNKNOWN"
+	// CodeSelector marks a label selector that can't be read. Write terms such as
+	// a=b, a!=b, a or !a, with commas between them.
+	CodeSelector finding.Code = "NYL-SELECTOR-INVALID"
+	// CodePin marks a source whose commit nyl can't update in place. Write
+	// repository, revision and commit plainly in the manifest, or update it by hand.
+	CodePin finding.Code = "NYL-SOURCE-LOCK-MANUAL"
+)
