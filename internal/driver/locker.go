@@ -1,0 +1,47 @@
+package driver
+
+import (
+	"context"
+	"io"
+
+	"nyl/internal/digest"
+)
+
+// Prober is a Driver whose units need a program that may not be installed.
+type Prober interface {
+	// Probe returns a finding if the unit's program is not on this process's
+	// PATH. It starts no process.
+	Probe(fields digest.Value) error
+}
+
+// Locker is a Driver whose units pin their dependencies in a committed lock file.
+type Locker interface {
+	// Lock brings the unit's lock file up to date and changes no other file. It
+	// runs outside any worker, and is safe for concurrent use.
+	Lock(context.Context, LockRequest) (LockFile, error)
+}
+
+// LockRequest asks for one unit's lock file.
+type LockRequest struct {
+	// Fields may still hold references.
+	Fields digest.Value
+	// Worktree is the user's own. Project is the project folder from there.
+	Worktree string
+	Project  string
+	// Platforms, such as linux_amd64, are locked beside this machine's.
+	Platforms []string
+	// Upgrade moves to the newest versions that the constraints allow.
+	Upgrade bool
+	// Env is NAME=value pairs laid over this process's environment.
+	Env []string
+	// Log gets the tool's output. It may be nil.
+	Log io.Writer
+}
+
+// LockFile is the result of a LockRequest.
+type LockFile struct {
+	// Path starts at the worktree root. It is empty for a unit whose code, and
+	// so its lock file, belongs to another repository.
+	Path    string
+	Changed bool
+}

@@ -1,0 +1,124 @@
+package native
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/secret"
+)
+
+// The tools' own names for what a plan does.
+const (
+	nativeCreate = "create"
+	nativeUpdate = "update"
+	nativeDelete = "delete"
+	nativeForget = "forget"
+	nativeNoOp   = "no-op"
+)
+
+// Summary returns the plan's changes, output changes and variables. The masker
+// must know the plan's Secrets, since the tools copy them to unmarked places.
+func (p *Plan) Summary(masker *secret.Masker) (driver.Plan, error) {
+	summary := driver.Plan{OutputChanges: map[string]digest.Digest{}, Variables: p.variablesDigest(masker)}
+	for _, resource := range p.ResourceChanges {
+		changes, err := resource.changes(masker)
+		if err != nil {
+			return driver.Plan{}, err
+		}
+		summary.Changes = append(summary.Changes, changes...)
+	}
+	slices.SortFunc(summary.Changes, func(a, b driver.Change) int {
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Deposed, b.Deposed), cmp.Compare(a.Action, b.Action))
+	})
+	for name, c := range p.OutputChanges {
+		if !slices.Equal(c.Actions, []string{nativeNoOp}) {
+			summary.OutputChanges[name] = c.digest(masker)
+		}
+	}
+	return summary, nil
+}
+
+// Steps counts, by address, the operations whose end an apply will announce.
+func (p *Plan) Steps() map[string]int {
+	counts := map[string]int{}
+	for _, resource := range p.ResourceChanges {
+		for _, action := range resource.Change.Actions {
+			if resource.Mode == modeManaged && action != nativeNoOp && action != nativeForget {
+				counts[resource.Address]++
+			}
+		}
+	}
+	return counts
+}
+
+func (r resourceChange) changes(masker *secret.Masker) ([]driver.Change, error) {
+	if r.Mode != modeManaged {
+		return nil, nil
+	}
+	actions, err := r.actions()
+	if err != nil || len(actions) == 0 {
+		return nil, err
+	}
+	values := r.Change.digest(masker)
+	changes := make([]driver.Change, len(actions))
+	for i, action := range actions {
+		// A for_each key can be a secret that has lost its mark.
+		changes[i] = driver.Change{Address: maskText(masker, r.Address), Action: action, Deposed: r.Deposed, Values: values}
+		if action == driver.ActionMove {
+			changes[i].From = maskText(masker, r.PreviousAddress)
+		}
+	}
+	return changes, nil
+}
+
+func maskText(masker *secret.Masker, text string) string {
+	return masker.MaskValue(digest.String(text)).Text()
+}
+
+// actions refuses what it doesn't know: an action that is passed over would be
+// applied without having been reviewed.
+func (r resourceChange) actions() ([]driver.Action, error) {
+	var actions []driver.Action
+	if r.PreviousAddress != "" && r.PreviousAddress != r.Address {
+		actions = append(actions, driver.ActionMove)
+	}
+	if !r.Change.Importing.IsZero() {
+		actions = append(actions, driver.ActionImport)
+	}
+	if slices.Equal(slices.Sorted(slices.Values(r.Change.Actions)), []string{nativeCreate, nativeDelete}) {
+		return append(actions, driver.ActionReplace), nil
+	}
+	for _, action := range r.Change.Actions {
+		switch action {
+		case nativeNoOp:
+		case nativeCreate, nativeUpdate, nativeDelete, nativeForget:
+			actions = append(actions, driver.Action(action))
+		default:
+			return nil, fmt.Errorf("it has the action %q for %s, which nyl doesn't know", action, r.Address)
+		}
+	}
+	return actions, nil
+}
+
+func (c change) digest(masker *secret.Masker) digest.Digest {
+	before, after := c.before(), c.after()
+	parts := []digest.Value{
+		before.hide(after), after.hide(before), before.differences(after),
+		trueLeaves(c.BeforeMarks), trueLeaves(c.AfterMarks), trueLeaves(c.Unknown), c.Importing,
+	}
+	// The order of the actions tells a replacement that creates first from one that doesn't.
+	return digest.Of(digest.Array(digest.Strings(c.Actions), masker.MaskValue(digest.Array(parts...))))
+}
+
+func (p *Plan) variablesDigest(masker *secret.Masker) digest.Digest {
+	variables := map[string]digest.Value{}
+	for name, declared := range p.Configuration.Root.Variables {
+		if !declared.Sensitive && !declared.Ephemeral {
+			variables[name] = masker.MaskValue(p.Variables[name].Value)
+		}
+	}
+	return digest.Of(digest.Object(variables))
+}

@@ -1,0 +1,161 @@
+// Package providercache shares provider packages between units and processes.
+// Each package is downloaded once, and one that is in use is never rewritten.
+//
+// The tools unpack into their plugin cache in place, which breaks whoever is
+// reading or running that provider. So no tool sees the shared folder. Each init
+// has a private plugin cache of links into it, and what the tool adds there is
+// published by a rename. The shared folder keeps the tools' own layout, so it
+// can be a user's TF_PLUGIN_CACHE_DIR.
+package providercache
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/mod/sumdb/dirhash"
+)
+
+const (
+	// notesFolder holds locks, hashes and half-made copies, where no tool looks for a provider.
+	notesFolder = ".nyl"
+	lockPoll    = 25 * time.Millisecond
+)
+
+// Cache is one init's view of the shared packages.
+type Cache struct {
+	Shared string
+	// Private is the init's TF_PLUGIN_CACHE_DIR. It must last while the providers are in use.
+	Private string
+	// Platform is the tool's, such as linux_amd64.
+	Platform string
+	// Waiting is called before waiting for another's download.
+	Waiting func(Provider)
+}
+
+// Claim is the right to download the packages that the shared folder lacks.
+type Claim struct {
+	cache   Cache
+	missing []Provider
+	locks   []*flock.Flock
+}
+
+// Claim links the providers that are present into the private folder, and locks
+// the others until Release. It takes no lock when all are present. With an
+// error the Claim still holds what was taken, and an init can go ahead.
+func (c Cache) Claim(ctx context.Context, providers []Provider) (*Claim, error) {
+	claim := &Claim{cache: c}
+	// One order for everybody, so that two claims never wait for each other.
+	ordered := slices.SortedFunc(slices.Values(providers), func(a, b Provider) int { return strings.Compare(a.folder(), b.folder()) })
+	for _, provider := range slices.CompactFunc(ordered, func(a, b Provider) bool { return a.folder() == b.folder() }) {
+		if err := claim.take(ctx, provider); err != nil {
+			return claim, err
+		}
+	}
+	return claim, nil
+}
+
+func (c *Claim) take(ctx context.Context, provider Provider) error {
+	if c.cache.has(provider) {
+		return c.cache.link(provider)
+	}
+	lock, err := c.cache.lock(ctx, provider)
+	if err != nil {
+		return err
+	}
+	if c.cache.has(provider) {
+		return errors.Join(lock.Close(), c.cache.link(provider))
+	}
+	c.missing, c.locks = append(c.missing, provider), append(c.locks, lock)
+	return nil
+}
+
+// Publish shares what a successful init has installed.
+func (c *Claim) Publish() error {
+	var err error
+	for _, provider := range c.missing {
+		err = errors.Join(err, c.cache.publish(provider))
+	}
+	return err
+}
+
+// Release lets the waiting inits go on.
+func (c *Claim) Release() {
+	for _, lock := range c.locks {
+		_ = lock.Close()
+	}
+}
+
+func (c Cache) entry(root string, p Provider) string {
+	return filepath.Join(root, p.folder(), c.Platform)
+}
+
+func (c Cache) note(p Provider, extension string) string {
+	return filepath.Join(c.Shared, notesFolder, url.PathEscape(p.folder()+"/"+c.Platform)+extension)
+}
+
+func (c Cache) has(p Provider) bool {
+	_, err := os.Stat(c.entry(c.Shared, p))
+	return err == nil
+}
+
+func (c Cache) lock(ctx context.Context, p Provider) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Join(c.Shared, notesFolder), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(c.note(p, ".lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		c.Waiting(p)
+		_, err = lock.TryLockContext(ctx, lockPoll)
+	}
+	return lock, err
+}
+
+// link offers a shared package to the tool, but only one that the lock file
+// accepts. The tool would unpack over any other, through the link.
+func (c Cache) link(p Provider) error {
+	hash, err := c.hash(p)
+	if err != nil || !slices.Contains(p.Hashes, hash) {
+		return err
+	}
+	link := c.entry(c.Private, p)
+	if _, err := os.Lstat(link); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(c.entry(c.Shared, p), link)
+}
+
+// hash returns a shared package's h1 hash. Packages run to hundreds of
+// megabytes, so it is noted for as long as the files' sizes and times stay.
+func (c Cache) hash(p Provider) (string, error) {
+	folder, err := filepath.EvalSymlinks(c.entry(c.Shared, p))
+	if err != nil {
+		return "", err
+	}
+	stamp, err := stampOf(folder)
+	if err != nil {
+		return "", err
+	}
+	noted, _ := os.ReadFile(c.note(p, ".hash"))
+	if hash, notedStamp, _ := strings.Cut(string(noted), "\n"); notedStamp == stamp {
+		return hash, nil
+	}
+	hash, err := dirhash.HashDir(folder, "", dirhash.Hash1)
+	if err != nil {
+		return "", err
+	}
+	// A note that is torn or can't be written matches no stamp, and costs only time.
+	_ = os.MkdirAll(filepath.Join(c.Shared, notesFolder), 0o700)
+	_ = os.WriteFile(c.note(p, ".hash"), []byte(hash+"\n"+stamp), 0o600)
+	return hash, nil
+}

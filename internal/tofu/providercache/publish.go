@@ -1,0 +1,60 @@
+package providercache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// publish puts a package in the shared folder all at once. The caller holds its lock.
+func (c Cache) publish(p Provider) error {
+	installed, shared, staged := c.entry(c.Private, p), c.entry(c.Shared, p), c.note(p, ".new")
+	if _, err := os.Lstat(installed); errors.Is(err, fs.ErrNotExist) {
+		return nil // the tool took it from somewhere else, such as a development override
+	}
+	if err := errors.Join(os.RemoveAll(staged), os.MkdirAll(filepath.Dir(shared), 0o700)); err != nil {
+		return err
+	}
+	if err := stage(installed, staged); err != nil {
+		return errors.Join(err, os.RemoveAll(staged))
+	}
+	if _, err := os.Readlink(shared); err == nil {
+		_ = os.Remove(shared) // a link into a mirror that has gone
+	}
+	if err := os.Rename(staged, shared); err != nil {
+		return err
+	}
+	_, err := c.hash(p)
+	return err
+}
+
+// stage copies a package. One from an unpacked mirror is a link, and stays one.
+func stage(installed, staged string) error {
+	if _, err := os.Readlink(installed); err != nil {
+		return os.CopyFS(staged, os.DirFS(installed))
+	}
+	target, err := filepath.EvalSymlinks(installed)
+	if err != nil {
+		return err
+	}
+	return os.Symlink(target, staged)
+}
+
+// stampOf describes a package's files without reading them.
+func stampOf(folder string) (string, error) {
+	var stamp strings.Builder
+	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			fmt.Fprintf(&stamp, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())
+		}
+		return err
+	})
+	return stamp.String() + "end\n", err
+}
