@@ -1,0 +1,185 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"strings"
+	"testing/fstest"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/module"
+)
+
+// assembly is a root module as the tool will see it, with nothing written yet.
+type assembly struct {
+	tool    Tool
+	spec    Spec
+	project driver.Files
+	// source is the tree that holds the module, seen through the overlay.
+	source driver.Files
+	overlay
+	// dir is the root module's folder, with its links followed.
+	dir string
+	// module is nil if it could not be read.
+	module *module.Module
+	// unread is the extra files that aren't in the project's tree, by their place
+	// in the module. They are external files, which only a checkout has.
+	unread []string
+	faults finding.List
+}
+
+// assemble puts a unit's module together. admitted is the names and globs of its environment.
+func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, admitted []string) *assembly {
+	a := &assembly{tool: t, spec: spec, project: project, overlay: overlay{base: tree, added: fstest.MapFS{}}}
+	a.source = spec.Source.files(project, a.overlay)
+	if a.dir, a.faults = spec.Source.dir(a.source); a.faults != nil {
+		return a
+	}
+	if resolved, _, err := module.RealPath(tree, a.dir); err == nil { // else Load reports it
+		a.dir = resolved
+	}
+	if spec.Source.Inline != "" {
+		a.place("main.tf", &fstest.MapFile{Data: []byte(spec.Source.Inline)}, "/source/inline")
+	}
+	for i, extra := range spec.ExtraFiles {
+		a.placeExtra(i, extra)
+	}
+	if spec.Source.Inline != "" && a.added[a.lockFile()] == nil {
+		a.added[a.lockFile()] = &fstest.MapFile{}
+	}
+	inputs := a.inputs(admitted)
+	if spec.Context.Backend != nil || len(spec.Context.Providers) > 0 {
+		a.placeContext(inputs)
+	}
+	var faults finding.List
+	a.module, faults = t.loader(a.source).Load(a.dir, inputs)
+	a.report(faults...)
+	return a
+}
+
+func (a *assembly) lockFile() string { return path.Join(a.dir, module.LockFile) }
+
+// report adds findings. One in a file that exists only in a checkout is moved to where the user wrote it.
+func (a *assembly) report(faults ...finding.Finding) {
+	shown := func(name string) string { return a.source.Display(path.Join(a.dir, name)) }
+	for _, f := range faults {
+		switch {
+		case a.spec.Source.Inline != "" && f.File == shown("main.tf"):
+			f.Message += " (" + finding.Position{File: "source.inline", Line: f.Line}.String() + ")"
+			f = f.At(finding.Position{}).InField("/source/inline")
+		case f.File == shown(blocksFile):
+			f = f.At(finding.Position{}).InField("/context")
+		default:
+			for _, extra := range a.spec.ExtraFiles {
+				if f.File == shown(extra.Destination) {
+					f.File = extra.Source
+					break
+				}
+			}
+		}
+		a.faults = append(a.faults, f)
+	}
+}
+
+// place adds a file to the root module. Nothing is replaced, since the resources
+// of a file that went missing would be destroyed; but a lock file declares none.
+func (a *assembly) place(name string, file *fstest.MapFile, field digest.Pointer) {
+	target := path.Join(a.dir, name)
+	if a.added[target] != nil || name != module.LockFile && a.occupied(target, file.Data) {
+		a.report(finding.Errorf(CodeClash, "%q clashes with another file or folder of the root module", name).
+			WithHint("rename one of them").InField(string(field)))
+		return
+	}
+	a.added[target] = file
+}
+
+func (a *assembly) occupied(target string, content []byte) bool {
+	if _, err := fs.Stat(a.overlay, target); err == nil {
+		existing, err := fs.ReadFile(a.overlay, target)
+		return err != nil || !bytes.Equal(existing, content)
+	}
+	for dir := path.Dir(target); dir != "."; dir = path.Dir(dir) {
+		if info, err := fs.Stat(a.overlay, dir); err == nil {
+			return !info.IsDir()
+		}
+	}
+	return false
+}
+
+func (a *assembly) placeExtra(index int, extra ExtraFile) {
+	field := item("/extraFiles", index)
+	if _, links, err := module.RealPath(a.base, path.Dir(path.Join(a.dir, extra.Destination))); err != nil || links != nil {
+		a.report(leavesModule(index, extra))
+		return
+	}
+	file, err := readFile(a.project, extra.Source)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		a.unread = append(a.unread, extra.Destination)
+	case err != nil:
+		a.report(inField(err, field.Child("source"))...)
+	default:
+		a.place(extra.Destination, file, field.Child("destination"))
+	}
+}
+
+func readFile(files driver.Files, written string) (*fstest.MapFile, error) {
+	name, err := files.Resolve(written)
+	if err != nil {
+		return nil, err
+	}
+	info, err := fs.Stat(files.FS, name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := fs.ReadFile(files.FS, name)
+	return &fstest.MapFile{Data: data, Mode: info.Mode().Perm()}, err
+}
+
+// inputs works out the variables by the tools' precedence: the environment, the
+// automatic files, varFiles, and last variables.
+func (a *assembly) inputs(admitted []string) module.Inputs {
+	values := map[string]digest.Value{}
+	// hidden says that a file which can't be read here may set whatever no later one does.
+	hidden := false
+	read := func(files driver.Files, written string) {
+		file, err := readFile(files, written)
+		if err == nil {
+			var more map[string]digest.Value
+			if more, err = module.ReadVarFile(written, file.Data); err == nil {
+				maps.Copy(values, more)
+				return
+			}
+			a.report(finding.From(err, module.CodeSyntax)...)
+		}
+		hidden = true
+		clear(values)
+	}
+	for _, name := range module.AutoVarFiles(a.overlay, a.dir) {
+		read(a.source, a.source.Display(name))
+	}
+	for _, written := range a.spec.VarFiles {
+		read(a.project, written)
+	}
+	maps.Insert(values, a.spec.Variables.Fields())
+	return module.Inputs{Values: values, Workspace: a.spec.Workspace, Unknown: func(name string) bool {
+		if value, ok := values[name]; ok {
+			return strings.Contains(value.String(), `"fromUnit":`)
+		}
+		return hidden || admits(admitted, "TF_VAR_"+name)
+	}}
+}
+
+func admits(admitted []string, variable string) bool {
+	for _, pattern := range admitted {
+		if ok, _ := path.Match(pattern, variable); ok {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,193 @@
+package config
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/module"
+)
+
+// Inspect implements driver.Driver. It returns the scope beside any findings,
+// whenever the backend's type is known.
+func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
+	spec, faults := parse(subject.Fields)
+	if faults != nil {
+		return driver.Scope{}, faults
+	}
+	i := inspection{t.assemble(spec, subject.Project, subject.Source, subject.Environment), subject}
+	i.checkEncryption()
+	if i.module == nil {
+		return driver.Scope{}, i.faults
+	}
+	i.checkLockFile()
+	scope := i.checkBackend()
+	i.checkCalls()
+	i.checkReads()
+	// An external configuration file may declare whatever seems to be missing.
+	if !slices.ContainsFunc(i.unread, func(name string) bool { return module.IsConfigFile(name, t.isOpenTofu()) }) {
+		i.checkOutputs()
+		i.checkVariables()
+	}
+	return scope, i.faults.Distinct()
+}
+
+type inspection struct {
+	*assembly
+	subject driver.Subject
+}
+
+func (i inspection) checkEncryption() {
+	if i.tool.isOpenTofu() {
+		return
+	}
+	const hint = "use kind: OpenTofu, which encrypts; or remove it"
+	if admits(i.subject.Environment, "TF_ENCRYPTION") {
+		i.report(finding.Errorf(CodeEncryption, "the unit admits TF_ENCRYPTION, which Terraform ignores: it would write the state in plain text").
+			WithHint(hint + ", and narrow any glob of env.passthrough that matches it").InField("/env"))
+	}
+	if i.module != nil && i.module.Encrypted {
+		i.report(finding.Errorf(CodeEncryption, "the module has an encryption block, which Terraform does not know").WithHint(hint).InField("/source"))
+	}
+}
+
+func (i inspection) checkLockFile() {
+	name := i.lockFile()
+	content, err := fs.ReadFile(i.overlay, name)
+	switch {
+	case slices.Contains(i.unread, module.LockFile):
+	case err == nil:
+		i.report(i.tool.checkLocked(i.source.Display(name), content, i.module)...)
+	case i.spec.Source.Remote != nil:
+		i.report(finding.Errorf(CodeLockFile, "the pinned commit has no %s", name).
+			WithHint("keep one in the project, and add extraFiles: [{source: <its path>, destination: %s}]", module.LockFile).InField("/source"))
+	default:
+		i.report(missingLock(i.source.Display(name), i.subject.Ignored != nil && i.subject.Ignored(name)))
+	}
+}
+
+func missingLock(shown string, ignored bool) finding.Finding {
+	if ignored {
+		return finding.Errorf(CodeLockFile, "the lock file %s is ignored by Git, so no checkout has it", shown).
+			WithHint("remove the line that matches it from .gitignore, run `nyl update provider-locks`, and commit the file").InField("/source")
+	}
+	return finding.Errorf(CodeLockFile, "the lock file %s is missing", shown).
+		WithHint("run `nyl update provider-locks` and commit the file; an empty one serves for builtin providers").InField("/source")
+}
+
+// checkLocked finds a lock file of the other tool, by a provider of its registry that no module asks for by that host.
+func (t Tool) checkLocked(shown string, content []byte, m *module.Module) finding.List {
+	addresses, err := module.LockedProviders(shown, content)
+	for _, address := range addresses {
+		asked := slices.ContainsFunc(m.ProviderSources, func(source string) bool { return strings.EqualFold(source, address) })
+		// A remote module may ask for it, unseen; then the file has this tool's providers too.
+		mixed := slices.ContainsFunc(addresses, t.serves) &&
+			slices.ContainsFunc(m.Calls, func(call module.Call) bool { return call.Dir == "" })
+		if t.other().serves(address) && !asked && !mixed {
+			return finding.List{finding.Errorf(CodeLockFile, "the lock file was written by %s, and %s can't use it: it locks %s", t.other().Kind, t.Kind, address).
+				WithHint("set kind: %s, or run `nyl update provider-locks` and commit the file", t.other().Kind).At(finding.Position{File: shown})}
+		}
+	}
+	return finding.From(err, module.CodeSyntax)
+}
+
+func (t Tool) serves(address string) bool { return strings.HasPrefix(address, t.registry+"/") }
+
+func (i inspection) checkBackend() driver.Scope {
+	backend := i.module.Backend
+	if fault := unusableBackend(backend); fault != nil {
+		i.report(*fault)
+		return driver.Scope{}
+	}
+	effective := i.spec.Backend.Map()
+	for _, name := range slices.Sorted(maps.Keys(backend.Settings)) {
+		setting := backend.Settings[name]
+		if _, declared := effective[name]; declared || isEmpty(setting.Value) {
+			continue
+		}
+		if IsCredential(backend.Type, name, setting.Value) {
+			i.report(credentialSetting(name).At(setting.Position))
+			continue
+		}
+		effective[name] = setting.Value
+		i.report(finding.Errorf(CodeBackendUndeclared, "backend setting %q is in the module, but the unit does not declare it", name).
+			WithHint("add it under the unit's backend: %s: %s", name, setting.Value).At(setting.Position))
+	}
+	i.report(i.spec.checkCredentials(backend.Type)...)
+	settings := digest.Object(effective)
+	i.report(place{settings, i.spec.Workspace}.checkSafe(backend.Type)...)
+	return scopeOf(backend.Type, settings, i.spec.Workspace, i.spec.BackendID)
+}
+
+func unusableBackend(backend *module.Backend) *finding.Finding {
+	switch {
+	case backend == nil:
+		return new(finding.Errorf(CodeBackendMissing, "the root module declares no backend, so its state would be lost with the checkout").
+			WithHint(`add a block such as terraform { backend "local" {} } and give its settings under backend, or name one in context.backend`).InField("/source"))
+	case backend.Type == module.BackendCloud || backend.Type == "remote":
+		what := map[string]string{module.BackendCloud: "a cloud block", "remote": "the remote backend"}[backend.Type]
+		return new(finding.Errorf(CodeBackendUnsupported, "%s is not supported: nyl applies plans that it made and saved itself", what).
+			WithHint("move the state to another backend, such as s3, gcs, azurerm or pg").At(backend.Position))
+	}
+	return nil
+}
+
+var chunkSuffix = regexp.MustCompile(`-\d+$`)
+
+func (p place) checkSafe(backendType string) finding.List {
+	switch backendType {
+	case "local":
+		// A named workspace ignores path.
+		setting, example := "path", "{{ environment.name }}/{{ unit.name }}.tfstate"
+		if p.named() {
+			setting, example = "workspace_dir", "{{ unit.name }}"
+		}
+		if given := p.get(setting); !path.IsAbs(given) && !strings.HasPrefix(given, driver.StateDirPlaceholder) {
+			return finding.List{finding.Errorf(CodeBackendUnsafe, "the local backend needs an absolute %s, or its state would be lost with the checkout", setting).
+				WithHint("set backend.%s to where the state is now, or for a new one to '%s/%s'", setting, driver.StateDirPlaceholder, example).
+				InField("/backend/" + setting)}
+		}
+	case "kubernetes":
+		if suffix := p.get("secret_suffix"); chunkSuffix.MatchString(suffix) {
+			return finding.List{finding.Errorf(CodeBackendUnsafe, "secret_suffix %q ends in a dash and digits, which reads as a chunk of another state", suffix).
+				WithHint("end it otherwise, as in %q", suffix+"-state").InField("/backend/secret_suffix")}
+		}
+	}
+	return nil
+}
+
+func (i inspection) checkOutputs() {
+	for _, name := range i.subject.Outputs.Names() {
+		field := string(digest.Pointer("/outputs").Child(name))
+		switch output, ok := i.module.Outputs[name]; {
+		case !ok:
+			i.report(finding.Errorf(driver.CodeOutputMissing, "the unit declares output %q, but the root module has none of that name", name).
+				WithHint("%s", suggest(name, i.module.Outputs)).InField(field))
+		case output.Sensitive && !i.subject.Outputs[name].Sensitive:
+			i.report(finding.Errorf(driver.CodeOutputSensitive, "output %q is sensitive in the module, but the unit does not declare it so", name).
+				WithHint("set outputs.%s.sensitive: true; its value is then never recorded", name).InField(field))
+		}
+	}
+}
+
+func (i inspection) checkVariables() {
+	for _, name := range i.spec.Variables.Names() {
+		if _, ok := i.module.Variables[name]; !ok {
+			i.report(finding.Warnf(CodeVariableUnknown, "the root module declares no variable %q", name).
+				WithHint("%s", suggest(name, i.module.Variables)).InField(string(digest.Pointer("/variables").Child(name))))
+		}
+	}
+}
+
+func suggest[T module.Output | module.Variable](name string, declared map[string]T) string {
+	if len(declared) == 0 {
+		return "declare it in the module, or remove it from the unit"
+	}
+	return finding.Suggest(name, slices.Sorted(maps.Keys(declared)))
+}

@@ -1,0 +1,155 @@
+package config
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
+
+// DefaultWorkspace is the workspace of a unit that names none.
+const DefaultWorkspace = "default"
+
+// Spec is a unit's own fields. Its paths are as the manifest has them.
+type Spec struct {
+	Source  Source
+	Files   []string
+	Version string
+	// Backend is an object: the context's backend config with the unit's merged over it.
+	Backend   digest.Value
+	BackendID string
+	Workspace string
+	VarFiles  []string
+	// Variables is an object.
+	Variables digest.Value
+	// LockTimeout and Parallelism are zero when the tool's defaults hold.
+	LockTimeout string
+	Parallelism int
+	ExtraFiles  []ExtraFile
+	Context     driver.Context
+}
+
+// ExtraFile is a project file that is put into the root module.
+type ExtraFile struct {
+	Source string
+	// Destination is clean, and starts at the root module.
+	Destination string
+}
+
+// Parse reads fields that have passed the schema. Its error is a finding.List.
+func Parse(fields digest.Value) (Spec, error) {
+	spec, faults := parse(fields)
+	return spec, faults.Err()
+}
+
+// parse reads field by field: decoding through JSON would copy every variable of every unit.
+func parse(fields digest.Value) (Spec, finding.List) {
+	spec := Spec{
+		Files:       texts(fields.Field("files")),
+		Version:     strings.TrimPrefix(text(fields.Field("version")), "v"),
+		Backend:     object(fields.Field("backend")),
+		BackendID:   text(fields.Field("backendId")),
+		Workspace:   cmp.Or(text(fields.Field("workspace")), DefaultWorkspace),
+		VarFiles:    texts(fields.Field("varFiles")),
+		Variables:   object(fields.Field("variables")),
+		LockTimeout: text(fields.Field("lockTimeout")),
+	}
+	spec.Parallelism, _ = strconv.Atoi(text(fields.Field("parallelism"))) // absent gives zero
+	for _, extra := range fields.Field("extraFiles").Items() {
+		spec.ExtraFiles = append(spec.ExtraFiles, ExtraFile{text(extra.Field("source")), path.Clean(text(extra.Field("destination")))})
+	}
+	var faults finding.List
+	spec.Source, faults = parseSource(fields.Field("source"))
+	if context := fields.Field("context"); !context.IsZero() {
+		var err error
+		spec.Context, err = digest.Decode[driver.Context](context)
+		faults = append(faults, finding.From(err, finding.Internal)...)
+	}
+	if shared := spec.Context.Backend; shared != nil {
+		spec.Backend = object(shared.Config).Merge(spec.Backend)
+	}
+	return spec, append(faults, spec.check()...)
+}
+
+var (
+	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
+	// workspaceName is what the tools accept, less a leading dash, which reads as an option.
+	workspaceName = regexp.MustCompile(`^[\w~$&+=:@][\w.~$&+=:@-]*$`)
+)
+
+func (s Spec) check() finding.List {
+	var faults finding.List
+	if s.Version != "" && !exactVersion.MatchString(s.Version) {
+		faults = append(faults, finding.Errorf(CodeSpec, "version %q is not an exact version", s.Version).
+			WithHint("write one such as 1.11.5; a range belongs in the module's required_version").InField("/version"))
+	}
+	if !workspaceName.MatchString(s.Workspace) {
+		faults = append(faults, finding.Errorf(CodeSpec, "%q is not a workspace's name", s.Workspace).
+			WithHint("use letters, digits, dashes and underscores, and start with a letter or digit").InField("/workspace"))
+	}
+	if wait, err := time.ParseDuration(cmp.Or(s.LockTimeout, "0s")); err != nil || wait < 0 {
+		faults = append(faults, finding.Errorf(CodeSpec, "lockTimeout %q is not a duration", s.LockTimeout).
+			WithHint("write one such as 30s or 5m").InField("/lockTimeout"))
+	}
+	for i, extra := range s.ExtraFiles {
+		if first, _, _ := strings.Cut(extra.Destination, "/"); first == "" || first == "." || first == ".." {
+			faults = append(faults, leavesModule(i, extra))
+		}
+	}
+	return faults
+}
+
+func leavesModule(index int, extra ExtraFile) finding.Finding {
+	return finding.Errorf(CodeSpec, "the destination %q is not a file inside the root module", extra.Destination).
+		WithHint("give a relative path with the file's name, such as %s", path.Base(extra.Source)).
+		InField(string(item("/extraFiles", index).Child("destination")))
+}
+
+func item(list digest.Pointer, index int) digest.Pointer { return list.Child(strconv.Itoa(index)) }
+
+// text is "" for null.
+func text(v digest.Value) string {
+	if v.IsZero() {
+		return ""
+	}
+	return v.Text()
+}
+
+func texts(list digest.Value) []string {
+	var all []string
+	for _, v := range list.Items() {
+		all = append(all, text(v))
+	}
+	return all
+}
+
+// object is the empty map for null.
+func object(v digest.Value) digest.Value {
+	if v.IsZero() {
+		return digest.Object(nil)
+	}
+	return v
+}
+
+// isEmpty reports whether a value says nothing: null, "", or a list or map of nothing else.
+func isEmpty(v digest.Value) bool {
+	switch v.Type() {
+	case digest.TypeArray:
+		return v.Len() == 0
+	case digest.TypeObject:
+		for _, field := range v.Fields() {
+			if !isEmpty(field) {
+				return false
+			}
+		}
+		return true
+	default:
+		return text(v) == ""
+	}
+}

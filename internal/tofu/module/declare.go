@@ -1,0 +1,169 @@
+package module
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
+
+// declare fills in what only the root module can say.
+func (w *walk) declare(f *folder, e *evaluator) {
+	m := w.module
+	m.Encrypted = f.encrypted
+	m.Variables, m.Outputs = map[string]Variable{}, map[string]Output{}
+	m.Providers, m.Requirements = map[string]finding.Position{}, map[string]Requirement{}
+	if f.backend != nil {
+		m.Backend = w.backend(f, e)
+	}
+	for name, b := range f.variables {
+		fallback, _ := exact(literal(b.arguments["default"]))
+		m.Variables[name] = Variable{
+			Sensitive: constants.isTrue(b.arguments["sensitive"]),
+			Ephemeral: constants.isTrue(b.arguments["ephemeral"]),
+			Required:  b.arguments["default"] == nil,
+			Default:   fallback,
+			Position:  w.position(b.at),
+		}
+	}
+	for name, b := range f.outputs {
+		m.Outputs[name] = w.output(b, e)
+	}
+	for address, b := range f.providers {
+		m.Providers[address] = w.position(b.at)
+	}
+	for name, entry := range f.requirements {
+		m.Requirements[name] = w.requirement(entry)
+	}
+}
+
+func (w *walk) backend(f *folder, e *evaluator) *Backend {
+	backend := &Backend{Type: f.backendType, Settings: map[string]Setting{}, Position: w.position(f.backend.at)}
+	for name, argument := range f.backend.arguments {
+		value := literal(argument)
+		if w.openTofu {
+			value = e.argument(argument)
+		}
+		setting := Setting{Position: w.position(argument.Range)}
+		setting.Value, setting.Known = exact(value)
+		backend.Settings[name] = setting
+	}
+	return backend
+}
+
+func (w *walk) output(b *block, e *evaluator) Output {
+	output := Output{
+		Sensitive:   constants.isTrue(b.arguments["sensitive"]),
+		Description: textOf(literal(b.arguments["description"])),
+		Position:    w.position(b.at),
+	}
+	value := e.argument(b.arguments["value"])
+	switch t := value.Type(); {
+	case t == cty.String:
+		output.Type = driver.OutputString
+	case t == cty.Number:
+		output.Type = driver.OutputNumber
+	case t == cty.Bool:
+		output.Type = driver.OutputBoolean
+	case t.IsObjectType() || t.IsMapType():
+		output.Type = driver.OutputObject
+	case t.IsTupleType() || t.IsListType() || t.IsSetType():
+		output.Type = driver.OutputArray
+	default:
+		if isResourceID(b.arguments["value"]) {
+			output.Type = driver.OutputString
+		}
+		return output
+	}
+	output.Nullable = !value.Range().DefinitelyNotNull()
+	return output
+}
+
+// isResourceID recognises TYPE.NAME.id and TYPE.NAME.arn, which providers give as text.
+func isResourceID(value *hcl.Attribute) bool {
+	if value == nil {
+		return false
+	}
+	reference, faults := hcl.AbsTraversalForExpr(value.Expr)
+	return !faults.HasErrors() && len(reference) == 3 && strings.Contains(reference.RootName(), "_") &&
+		(step(reference, 2) == "id" || step(reference, 2) == "arn")
+}
+
+// requirement reads an entry piece by piece, since configuration_aliases holds references.
+func (w *walk) requirement(entry *hcl.Attribute) Requirement {
+	requirement := Requirement{Version: textOf(literal(entry)), Position: w.position(entry.Range)}
+	pairs, _ := hcl.ExprMap(entry.Expr)
+	for _, pair := range pairs {
+		switch textOf(constants.value(pair.Key)) {
+		case "source":
+			requirement.Source = textOf(constants.value(pair.Value))
+		case "version":
+			requirement.Version = textOf(constants.value(pair.Value))
+		}
+	}
+	return requirement
+}
+
+// noteUses takes in what any module, root or local, draws on.
+func (w *walk) noteUses(f *folder, e *evaluator) {
+	m := w.module
+	if f.workspace != nil && m.WorkspaceUse == nil {
+		m.WorkspaceUse = new(w.position(*f.workspace))
+	}
+	for _, entry := range f.requirements {
+		m.ProviderSources = append(m.ProviderSources, w.requirement(entry).Source)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.remoteStates)) {
+		m.RemoteStates = append(m.RemoteStates, w.remoteState(name, f.remoteStates[name], e))
+	}
+	// A body's arguments are visited in no fixed order.
+	calls := slices.SortedFunc(slices.Values(f.functions), func(a, b *hclsyntax.FunctionCallExpr) int {
+		if order := strings.Compare(a.NameRange.Filename, b.NameRange.Filename); order != 0 {
+			return order
+		}
+		return a.NameRange.Start.Byte - b.NameRange.Start.Byte
+	})
+	for _, call := range calls {
+		name := strings.TrimPrefix(call.Name, "core::")
+		m.CallsPlanTimestamp = m.CallsPlanTimestamp || name == "plantimestamp"
+		if slices.Contains(fileFunctions, name) && len(call.Args) > 0 {
+			w.noteRead(name, call, e)
+		}
+	}
+}
+
+var fileFunctions = []string{
+	"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5",
+	"fileset", "filesha1", "filesha256", "filesha512", "templatefile",
+}
+
+// noteRead passes over a path that is unknown or outside the tree: no glob could cover it.
+func (w *walk) noteRead(function string, call *hclsyntax.FunctionCallExpr, e *evaluator) {
+	written := textOf(e.value(call.Args[0]))
+	read := Read{Function: function, Path: path.Join(w.module.Dir, written), Position: w.position(call.NameRange)}
+	if function == "fileset" {
+		if read.Pattern = textOf(e.value(call.Args[len(call.Args)-1])); read.Pattern == "" {
+			read.Pattern = "**"
+		}
+	}
+	outside := path.IsAbs(written) || strings.HasPrefix(written, "~") || strings.HasPrefix(read.Path+"/", "../")
+	if written != "" && !outside && !slices.Contains(w.module.Reads, read) {
+		w.module.Reads = append(w.module.Reads, read)
+	}
+}
+
+func (w *walk) remoteState(name string, b *block, e *evaluator) RemoteState {
+	state := RemoteState{Name: name, Position: w.position(b.at)}
+	config, known := exact(e.argument(b.arguments["config"]))
+	if workspace := e.argument(b.arguments["workspace"]); known && workspace.IsKnown() {
+		state.Backend, state.Config, state.Workspace = e.text(b.arguments["backend"]), config, textOf(workspace)
+	}
+	return state
+}

@@ -1,0 +1,119 @@
+// Package module reads what can be known of a Terraform or OpenTofu root module
+// without running a tool. It picks and merges files as the tools do, and follows
+// local modules to any depth.
+//
+// It judges syntax and nothing else: a block or argument that it doesn't know
+// is passed over, and a value that it can't work out is unknown, never an error.
+package module
+
+import (
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
+
+// Module is a root module. Its paths start at the tree's root and hold no links.
+type Module struct {
+	Dir string
+	// Files is the configuration files that the tool loads from Dir.
+	Files []string
+	// Backend is nil when none is declared. A cloud block has the type BackendCloud.
+	Backend   *Backend
+	Variables map[string]Variable
+	Outputs   map[string]Output
+	// Providers is the provider blocks, by "name" or "name.alias".
+	Providers map[string]finding.Position
+	// Requirements is the entries of required_providers, by local name.
+	Requirements map[string]Requirement
+	// Encrypted says that there is an encryption block.
+	Encrypted bool
+
+	// The fields below take in the local modules too.
+
+	Calls        []Call
+	Reads        []Read
+	RemoteStates []RemoteState
+	// ProviderSources is every source that a required_providers block names.
+	ProviderSources    []string
+	CallsPlanTimestamp bool
+	// WorkspaceUse is a place that reads terraform.workspace, if there is one.
+	WorkspaceUse *finding.Position
+}
+
+// BackendCloud is the Backend.Type of a cloud block.
+const BackendCloud = "cloud"
+
+// Backend is a backend block.
+type Backend struct {
+	Type     string
+	Settings map[string]Setting
+	Position finding.Position
+}
+
+// Setting is one argument of a backend block.
+type Setting struct {
+	// Value is null unless Known.
+	Value    digest.Value
+	Known    bool
+	Position finding.Position
+}
+
+// Variable is an input variable.
+type Variable struct {
+	Sensitive bool
+	Ephemeral bool
+	// Required says that there is no default.
+	Required bool
+	Default  digest.Value
+	Position finding.Position
+}
+
+// Output is an output value.
+type Output struct {
+	Sensitive bool
+	// Type is empty when only a run can tell.
+	Type        driver.OutputType
+	Nullable    bool
+	Description string
+	Position    finding.Position
+}
+
+// Requirement is an entry of required_providers.
+type Requirement struct {
+	Source   string
+	Version  string
+	Position finding.Position
+}
+
+// Call is a module block.
+type Call struct {
+	Name string
+	// Source is empty when it depends on a value that isn't known.
+	Source  string
+	Version string
+	// Dir is set for a local module. Files is its configuration files, and Links
+	// the symbolic links that lead to it.
+	Dir      string
+	Files    []string
+	Links    []string
+	Position finding.Position
+}
+
+// Read is a call of a function such as file, with a path that is known.
+type Read struct {
+	Function string
+	// Path is a file, or the folder in which fileset matches Pattern.
+	Path     string
+	Pattern  string
+	Position finding.Position
+}
+
+// RemoteState is a terraform_remote_state data source.
+type RemoteState struct {
+	Name string
+	// Backend is empty when any of the data source's settings isn't known.
+	Backend   string
+	Config    digest.Value
+	Workspace string
+	Position  finding.Position
+}
