@@ -5,6 +5,7 @@ package secret
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -74,6 +75,13 @@ func (m *Masker) AddValue(value digest.Value) {
 			m.AddValue(field)
 		}
 	}
+}
+
+// Values returns what was added, for a masker in another process.
+func (m *Masker) Values() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.known))
 }
 
 // Mask returns the text as Printable does, with its secrets hidden.

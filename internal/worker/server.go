@@ -1,0 +1,232 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/secret"
+)
+
+// server carries out a parent's orders on one execution.
+type server struct {
+	setup
+	drivers    driver.Set
+	out        *outbox
+	masker     *secret.Masker
+	transcript io.WriteCloser
+	guard      guard
+
+	// lock is the attempt's. It is kept until the process ends.
+	lock      *flock.Flock
+	execution driver.Execution
+	// planned says that a plan was given out, so its attempt may be on record.
+	planned bool
+}
+
+func (s *server) serve(ctx context.Context, calls <-chan order) {
+	for call := range calls {
+		var a *answer
+		switch call.Verb {
+		case verbApply:
+			s.answer(s.apply(ctx))
+			return
+		case verbPrepare:
+			a = s.prepare(ctx, call.Invocation)
+		default:
+			a = s.plan(ctx)
+		}
+		s.answer(a)
+		if a.Result != nil {
+			break
+		}
+	}
+	s.leave()
+}
+
+func (s *server) answer(a *answer) {
+	s.maskFindings(a)
+	a.packFields()
+	_ = s.transcript.Close() // it only flushes
+	s.out.send(reply{Answer: a})
+}
+
+func (s *server) maskFindings(a *answer) {
+	for _, list := range a.findings() {
+		*list = s.masker.MaskFindings(*list)
+	}
+}
+
+// open makes the execution's folders and starts it.
+func (s *server) open(ctx context.Context) *Result {
+	d, ok := s.drivers.For(s.Request.Kind)
+	if !ok {
+		return failed(finding.Errorf(finding.Internal, "this nyl has no driver for the kind %q", s.Request.Kind))
+	}
+	err := s.Scratch.create()
+	if err == nil && s.Attempt != "" {
+		s.lock, err = s.Attempt.claim()
+	}
+	if err != nil {
+		return failed(setupFault("make the unit's private folder", err))
+	}
+	host := driver.Host{Log: s.transcript, Masker: s.masker, Report: func(p driver.Progress) {
+		p.Step = s.masker.Mask(p.Step)
+		s.out.send(reply{Progress: &p})
+	}}
+	execution, v := run(&s.guard, func() (driver.Execution, error) { return d.Open(ctx, s.Request, host) })
+	if v.err != nil {
+		return s.guard.explain(ctx, v)
+	}
+	s.execution = execution
+	return nil
+}
+
+func (s *server) plan(ctx context.Context) *answer {
+	if result := s.open(ctx); result != nil {
+		return &answer{Result: result}
+	}
+	a, v := run(&s.guard, func() (*answer, error) {
+		plan, err := s.execution.Plan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		checks := s.runChecks(ctx, plan.NativeFile)
+		return &answer{Plan: s.maskPlan(plan), Checks: checks}, ctx.Err()
+	})
+	if v.err != nil {
+		return &answer{Result: s.guard.explain(ctx, v)}
+	}
+	s.planned = true
+	return a
+}
+
+func (s *server) runChecks(ctx context.Context, planFile string) []CheckResult {
+	if planFile == "" {
+		return nil
+	}
+	var results []CheckResult
+	for _, check := range s.Checks {
+		s.out.send(reply{Progress: &driver.Progress{Step: "check " + check.Name}})
+		results = append(results, check.run(ctx, s.Request.Folders, planFile, s.masker))
+	}
+	return results
+}
+
+func (s *server) maskPlan(plan driver.Plan) *driver.Plan {
+	plan.Text, plan.Unrepeatable = s.masker.Mask(plan.Text), s.masker.Mask(plan.Unrepeatable)
+	for i, change := range plan.Changes {
+		plan.Changes[i].Address, plan.Changes[i].From = s.maskAddress(change.Address), s.maskAddress(change.From)
+	}
+	return &plan
+}
+
+// maskAddress leaves the names before the first instance key, which come from
+// the code and which policies match.
+func (s *server) maskAddress(address string) string {
+	if names, keys, ok := strings.Cut(address, `["`); ok {
+		return names + `["` + s.masker.Mask(keys)
+	}
+	return address
+}
+
+func (s *server) prepare(ctx context.Context, invocation driver.Invocation) *answer {
+	if result := s.open(ctx); result != nil {
+		return &answer{Result: result}
+	}
+	preparer, ok := s.execution.(driver.Preparer)
+	if !ok {
+		return &answer{Result: failed(finding.Errorf(CodeExecution, "a %s unit has no tool to run by hand", s.Request.Kind).
+			WithHint("use nyl recover, or change the unit and reconcile it"))}
+	}
+	command, v := run(&s.guard, func() (driver.Command, error) { return preparer.Prepare(ctx, invocation) })
+	if v.err != nil {
+		return &answer{Result: s.guard.explain(ctx, v)}
+	}
+	return &answer{Command: &command, Sensitive: s.masker.Values()}
+}
+
+// apply ends the execution and saves its result before the parent hears of it.
+func (s *server) apply(ctx context.Context) *answer {
+	a := &answer{Result: s.applyPlan(ctx)}
+	faults := s.end()
+	if a.Result.Failure != nil {
+		a.Result.Failure.Findings = append(a.Result.Failure.Findings, faults...)
+	} else {
+		a.Result.Outcome.Warnings = append(a.Result.Outcome.Warnings, faults...)
+	}
+	a.Result.Rescued = s.Attempt.rescued()
+	s.maskFindings(a)
+	s.save(a.Result)
+	return a
+}
+
+func (s *server) applyPlan(ctx context.Context) *Result {
+	var result *Result
+	switch {
+	case !s.planned || s.Attempt == "":
+		result = failed(finding.Errorf(finding.Internal, "there is no plan that may be applied"))
+	case ctx.Err() != nil:
+		result = s.guard.explain(ctx, verdict{err: ctx.Err()})
+	default:
+		outcome, v := run(&s.guard, func() (driver.Outcome, error) { return s.execution.Apply(ctx) })
+		if v.err == nil {
+			return &Result{Outcome: outcome, Finished: time.Now().UTC()}
+		}
+		result = s.guard.explain(ctx, v)
+		result.Outcome, result.Failure.Uncertain = outcome, result.Failure.Uncertain || v.violent
+		return result
+	}
+	result.NotStarted = true
+	return result
+}
+
+// leave ends an execution that was not applied. The parent may have died just
+// after it recorded the attempt, so a plan's worker says that nothing happened.
+func (s *server) leave() {
+	for _, fault := range s.end() {
+		fmt.Fprintln(s.transcript, fault)
+	}
+	result := failed(interruptedFault())
+	result.Interrupted, result.NotStarted, result.Rescued = true, s.planned, s.Attempt.rescued()
+	if result.NotStarted || result.Rescued != "" {
+		s.save(result)
+	} else {
+		s.Attempt.discard()
+	}
+	_ = s.transcript.Close() // it only flushes
+	s.out.send(reply{})
+}
+
+// end lets the driver rescue what it must, and then clears the session and the
+// private files away. What goes wrong with that are warnings.
+func (s *server) end() finding.List {
+	var faults finding.List
+	if s.execution != nil && !s.guard.abandoned {
+		faults = finding.From(protect(s.execution.Close).err, CodeExecution)
+	}
+	sweep(os.Getpid(), os.Getpid())
+	if err := s.Scratch.remove(); err != nil {
+		faults = append(faults, setupFault("remove the unit's private folder", err))
+	}
+	for i := range faults {
+		faults[i].Severity = finding.SeverityWarning
+	}
+	return faults
+}
+
+func (s *server) save(result *Result) {
+	if s.lock == nil {
+		return
+	}
+	if err := s.Attempt.save(result); err != nil {
+		fmt.Fprintln(s.transcript, setupFault("save the unit's result", err))
+	}
+}
