@@ -1,0 +1,118 @@
+package tofu
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/native"
+)
+
+// finalReadTimeout bounds the reading of the state after an apply, which goes
+// ahead even when the execution has been interrupted.
+const finalReadTimeout = 5 * time.Minute
+
+// Apply implements driver.Execution. It is never retried.
+func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
+	plan := e.planned
+	if plan == nil || e.readOnly() {
+		return driver.Outcome{}, errors.New("there is no plan that may be applied")
+	}
+	e.planned = nil
+	outcome := driver.Outcome{ToolVersion: e.version.String()}
+	if plan.Inert {
+		outcome.Published, outcome.State = plan.Known, plan.State
+		return outcome, nil
+	}
+
+	output := &transcript{log: e.host.Log, stepDone: e.reportSteps(plan.steps)}
+	failed := e.applyPlan(ctx, output)
+	unsaved := e.keepUnsavedState(failed)
+	state, unread := e.finalState(ctx)
+	if unread == nil {
+		outcome.State = e.facts(state)
+		// Warnings may quote what only the state knows to be sensitive.
+		if held := output.rest(); held != "" {
+			e.logf("%s", e.present(held))
+		}
+	}
+	switch {
+	case failed != nil:
+		return outcome, e.applyFailure(failed, unsaved)
+	case unread != nil:
+		return outcome, appliedButUnread(unread)
+	case !plan.Warnings.Has(CodeStateLimit):
+		outcome.Warnings = e.warnOfSize(outcome.State.Bytes)
+	}
+	if e.destroying() {
+		return outcome, nil
+	}
+	recorded, err := e.finalOutputs(state)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Outputs = recorded
+	e.logOutputs(recorded)
+	return outcome, nil
+}
+
+func (e *execution) applyPlan(ctx context.Context, output *transcript) *callError {
+	options := []tfexec.ApplyOption{tfexec.DirOrPlan(e.planFile()), tfexec.LockTimeout(e.lockTimeout()), e.parallelism()}
+	// A plan stores no ephemeral variable, and OpenTofu holds the others against it.
+	if e.isOpenTofu() || e.hasEphemeralVariables() {
+		for _, file := range e.varFiles {
+			options = append(options, tfexec.VarFile(file))
+		}
+	}
+	failed := e.run(call{command: "apply", stdout: output}, func() error { return e.cli.Apply(ctx, options...) })
+	if failed != nil && failed.exit == nil && output.finished {
+		return nil // the interrupt came too late to matter
+	}
+	return failed
+}
+
+// reportSteps returns the function that counts a resource done at its last step.
+func (e *execution) reportSteps(steps map[string]int) func(address string) {
+	left := maps.Clone(steps)
+	progress := driver.Progress{Step: "apply", Total: len(left)}
+	e.host.Report(progress)
+	return func(address string) {
+		if left[address]--; left[address] == 0 {
+			progress.Done++
+			e.host.Report(progress)
+		}
+	}
+}
+
+// finalState reads the state after an apply, however that ended, and learns its secrets.
+func (e *execution) finalState(ctx context.Context) (*native.State, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalReadTimeout)
+	defer cancel()
+	state, err := e.readState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.learnState(state)
+	return state, nil
+}
+
+func (e *execution) applyFailure(failed *callError, unsaved *driver.Failure) *driver.Failure {
+	failure := e.explain(failed)
+	if unsaved != nil {
+		unsaved.Findings = append(unsaved.Findings, failure.Findings...)
+		return unsaved
+	}
+	failure.Uncertain = failed.died()
+	return failure
+}
+
+func appliedButUnread(err error) error {
+	findings := finding.From(err, CodeUnreadable)
+	findings[0].Message = "the apply finished, but its outputs are unknown: " + findings[0].Message
+	return findings
+}

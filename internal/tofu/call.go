@@ -1,0 +1,119 @@
+package tofu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+// call is one process of the tool.
+type call struct {
+	// command is as a user types it, such as "state pull".
+	command string
+	// flags are those for which terraform-exec has no option.
+	flags []string
+	// stdout gets everything, JSON and its secrets too. Nil drops it.
+	stdout io.Writer
+}
+
+// callError is a call that failed. Its text is not masked yet: see explain.
+type callError struct {
+	command string
+	// stderr is free of any raw state, which is in state.
+	stderr string
+	state  []byte
+	// exit is nil when the process did not start, or did its work.
+	exit  *exec.ExitError
+	cause error
+	// unreadable says that the tool did its work, but that its output makes no sense.
+	unreadable bool
+}
+
+// run makes a call through invoke, which must start exactly that command. The
+// tool's standard error is held until the caller knows what to mask in it.
+func (e *execution) run(c call, invoke func() error) *callError {
+	flags := environment{}
+	defer flags.restore()
+	if len(c.flags) > 0 {
+		if err := flags.set(flagsVariable(c.command), quoteWords(c.flags)); err != nil {
+			return &callError{command: c.command, cause: err}
+		}
+	}
+	var stderr bytes.Buffer
+	e.cli.SetStdout(c.stdout)
+	e.cli.SetStderr(&stderr)
+	err := invoke()
+	if err == nil {
+		return nil
+	}
+	failed := &callError{command: c.command, cause: err}
+	failed.exit, _ = errors.AsType[*exec.ExitError](err)
+	failed.stderr, failed.state = cutRawState(stderr.String())
+	return failed
+}
+
+func (c *callError) interrupted() bool {
+	return errors.Is(c.cause, context.Canceled) || errors.Is(c.cause, context.DeadlineExceeded)
+}
+
+// died reports whether the tool ended without a chance to save its state.
+func (c *callError) died() bool {
+	if c.exit == nil {
+		return false
+	}
+	const panicStatus = 11
+	status, ok := c.exit.Sys().(syscall.WaitStatus)
+	if !ok || !status.Signaled() {
+		return c.exit.ExitCode() == panicStatus
+	}
+	// An interrupt kills only a tool that has not yet begun to work.
+	return status.Signal() != syscall.SIGINT || !c.interrupted()
+}
+
+// says looks for a phrase in the diagnostics, however the tool wrapped them.
+func (c *callError) says(phrase string) bool { return strings.Contains(c.folded(), phrase) }
+
+func (c *callError) folded() string { return strings.Join(strings.Fields(c.stderr), " ") }
+
+// flagsVariable names the variable whose words the tools add to a command.
+func flagsVariable(command string) string {
+	return "TF_CLI_ARGS_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
+}
+
+// quoteWords joins words so that the tools, which split as a shell does, get them back.
+func quoteWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// environment remembers what this process's variables were before they were set.
+type environment map[string]*string
+
+func (e environment) set(name, value string) error {
+	if _, saved := e[name]; !saved {
+		e[name] = nil
+		if old, ok := os.LookupEnv(name); ok {
+			e[name] = &old
+		}
+	}
+	return os.Setenv(name, value)
+}
+
+func (e environment) restore() {
+	for name, old := range e {
+		if old == nil {
+			_ = os.Unsetenv(name)
+		} else {
+			_ = os.Setenv(name, *old)
+		}
+	}
+	clear(e)
+}

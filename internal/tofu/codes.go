@@ -1,0 +1,29 @@
+package tofu
+
+import "nyl/internal/finding"
+
+const (
+	// CodeToolMissing means that terraform or tofu is not on PATH. Install it.
+	CodeToolMissing finding.Code = "NYL-TOFU-TOOL-MISSING"
+	// CodeVersionMismatch means that the installed tool is not the one that the
+	// unit pins. Put that version on PATH, or change `version`.
+	CodeVersionMismatch finding.Code = "NYL-TOFU-VERSION-MISMATCH"
+	// CodeFailed means that a command of the tool failed. The message holds its
+	// diagnostics; the next run tries again.
+	CodeFailed finding.Code = "NYL-TOFU-FAILED"
+	// CodeUnreadable means that nyl can't read the plan or state that the tool
+	// printed. Look for a wrapper on PATH that alters the output, or upgrade nyl.
+	CodeUnreadable finding.Code = "NYL-TOFU-UNREADABLE"
+	// CodeStateLocked means that another run holds the native state's lock. Wait
+	// for it, or release a dead run's lock with `nyl exec -- force-unlock`; then `nyl recover --retry`.
+	CodeStateLocked finding.Code = "NYL-TOFU-STATE-LOCKED"
+	// CodeStateUnsaved means that the backend refused the state after an apply.
+	// Repair the backend and push the rescued state with `nyl exec -- state push`.
+	CodeStateUnsaved finding.Code = "NYL-TOFU-STATE-UNSAVED"
+	// CodeStateLimit means that a state is near, or would pass, the 1 MiB that a
+	// Kubernetes Secret holds. Split the unit, or move it to another backend.
+	CodeStateLimit finding.Code = "NYL-TOFU-STATE-LIMIT"
+	// CodeStateChunked means that a state is split over several Kubernetes
+	// Secrets and can't be read whole. Shrink or move it with Terraform, or restore the lost part.
+	CodeStateChunked finding.Code = "NYL-TOFU-STATE-CHUNKED"
+)

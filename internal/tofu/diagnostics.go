@@ -1,0 +1,182 @@
+package tofu
+
+import (
+	"encoding/json"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/secret"
+	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
+)
+
+// mostDiagnosticBytes bounds a finding's message. The transcript has the rest.
+const mostDiagnosticBytes = 8 << 10
+
+var (
+	rawStateStart = regexp.MustCompile(`(?m)^\{\s*"(?:version|serial|lineage|meta|encrypted_data)"\s*:`)
+	// varFileExcerpt is the source that a diagnostic quotes from a var file. It
+	// may show any variable, one too short to be masked included.
+	varFileExcerpt = regexp.MustCompile(`(?m)^( +on .*\.tfvars(?:\.json)? line \d+.*):\n(?: *\d+:.*\n)+`)
+	errorPlace     = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
+	lockDetail     = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
+	staleLockFile  = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
+		`match any of the checksums|does not match configured version constraint`)
+	truncatedState = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
+)
+
+// cutRawState takes out of the tool's standard error the state that it prints
+// there when it can write it nowhere else.
+func cutRawState(stderr string) (rest string, state []byte) {
+	stderr = secret.Printable(stderr)
+	start := rawStateStart.FindStringIndex(stderr)
+	if start == nil {
+		return stderr, nil
+	}
+	const notice = "(the raw state is not shown)\n"
+	decoder := json.NewDecoder(strings.NewReader(stderr[start[0]:]))
+	var document json.RawMessage
+	if err := decoder.Decode(&document); err != nil {
+		return stderr[:start[0]] + notice, nil
+	}
+	rest, _ = cutRawState(stderr[start[0]+int(decoder.InputOffset()):])
+	return stderr[:start[0]] + notice + rest, document
+}
+
+// present makes the tool's text fit to be shown: masked, and free of the paths
+// of folders that will be gone when it is read.
+func (e *execution) present(text string) string {
+	text = varFileExcerpt.ReplaceAllString(text, "$1\n")
+	return e.shy.Mask(e.host.Masker.Mask(text))
+}
+
+func (e *execution) shorten(text string) string {
+	folders := e.request.Folders
+	return strings.NewReplacer(
+		e.private(variablesFile), "spec.variables", e.private(backendFile), "spec.backend",
+		folders.Private+"/", "", folders.Source+"/", "/", folders.Worktree+"/", "/",
+	).Replace(text)
+}
+
+// explain logs a failed call's diagnostics and turns them into a Failure.
+func (e *execution) explain(failed *callError) *driver.Failure {
+	diagnostics := strings.TrimSpace(e.shorten(e.present(failed.stderr)))
+	if diagnostics != "" {
+		e.logf("%s", diagnostics)
+	}
+	if locked, ok := e.heldLock(failed); ok {
+		return &driver.Failure{Findings: e.host.Masker.MaskFindings(finding.List{locked}), NonRetryable: true}
+	}
+	if e.chunked(failed) {
+		return &driver.Failure{Findings: finding.List{e.chunkedFinding()}}
+	}
+	found := finding.Errorf(CodeFailed, "%s %s %s", e.Executable, failed.command, e.ending(failed)).At(e.place(diagnostics))
+	if len(diagnostics) > mostDiagnosticBytes {
+		diagnostics = strings.ToValidUTF8(diagnostics[:mostDiagnosticBytes], "") + "…"
+	}
+	if diagnostics != "" {
+		found.Message += ":\n" + diagnostics
+	}
+	return &driver.Failure{Findings: finding.List{e.advise(found, failed)}}
+}
+
+func (e *execution) ending(failed *callError) string {
+	switch {
+	case failed.died():
+		return "died (" + failed.exit.String() + ")"
+	case failed.interrupted():
+		return "was interrupted"
+	case failed.exit != nil:
+		return "failed"
+	}
+	// What follows the first line is the tool's standard error, unmasked.
+	cause, _, _ := strings.Cut(failed.cause.Error(), "\n")
+	return "could not be run: " + e.present(cause)
+}
+
+func (e *execution) advise(found finding.Finding, failed *callError) finding.Finding {
+	switch {
+	case staleLockFile.MatchString(failed.folded()):
+		found.Code = config.CodeLockFile
+		return found.WithHint("run `nyl update provider-locks --platform %s` and commit %s; "+
+			"a provider must stay in required_providers until its last resource is destroyed", e.platform, module.LockFile)
+	case failed.says("Saved plan is stale"), failed.says("Saved plan does not match the given state"):
+		return found.WithHint("the state changed after the plan was made, and nothing was applied; run `nyl reconcile %s` again", e.selection())
+	case failed.says("approval for state migration"):
+		return found.WithHint("a terraform.tfstate is committed in the module's folder; move that state to the unit's backend and remove the file from Git")
+	case failed.says("Instance cannot be destroyed") && e.request.Operation == driver.OperationDestroy:
+		return found.WithHint("commit the module without prevent_destroy, then run `nyl teardown %s --source REV`", e.selection())
+	case failed.interrupted() || failed.died():
+		return found.WithHint("`nyl plan %s` shows what is left to do", e.selection())
+	}
+	return found.WithHint("fix the cause and run the command again")
+}
+
+// heldLock recognises a lock that another run holds. The same heading also
+// covers a refused credential and a state that can't be decrypted.
+func (e *execution) heldLock(failed *callError) (finding.Finding, bool) {
+	_, details, hasDetails := strings.Cut(failed.stderr, "Lock Info:")
+	if !failed.says("Error acquiring the state lock") {
+		return finding.Finding{}, false
+	}
+	again := "`nyl recover " + e.selection() + " --retry --reason …`"
+	if e.backendType() == "pg" {
+		// Its details are those of the run that was refused, not of the holder.
+		return finding.Errorf(CodeStateLocked, "another database session holds the native state's lock").
+				WithHint("the lock ends with that session; then run %s", again),
+			failed.says("already locked") || failed.says("Cannot lock workspace")
+	}
+	lock := map[string]string{}
+	for _, detail := range lockDetail.FindAllStringSubmatch(details, 3) {
+		lock[detail[1]] = detail[2]
+	}
+	if !hasDetails || lock["ID"] == "" {
+		return finding.Finding{}, false
+	}
+	holder := "by " + lock["Who"] + " since " + lock["Created"]
+	if id := httpLockID.FindStringSubmatch(failed.folded()); id != nil && id[1] != lock["ID"] {
+		// Some versions of the http backend give their own details too.
+		lock["ID"], holder = id[1], "by a run that the backend doesn't name"
+	}
+	return finding.Errorf(CodeStateLocked, "the native state is locked %s, with lock id %s", holder, lock["ID"]).
+		WithHint("let that run end. If it is dead: `nyl hold %[1]s --reason …`, `nyl exec %[1]s --reason … -- force-unlock %[2]s`, "+
+			"`nyl resume %[1]s`. Then %[3]s", e.selection(), shellWord(lock["ID"]), again), true
+}
+
+var (
+	httpLockID = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
+	plainWord  = regexp.MustCompile(`^[\w./:@=+-]+$`)
+)
+
+// shellWord makes text from a backend safe in a command that a user will paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return quoteWords([]string{text})
+}
+
+// place returns where the first error points, if that is a file of the project.
+func (e *execution) place(diagnostics string) finding.Position {
+	folders := e.request.Folders
+	match := errorPlace.FindStringSubmatch(diagnostics)
+	if match == nil || folders.Source != folders.Worktree {
+		return finding.Position{}
+	}
+	file, err := filepath.Rel(folders.Worktree, filepath.Join(e.root.Dir, match[1]))
+	if err != nil || !filepath.IsLocal(file) || !exists(filepath.Join(folders.Worktree, file)) {
+		return finding.Position{}
+	}
+	line, _ := strconv.Atoi(match[2])
+	return finding.Position{File: driver.Files{Project: path.Clean(folders.Project)}.Display(file), Line: line}
+}
+
+func (e *execution) unreadable(what string, err error) finding.Finding {
+	return finding.Errorf(CodeUnreadable, "the %s that %s printed can't be read: %s", what, e.Executable, e.present(err.Error())).
+		WithHint("check that %s is the tool itself and no wrapper that alters its output; if it is new, upgrade nyl", e.cli.ExecPath())
+}

@@ -1,0 +1,108 @@
+package tofu
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"nyl/internal/digest"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/config"
+)
+
+const encryptionVariable = "TF_ENCRYPTION"
+
+// keySettings are the settings of a key provider that hold key material.
+var keySettings = []string{"passphrase", "key", "token", "secret_key", "credentials", "access_token", "client_secret"}
+
+func (e *execution) encrypted() bool {
+	return e.root.Module.Encrypted || os.Getenv(encryptionVariable) != ""
+}
+
+// checkEncryption refuses a configuration that Terraform would ignore, writing
+// the state in clear. For OpenTofu, it masks the keys.
+func (e *execution) checkEncryption() error {
+	text := os.Getenv(encryptionVariable)
+	if text == "" {
+		return nil
+	}
+	if !e.isOpenTofu() {
+		return finding.Errorf(config.CodeEncryption, "%s is set, but Terraform ignores it and would write the state in clear", encryptionVariable).
+			WithHint("use kind: OpenTofu, or take %s out of the unit's env", encryptionVariable).InField("/env")
+	}
+	if parsed, err := digest.Parse([]byte(text)); err == nil {
+		e.learnJSONKeys(parsed)
+	}
+	return nil
+}
+
+func (e *execution) learnJSONKeys(value digest.Value) {
+	for _, item := range value.Items() {
+		e.learnJSONKeys(item)
+	}
+	for name, field := range value.Fields() {
+		if field.Type() == digest.TypeString && slices.Contains(keySettings, name) {
+			e.learn(field)
+		}
+		e.learnJSONKeys(field)
+	}
+}
+
+// learnKeys masks the literal keys of the encryption configuration, and returns
+// the variables that supply keys, whether or not they are declared sensitive.
+func (e *execution) learnKeys() []string {
+	sources := [][]byte{[]byte(os.Getenv(encryptionVariable))}
+	if e.root.Module.Encrypted {
+		for _, file := range e.root.Module.Files {
+			content, _ := os.ReadFile(filepath.Join(e.request.Folders.Source, file))
+			sources = append(sources, content)
+		}
+	}
+	var variables []string
+	for _, source := range sources {
+		// A file with a syntax error still yields the blocks before it.
+		file, _ := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
+		if body, ok := file.Body.(*hclsyntax.Body); ok {
+			for _, key := range keyExpressions(body) {
+				variables = append(variables, e.learnKey(key)...)
+			}
+		}
+	}
+	return variables
+}
+
+func (e *execution) learnKey(key hcl.Expression) (variables []string) {
+	if value, faults := key.Value(nil); !faults.HasErrors() && !value.IsNull() && value.Type().FriendlyName() == "string" {
+		e.host.Masker.Add(value.AsString())
+	}
+	for _, reference := range key.Variables() {
+		if reference.RootName() != "var" || len(reference) < 2 {
+			continue
+		}
+		if name, ok := reference[1].(hcl.TraverseAttr); ok {
+			variables = append(variables, name.Name)
+		}
+	}
+	return variables
+}
+
+func keyExpressions(body *hclsyntax.Body) []hcl.Expression {
+	var keys []hcl.Expression
+	for _, block := range body.Blocks {
+		switch block.Type {
+		case "terraform", "encryption":
+			keys = append(keys, keyExpressions(block.Body)...)
+		case "key_provider":
+			for setting := range maps.Values(block.Body.Attributes) {
+				if slices.Contains(keySettings, setting.Name) {
+					keys = append(keys, setting.Expr)
+				}
+			}
+		}
+	}
+	return keys
+}

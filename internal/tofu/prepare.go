@@ -1,0 +1,138 @@
+package tofu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"nyl/internal/driver"
+	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
+)
+
+// Prepare implements driver.Preparer. The variables, and for init the backend,
+// reach the tool through its environment, so the user's own flags win.
+func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (driver.Command, error) {
+	if err := e.checkVersion(ctx); err != nil {
+		return driver.Command{}, err
+	}
+	backendFlags, err := e.backendFlags(e.backend(), backendFile)
+	if err != nil {
+		return driver.Command{}, err
+	}
+	if subcommand(invocation.Args) == "init" {
+		err = e.initRecorded(ctx, invocation)
+	} else {
+		err = e.initForRepair(ctx, backendFlags, e.spec.Workspace, e.checkBackend)
+	}
+	if err != nil {
+		return driver.Command{}, err
+	}
+	// The tool's text will be masked with what is known now, and it may quote the state.
+	if state, _ := e.pullState(ctx); state != nil {
+		e.learnState(state)
+	}
+	env := os.Environ()
+	for _, command := range e.commandsWithVariables() {
+		flags := e.varFlags(command)
+		if command == "init" {
+			flags = append(flags, backendFlags...)
+		}
+		if len(flags) > 0 {
+			env = append(env, flagsVariable(command)+"="+quoteWords(flags))
+		}
+	}
+	return driver.Command{Path: e.cli.ExecPath(), Args: usersPaths(invocation), Dir: e.root.Dir, Env: env}, nil
+}
+
+// initRecorded initialises the backend that holds the state now. The user's
+// init then sees a change of backend, and -migrate-state has something to copy.
+func (e *execution) initRecorded(ctx context.Context, invocation driver.Invocation) error {
+	recorded := e.backend()
+	if !invocation.RecordedFields.IsZero() {
+		spec, err := config.Parse(invocation.RecordedFields)
+		if err != nil {
+			return err
+		}
+		recorded = backend{cmp.Or(invocation.RecordedScope.Type, recorded.kind), spec.Backend, spec.Workspace}
+	}
+	flags, err := e.backendFlags(recorded, "recorded-"+backendFile)
+	if err != nil {
+		return err
+	}
+	undo, err := e.overrideBackend(recorded.kind)
+	if err != nil {
+		return err
+	}
+	err = e.initForRepair(ctx, flags, recorded.workspace, func() error { return nil })
+	return errors.Join(err, undo())
+}
+
+// initForRepair is init for a unit that may be broken in just the way that the
+// user has come to mend. It goes on as long as the backend has been set up.
+func (e *execution) initForRepair(ctx context.Context, flags []string, workspace string, check func() error) error {
+	failed := e.init(ctx, append(slices.Clip(flags), readOnlyLockFile))
+	if failed != nil && failed.says("Provider dependency changes detected") {
+		e.logf("%s doesn't list just the providers that the module and the state need; going on with a temporary copy", module.LockFile)
+		failed = e.init(ctx, flags)
+	}
+	if failed != nil {
+		failure := e.explain(failed)
+		if failed.interrupted() || e.effectiveBackend().IsZero() {
+			return failure
+		}
+		e.logf("init failed, but the backend is set up; going on")
+	}
+	if err := check(); err != nil {
+		return err
+	}
+	return e.enterWorkspace(ctx, workspace)
+}
+
+func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") }
+
+// subcommand returns the command that the arguments name, such as "state push".
+func subcommand(args []string) string {
+	words := slices.DeleteFunc(slices.Clone(args), isFlag)
+	if len(words) > 1 && words[0] == "state" {
+		return "state " + words[1]
+	}
+	return cmp.Or(words[:min(1, len(words))]...)
+}
+
+// usersPaths makes the user's relative paths start where the user stands. A
+// file that is written always does, or it would go with the checkout. One that
+// is read does if it is there, and is otherwise the module's.
+func usersPaths(invocation driver.Invocation) []string {
+	args := slices.Clone(invocation.Args)
+	command := subcommand(args)
+	theirs := func(path string, always bool) string {
+		if path != "" && path != "-" && (always || exists(absolute(invocation.Dir, path))) {
+			return absolute(invocation.Dir, path)
+		}
+		return path
+	}
+	for i := 0; i < len(args); i++ {
+		flag, value, joined := strings.Cut(args[i], "=")
+		written, takesPath := pathFlags[strings.TrimLeft(flag, "-")]
+		switch last := i == len(args)-1; {
+		case isFlag(flag) && takesPath && joined:
+			args[i] = flag + "=" + theirs(value, written)
+		case isFlag(flag) && takesPath && !last:
+			i++
+			args[i] = theirs(args[i], written)
+		case last && !isFlag(flag) && i >= len(strings.Fields(command)) && slices.Contains([]string{"state push", "show", "apply"}, command):
+			args[i] = theirs(args[i], command == "state push")
+		}
+	}
+	return args
+}
+
+// pathFlags says of each flag that takes a path whether the tool writes there.
+var pathFlags = map[string]bool{
+	"out": true, "generate-config-out": true, "state-out": true, "backup": true, "backup-out": true,
+	"var-file": false, "state": false, "backend-config": false,
+}

@@ -1,0 +1,91 @@
+package tofu
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/native"
+)
+
+// erroredState is where the tool leaves a state that its backend refused. It is
+// then the only record of what the apply did.
+func (e *execution) erroredState() string { return filepath.Join(e.root.Dir, "errored.tfstate") }
+
+// keepUnsavedState rescues the state if a failed apply could not save it, and
+// returns the failure that says so.
+func (e *execution) keepUnsavedState(failed *callError) *driver.Failure {
+	if failed == nil {
+		return nil
+	}
+	content, err := e.rescue(failed.state)
+	if state, _ := native.ParseState(content); state != nil {
+		e.learnState(state)
+	}
+	switch {
+	case err != nil:
+		return &driver.Failure{Uncertain: true, NonRetryable: true, Findings: finding.List{
+			finding.Errorf(CodeStateUnsaved, "the backend refused the new state, and %v", err).
+				WithHint("copy %s to a safe place before any other nyl command: it is the only record of what was changed", e.erroredState()),
+		}}
+	case content != nil:
+		return &driver.Failure{Findings: finding.List{
+			finding.Errorf(CodeStateUnsaved, "the backend refused the new state; it was rescued to %s", e.request.Folders.RescueFile).
+				WithHint("repair the backend, then `nyl exec %[1]s --reason … -- state push %[2]s` and `nyl resume %[1]s`",
+					e.selection(), shellWord(e.request.Folders.RescueFile)),
+		}}
+	case failed.says("Failed to persist state to backend"):
+		return &driver.Failure{Uncertain: true, NonRetryable: true, Findings: finding.List{
+			finding.Errorf(CodeStateUnsaved, "the backend refused the new state, and %s left no copy of it", e.Executable).
+				WithHint("import what the apply created, with `nyl hold %[1]s --reason …` and `nyl exec %[1]s --reason … -- import ADDRESS ID`", e.selection()),
+		}}
+	}
+	return nil
+}
+
+// rescue moves an unsaved state to the rescue file and returns it, or nil if
+// there is none. The tool prints the state only when its file is no good.
+func (e *execution) rescue(printed []byte) ([]byte, error) {
+	content := printed
+	if content == nil {
+		var err error
+		if content, err = os.ReadFile(e.erroredState()); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("it could not be rescued: %w", err)
+		}
+	}
+	if err := writeDurably(e.request.Folders.RescueFile, content, 0o600); err != nil {
+		return content, fmt.Errorf("it could not be rescued: %w", err)
+	}
+	_ = os.RemoveAll(e.erroredState())
+	return content, nil
+}
+
+// writeDurably replaces a file all at once, and returns when that is on the disk.
+func writeDurably(path string, content []byte, mode fs.FileMode) error {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(folder, ".nyl-*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	entries, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	return errors.Join(entries.Sync(), entries.Close())
+}

@@ -1,0 +1,156 @@
+package tofu
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"nyl/internal/digest"
+	"nyl/internal/tofu/module"
+)
+
+const variablesFile = "variables.tfvars.json"
+
+// supplyVariables writes the unit's variables to a private file, and tells the
+// masker of every value that a sensitive variable gets by any route, the
+// overridden ones too: a diagnostic may quote them before a plan exists.
+func (e *execution) supplyVariables() error {
+	e.varFiles = slices.Clone(e.root.VarFiles)
+	if e.spec.Variables.Len() > 0 {
+		e.varFiles = append(e.varFiles, e.private(variablesFile))
+		if err := os.WriteFile(e.private(variablesFile), onePerLine(e.spec.Variables), 0o600); err != nil {
+			return err
+		}
+	}
+	sources, err := e.variableSources()
+	if err != nil {
+		return err
+	}
+	keys := e.learnKeys()
+	for name, variable := range e.root.Module.Variables {
+		if !variable.Sensitive && !variable.Ephemeral && !slices.Contains(keys, name) {
+			continue
+		}
+		e.learn(variable.Default)
+		e.learn(fromEnvironment(name)...)
+		for _, source := range sources {
+			e.learn(source[name])
+		}
+	}
+	return nil
+}
+
+// variableSources reads the unit's variables, its var files, and those that the tool loads unasked.
+func (e *execution) variableSources() ([]map[string]digest.Value, error) {
+	files := slices.Clone(e.root.VarFiles)
+	for _, name := range module.AutoVarFiles(os.DirFS(e.root.Dir), ".") {
+		files = append(files, filepath.Join(e.root.Dir, name))
+	}
+	sources := []map[string]digest.Value{e.spec.Variables.Map()}
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		values, err := module.ReadVarFile(e.shorten(file), content)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, values)
+	}
+	return sources, nil
+}
+
+// fromEnvironment returns a variable's TF_VAR_ text, and the list or map that it may spell.
+func fromEnvironment(name string) []digest.Value {
+	text := os.Getenv("TF_VAR_" + name)
+	parsed, _ := module.ReadVarFile("environment.tfvars", []byte("value = "+text+"\n"))
+	return []digest.Value{digest.String(text), parsed["value"]}
+}
+
+// onePerLine writes an object so that a diagnostic that quotes a line shows one field alone.
+func onePerLine(object digest.Value) []byte {
+	var lines []string
+	for name, value := range object.Fields() {
+		lines = append(lines, digest.String(name).String()+": "+value.String())
+	}
+	return []byte("{\n" + strings.Join(lines, ",\n") + "\n}\n")
+}
+
+// learn makes values secret.
+func (e *execution) learn(values ...digest.Value) {
+	for _, value := range values {
+		e.host.Masker.AddValue(value)
+		e.learnEmbedded(value)
+	}
+}
+
+// learnEmbedded covers secrets that are JSON text, which a diff shows taken apart.
+func (e *execution) learnEmbedded(value digest.Value) {
+	if value.Type() == digest.TypeString && strings.IndexAny(strings.TrimSpace(value.Text()), "{[") == 0 {
+		if embedded, err := digest.Parse([]byte(value.Text())); err == nil {
+			e.shy.AddValue(embedded)
+		}
+	}
+	for _, item := range value.Items() {
+		e.learnEmbedded(item)
+	}
+	for _, field := range value.Fields() {
+		e.learnEmbedded(field)
+	}
+}
+
+// The commands that take -var-file. Those beyond the first group need it for
+// what is evaluated early: encryption, and variables in backends and module sources.
+var (
+	evaluatingCommands = []string{"init", "plan", "apply", "destroy", "refresh", "import", "console"}
+	loadingCommands    = []string{
+		"get", "show", "graph", "validate", "taint", "providers", "providers lock", "providers schema",
+		"state pull", "state push", "state mv", "state rm", "state replace-provider",
+	}
+	openTofuCommands = []string{
+		"output", "untaint", "force-unlock", "state list", "state show",
+		"workspace list", "workspace select", "workspace new", "workspace delete",
+	}
+
+	earlyOpenTofu  = version.Must(version.NewVersion("1.8.0"))
+	earlyTerraform = version.Must(version.NewVersion("1.15.0"))
+)
+
+func (e *execution) commandsWithVariables() []string {
+	switch installed := e.version.Core(); {
+	case e.isOpenTofu() && !installed.LessThan(earlyOpenTofu):
+		return slices.Concat(evaluatingCommands, loadingCommands, openTofuCommands)
+	case !e.isOpenTofu() && !installed.LessThan(earlyTerraform):
+		return slices.Concat(evaluatingCommands, loadingCommands)
+	}
+	return evaluatingCommands
+}
+
+// varFlags returns the flags that supply the variables, if the command takes them.
+func (e *execution) varFlags(command string) []string {
+	if !slices.Contains(e.commandsWithVariables(), command) {
+		return nil
+	}
+	return varFileFlags(e.varFiles)
+}
+
+func varFileFlags(files []string) []string {
+	flags := make([]string, len(files))
+	for i, file := range files {
+		flags[i] = "-var-file=" + file
+	}
+	return flags
+}
+
+func (e *execution) hasEphemeralVariables() bool {
+	for _, variable := range e.root.Module.Variables {
+		if variable.Ephemeral {
+			return true
+		}
+	}
+	return false
+}
