@@ -19,12 +19,15 @@ type Repo struct {
 	Root string
 	// CommonDir is the absolute Git folder that all worktrees of the clone share.
 	CommonDir string
+	// Start is the folder that was given to Open, as a clean path from Root.
+	Start string
 	// Format is the hash that names the repository's objects.
 	Format Format
 
 	executable string
 	environ    []string
-	objects    catFile
+	objects    batch
+	hasher     batch
 }
 
 // Open finds the worktree that holds dir. It goes by dir alone: the variables
@@ -43,7 +46,9 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 			WithHint("name a folder inside the project's Git worktree")
 	}
 	r := &Repo{Root: dir, executable: executable, environ: environment(os.Environ())}
-	out, err := r.output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
+	r.objects.args = []string{"cat-file", "--batch"}
+	r.hasher.args = []string{"hash-object", "--stdin-paths"}
+	out, err := r.output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format", "--show-prefix")
 	if failed, ok := errors.AsType[*Error](err); ok {
 		return nil, noRepository(dir, failed.Stderr)
 	}
@@ -51,11 +56,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, err
 	}
 	lines := strings.Split(out, "\n")
-	if len(lines) != 3 {
+	if len(lines) != 4 {
 		return nil, finding.Errorf(CodeNoRepository, "git can't name the worktree of %q", dir).
 			WithHint("use Git 2.31 or later, and a path with no line break in it")
 	}
-	r.Root, r.CommonDir, r.Format = lines[0], lines[1], Format(lines[2])
+	r.Root, r.CommonDir, r.Format, r.Start = lines[0], lines[1], Format(lines[2]), filepath.Clean(lines[3])
 	return r, nil
 }
 
@@ -68,11 +73,10 @@ func noRepository(dir, stderr string) error {
 		WithHint("make `git status` work in that folder")
 }
 
-// Close ends the process that reads objects. A later read starts another.
+// Close ends the long-lived processes. A later read starts them again.
 func (r *Repo) Close() error {
-	r.objects.mu.Lock()
-	defer r.objects.mu.Unlock()
-	r.objects.stop()
+	r.objects.close()
+	r.hasher.close()
 	return nil
 }
 

@@ -1,0 +1,154 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// IndexEntry is a path that the user's index tracks.
+type IndexEntry struct {
+	Entry
+	// Unchecked says that Git does not compare the working copy with the
+	// entry: it is in conflict, or marked assume-unchanged.
+	Unchecked bool
+	// Sparse says that the working copy may be absent without being deleted.
+	Sparse bool
+}
+
+// Index lists the user's index, sorted by path.
+func (r *Repo) Index(ctx context.Context) ([]IndexEntry, error) {
+	return r.listIndex(ctx, nil)
+}
+
+func (r *Repo) listIndex(ctx context.Context, env []string) ([]IndexEntry, error) {
+	out, err := r.Run(ctx, Call{Args: []string{"ls-files", "-z", "--stage", "-v"}, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	records := Records(out)
+	entries := make([]IndexEntry, len(records))
+	for i, record := range records {
+		head, path, _ := strings.Cut(record, "\t")
+		tag, head, _ := strings.Cut(head, " ")
+		mode, head, _ := strings.Cut(head, " ")
+		blob, _, _ := strings.Cut(head, " ")
+		entries[i] = IndexEntry{Entry{path, Mode(mode), BlobID(blob)}, tag != "H", tag == "S" || tag == "s"}
+	}
+	return slices.CompactFunc(entries, func(a, b IndexEntry) bool { return a.Path == b.Path }), nil
+}
+
+// Touched lists the tracked paths whose working copies may differ from the index.
+func (r *Repo) Touched(ctx context.Context) ([]string, error) {
+	out, err := r.Run(ctx, Call{Args: []string{"diff-files", "-z", "--name-only", "--ignore-submodules"}})
+	return Records(out), err
+}
+
+// Untracked lists the files that are neither tracked nor ignored. A nested
+// repository is listed as its folder, with a closing slash.
+func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
+	out, err := r.Run(ctx, Call{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
+	return Records(out), err
+}
+
+// Ignored reports whether Git ignores a path, which need not exist.
+func (r *Repo) Ignored(ctx context.Context, path string) bool {
+	_, err := r.Run(ctx, Call{Args: []string{"check-ignore", "--quiet", "--", "./" + path}})
+	return err == nil
+}
+
+// TracksModes reports whether `git add` takes the executable bit from the file system.
+func (r *Repo) TracksModes(ctx context.Context) bool {
+	value, _ := r.output(ctx, "config", "--type=bool", "core.fileMode") // fails when unset, which means true
+	return value != "false"
+}
+
+// Examine returns, sorted by path, the entries that `git add` would make of
+// the working copies. They are given as the user's index has them, with no
+// Blob if it doesn't: line ends and modes depend on what is there.
+func (r *Repo) Examine(ctx context.Context, files []Entry) ([]Entry, error) {
+	return r.add(ctx, files, "--info-only")
+}
+
+// Store is Examine that also stores the blobs.
+func (r *Repo) Store(ctx context.Context, files []Entry) ([]Entry, error) {
+	return r.add(ctx, files)
+}
+
+func (r *Repo) add(ctx context.Context, files []Entry, options ...string) (added []Entry, err error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	var paths bytes.Buffer
+	for _, file := range files {
+		paths.WriteString(file.Path + "\x00")
+	}
+	err = r.inScratchIndex(ctx, func(env []string) error {
+		index, err := r.listIndex(ctx, env)
+		for _, entry := range index {
+			added = append(added, entry.Entry)
+		}
+		return err
+	}, r.setEntries(files), Call{
+		Args:  slices.Concat([]string{"update-index", "--add"}, options, []string{"-z", "--stdin"}),
+		Stdin: paths.Bytes(),
+	})
+	return added, err
+}
+
+// EditTree stores base, which may be "", with some entries replaced. One with no Blob is removed.
+func (r *Repo) EditTree(ctx context.Context, base TreeID, edits []Entry) (tree TreeID, err error) {
+	var calls []Call
+	if base != "" {
+		calls = append(calls, Call{Args: []string{"read-tree", "--no-recurse-submodules", "--", string(base)}})
+	}
+	err = r.inScratchIndex(ctx, func(env []string) error {
+		// A partial clone need not hold the blobs that stay as they are.
+		out, err := r.Run(ctx, Call{Args: slices.Concat(plainIndex, []string{"write-tree", "--missing-ok"}), Env: env})
+		tree = TreeID(bytes.TrimSpace(out))
+		return err
+	}, append(calls, r.setEntries(edits))...)
+	return tree, err
+}
+
+func (r *Repo) setEntries(entries []Entry) Call {
+	var info []byte
+	for _, entry := range entries {
+		if entry.Blob == "" {
+			entry.Mode, entry.Blob = "0", BlobID(r.Format.Zero())
+		}
+		info = fmt.Appendf(info, "%s %s\t%s\x00", entry.Mode, entry.Blob, entry.Path)
+	}
+	return Call{Args: []string{"update-index", "-z", "--index-info"}, Stdin: info}
+}
+
+var plainIndex = []string{"-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false", "-c", "core.safecrlf=false"}
+
+// inScratchIndex makes the calls on a new, private index, and lets result read it.
+func (r *Repo) inScratchIndex(ctx context.Context, result func(env []string) error, calls ...Call) error {
+	dir, err := scratchFolder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
+	for _, call := range calls {
+		if _, err := r.Run(ctx, Call{Args: slices.Concat(plainIndex, call.Args), Stdin: call.Stdin, Env: env}); err != nil {
+			return err
+		}
+	}
+	return result(env)
+}
+
+// scratchFolder is absolute even if TMPDIR isn't, since git runs elsewhere.
+func scratchFolder() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "nyl-git-")
+}

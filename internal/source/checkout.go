@@ -1,0 +1,198 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+)
+
+// Pool makes checkouts under a run folder, which any number of processes and
+// clones may share. No name of a project, environment or unit has a dot, so
+// those with one are free for the pool:
+//
+//	<project>/<env>/<unit>           the checkout that the tool runs in
+//	<project>/<env>/<unit>.project   the project's tree, beside a remote source
+//	<project>/<env>/<unit>.lock      held while either is in use
+//	<project>/<env>/<checkout>.slot  the checkout's fingerprints
+//	<project>/.pool/<role>-<n>       an idle checkout with its fingerprints
+//	rescued/<project>.<env>.<unit>.* native state that a run left behind
+type Pool struct {
+	repo   *git.Repo
+	runDir string
+
+	mu      sync.Mutex
+	layouts map[git.TreeID]*layout
+}
+
+// NewPool returns the pool in runDir, which is made when it is first needed.
+func NewPool(repo *git.Repo, runDir string) *Pool {
+	return &Pool{repo: repo, runDir: runDir, layouts: map[git.TreeID]*layout{}}
+}
+
+// Place fixes a checkout's path.
+type Place struct{ Project, Environment, Unit string }
+
+// CheckoutRequest says what to check out, and where.
+type CheckoutRequest struct {
+	Place
+	// Tree is the project's tree. Remote, if set, is that of a pinned source.
+	Tree, Remote git.TreeID
+	// Extra holds private files to add to the project's tree, by their paths from its root.
+	Extra map[string][]byte
+	// Waiting, if set, is called once when another run holds the place.
+	Waiting func()
+}
+
+// Checkout is a private, disposable copy of a whole tree.
+type Checkout struct {
+	// Worktree holds the project's tree, and Source the tree that the tool runs
+	// in. They are absolute, and equal unless the source is remote.
+	Worktree, Source string
+	// Lock guards the place. A child that inherits it keeps the place taken
+	// even if this process is killed.
+	Lock *os.File
+	// Salvaged lists where each errored.tfstate that a tool left here is kept
+	// now. Pool.Checkout lists those of a killed run, and Release adds its own.
+	Salvaged []string
+
+	rescueDir, rescueName string
+	slots                 []*slot
+}
+
+// Checkout takes the place, waiting for it if need be, and puts the trees there.
+func (p *Pool) Checkout(ctx context.Context, request CheckoutRequest) (*Checkout, error) {
+	names := []string{request.Project, request.Environment, request.Unit}
+	for _, name := range names {
+		if name == "" || strings.ContainsAny(name, "./") {
+			return nil, fmt.Errorf("%q can't name a checkout", name)
+		}
+	}
+	runDir, err := filepath.Abs(p.runDir)
+	if err != nil {
+		return nil, checkoutFailed(err)
+	}
+	fixed := filepath.Join(runDir, filepath.Join(names...))
+	c := &Checkout{Worktree: fixed, Source: fixed, rescueDir: filepath.Join(runDir, "rescued"), rescueName: strings.Join(names, ".")}
+	if c.Lock, err = lock(ctx, fixed+".lock", request.Waiting); err != nil {
+		return nil, checkoutFailed(err)
+	}
+	if err := p.populate(ctx, c, request, filepath.Join(runDir, request.Project, ".pool")); err != nil {
+		_ = c.Release() // the first fault says more, and the next comer cleans up
+		return nil, c.withSalvaged(checkoutFailed(err))
+	}
+	return c, nil
+}
+
+func (p *Pool) populate(ctx context.Context, c *Checkout, request CheckoutRequest, idle string) error {
+	beside := c.Source + ".project"
+	var err error
+	if request.Remote == "" {
+		err = (&slot{path: beside, salvage: c.salvage}).discard()
+	} else {
+		c.Worktree = beside
+		err = p.occupy(ctx, c, c.Source, request.Remote, filepath.Join(idle, "remote"))
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.occupy(ctx, c, c.Worktree, request.Tree, filepath.Join(idle, "project")); err != nil {
+		return err
+	}
+	return writeExtra(c.Worktree, request.Extra)
+}
+
+func (p *Pool) occupy(ctx context.Context, c *Checkout, dir string, tree git.TreeID, idle string) error {
+	wanted, err := p.layout(ctx, tree)
+	if err != nil {
+		return err
+	}
+	s := &slot{path: dir, idle: idle, layout: wanted, salvage: c.salvage}
+	c.slots = append(c.slots, s)
+	return s.take(ctx, p.repo)
+}
+
+// writeExtra replaces what stands at each path, so it never writes through a
+// symlink there; os.Root refuses one above it that leads out.
+func writeExtra(dir string, files map[string][]byte) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		if !safePath(name) {
+			return unsafePath(name, "does not lie inside the worktree")
+		}
+		if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := root.WriteFile(name, content, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release removes the extra files and all that tools wrote, returns the rest
+// to the pool, and frees the place. Call it once the tools have ended.
+func (c *Checkout) Release() error {
+	if c.Lock == nil {
+		return nil
+	}
+	var err error
+	for _, s := range c.slots {
+		err = cmp.Or(err, s.release())
+	}
+	err = cmp.Or(err, unlock(c.Lock))
+	c.Lock = nil
+	return checkoutFailed(err)
+}
+
+// salvage moves a native state out of harm's way: it may be the only record of real resources.
+func (c *Checkout) salvage(file string) error {
+	if err := os.MkdirAll(c.rescueDir, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(c.rescueDir, c.rescueName+".")
+	if err != nil {
+		return err
+	}
+	kept := filepath.Join(dir, filepath.Base(file))
+	if err := os.Rename(file, kept); err != nil {
+		return err
+	}
+	c.Salvaged = append(c.Salvaged, kept)
+	return os.Chmod(kept, 0o600)
+}
+
+// withSalvaged tells a caller that gets no Checkout what was salvaged.
+func (c *Checkout) withSalvaged(err error) error {
+	if len(c.Salvaged) == 0 {
+		return err
+	}
+	fault := finding.From(err, CodeCheckout)[0]
+	fault.Message += "; native state that an earlier run left is kept in " + strings.Join(c.Salvaged, ", ")
+	return fault
+}
+
+func checkoutFailed(err error) error {
+	_, coded := errors.AsType[finding.Finding](err)
+	if err == nil || coded || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return finding.Errorf(CodeCheckout, "can't keep the unit's private checkout: %v", err).
+		WithHint("check that the run folder is yours and has room, or set NYL_RUN_DIR to another")
+}

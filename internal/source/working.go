@@ -1,0 +1,182 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"nyl/internal/git"
+)
+
+// workingState is what the working view has beyond a stored tree.
+type workingState struct {
+	// base is HEAD's tree, or nil before the first commit.
+	base *Tree
+	// copies holds the files whose content Git has not stored.
+	copies map[string]*workingCopy
+}
+
+// Working returns the tree that `git add --all` and a commit would make. It
+// stores nothing, and reads an untracked file only when it is asked for.
+func Working(ctx context.Context, repo *git.Repo) (*Tree, error) {
+	var (
+		base               *Tree
+		index              []git.IndexEntry
+		touched, untracked []string
+		group              errgroup.Group
+	)
+	group.Go(func() (err error) { base, err = head(ctx, repo); return err })
+	group.Go(func() (err error) { index, err = repo.Index(ctx); return err })
+	group.Go(func() (err error) { touched, err = repo.Touched(ctx); return err })
+	group.Go(func() (err error) { untracked, err = repo.Untracked(ctx); return err })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	s := scan{repo: repo, copies: map[string]*workingCopy{}, folders: map[string]bool{".": true}}
+	if err := s.addTracked(ctx, index, touched); err != nil {
+		return nil, err
+	}
+	if err := s.addUntracked(ctx, untracked); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.entries, byPath)
+	t := newTree(repo, s.entries)
+	t.working = &workingState{base: base, copies: s.copies}
+	if base != nil {
+		t.commit = base.commit
+	}
+	return t, nil
+}
+
+func head(ctx context.Context, repo *git.Repo) (*Tree, error) {
+	t, err := AtRevision(ctx, repo, "HEAD")
+	if errors.Is(err, git.ErrMissing) {
+		return nil, nil //nolint:nilnil // there is no commit yet
+	}
+	return t, err
+}
+
+// Base returns HEAD's own tree for the working view. It is nil before the
+// first commit, and for any other tree.
+func (t *Tree) Base() *Tree {
+	if t.working == nil {
+		return nil
+	}
+	return t.working.base
+}
+
+// Ignored reports whether the working view leaves a path out because Git ignores it.
+func (t *Tree) Ignored(name string) bool {
+	if _, held := t.lookup(name); held || t.working == nil {
+		return false
+	}
+	return t.repo.Ignored(context.Background(), name)
+}
+
+// scan gathers the working view's entries.
+type scan struct {
+	repo    *git.Repo
+	entries []git.Entry
+	copies  map[string]*workingCopy
+	// folders says which paths are real folders, with no symlink in them.
+	folders map[string]bool
+}
+
+// addTracked takes the index's word for each file, unless there is cause to look.
+func (s *scan) addTracked(ctx context.Context, index []git.IndexEntry, touched []string) error {
+	slices.Sort(touched)
+	s.entries = make([]git.Entry, 0, len(index))
+	var doubtful []git.Entry
+	for _, entry := range index {
+		_, isTouched := slices.BinarySearch(touched, entry.Path)
+		if entry.Mode == git.ModeSubmodule || !isTouched && !entry.Unchecked {
+			s.entries = append(s.entries, entry.Entry)
+			continue
+		}
+		c, err := s.look(entry.Path)
+		switch {
+		case err == nil:
+			c.indexed = entry.Entry
+			s.copies[entry.Path], doubtful = c, append(doubtful, entry.Entry)
+		case !errors.Is(err, fs.ErrNotExist):
+			return err
+		case entry.Sparse:
+			s.entries = append(s.entries, entry.Entry)
+		}
+	}
+	examined, err := s.repo.Examine(ctx, doubtful)
+	for _, entry := range examined {
+		if c := s.copies[entry.Path]; c.indexed.Blob == entry.Blob {
+			delete(s.copies, entry.Path)
+		} else {
+			c.blob = func() (git.BlobID, error) { return entry.Blob, nil }
+		}
+	}
+	s.entries = append(s.entries, examined...)
+	return err
+}
+
+func (s *scan) addUntracked(ctx context.Context, paths []string) error {
+	tracksModes := sync.OnceValue(func() bool { return s.repo.TracksModes(ctx) })
+	for _, name := range paths {
+		if folder, nested := strings.CutSuffix(name, "/"); nested {
+			s.entries = append(s.entries, git.Entry{Path: folder, Mode: git.ModeSubmodule})
+			continue
+		}
+		c, err := s.look(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		mode := git.ModeFile
+		if c.isLink() {
+			mode = git.ModeSymlink
+		} else if c.seen.Mode()&0o100 != 0 && tracksModes() {
+			mode = git.ModeExecutable
+		}
+		c.blob = sync.OnceValues(c.hash)
+		s.copies[name] = c
+		s.entries = append(s.entries, git.Entry{Path: name, Mode: mode})
+	}
+	return nil
+}
+
+// look finds a working copy. As for Git, a file is gone if a folder has taken
+// its place, or a symlink that of a folder above it.
+func (s *scan) look(name string) (*workingCopy, error) {
+	if !s.isRealFolder(path.Dir(name)) {
+		return nil, fs.ErrNotExist
+	}
+	seen, err := os.Lstat(filepath.Join(s.repo.Root, name))
+	if err != nil {
+		return nil, err
+	}
+	c := &workingCopy{repo: s.repo, seen: seen, indexed: git.Entry{Path: name}}
+	if !seen.Mode().IsRegular() && !c.isLink() {
+		return nil, fs.ErrNotExist
+	}
+	return c, nil
+}
+
+func (s *scan) isRealFolder(name string) bool {
+	isReal, known := s.folders[name]
+	if !known {
+		info, err := os.Lstat(filepath.Join(s.repo.Root, name))
+		// A folder that can't be examined is not a deleted one: the look inside it reports the fault.
+		isReal = s.isRealFolder(path.Dir(name)) && (errors.Is(err, syscall.EACCES) || err == nil && info.IsDir())
+		s.folders[name] = isReal
+	}
+	return isReal
+}
