@@ -75,7 +75,7 @@ func readAnswer(answers *bufio.Reader, visit func(size int64, content io.Reader)
 	last := header[strings.LastIndexByte(header, ' ')+1 : len(header)-1]
 	size, err := strconv.ParseInt(last, 10, 64)
 	if err != nil {
-		return false, nil //nolint:nilerr // a word in place of the size: "missing" or "ambiguous"
+		return false, nil // a word in place of the size: "missing" or "ambiguous"
 	}
 	content := &io.LimitedReader{R: answers, N: size}
 	if err := visit(size, content); err != nil {

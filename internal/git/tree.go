@@ -2,7 +2,7 @@ package git
 
 import (
 	"context"
-	"crypto/sha1" //nolint:gosec // Git's object names
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -80,7 +80,7 @@ func (f Format) IsID(text string) bool {
 
 // HashBlob returns the id that a blob with this content has.
 func (f Format) HashBlob(content []byte) BlobID {
-	hash := sha1.New() //nolint:gosec // Git's object names
+	hash := sha1.New()
 	if f == SHA256 {
 		hash = sha256.New()
 	}

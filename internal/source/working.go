@@ -61,7 +61,7 @@ func Working(ctx context.Context, repo *git.Repo) (*Tree, error) {
 func head(ctx context.Context, repo *git.Repo) (*Tree, error) {
 	t, err := AtRevision(ctx, repo, "HEAD")
 	if errors.Is(err, git.ErrMissing) {
-		return nil, nil //nolint:nilnil // there is no commit yet
+		return nil, nil // there is no commit yet
 	}
 	return t, err
 }
