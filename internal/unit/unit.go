@@ -7,6 +7,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/unit/exact"
 )
 
 // Name names a unit within an environment.
@@ -26,6 +27,9 @@ type Unit struct {
 	Position  finding.Position
 	Spec      Spec
 	Governing Governing
+
+	// written is the filled spec, which knows where each field came from.
+	written exact.Node
 }
 
 // Spec is what a unit's tool is given. Records store it, so its JSON is part of
