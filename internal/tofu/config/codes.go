@@ -45,3 +45,7 @@ const (
 	// not declare, and so never sees. Correct the name or remove it.
 	CodeVariableUnknown finding.Code = "NYL-TOFU-VARIABLE-UNKNOWN"
 )
+
+// CodeUndecided warns of something that `nyl init` could not learn from a
+// module. Complete the unit as the hint says before its first run.
+const CodeUndecided finding.Code = "NYL-TOFU-UNDECIDED"

@@ -99,7 +99,7 @@ func (i inspection) checkReads() {
 // filesRead returns the files that a read finds in the tree. One that isn't there may be made during the run.
 func filesRead(tree fs.FS, read module.Read) []string {
 	names, _ := doublestar.Glob(tree, path.Join(driver.QuoteGlob(read.Path), read.Pattern), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
-	// Manifests, states and the like are never inputs, whatever the globs say.
+	// These are never inputs, whatever the globs say.
 	return slices.DeleteFunc(names, func(name string) bool {
 		return path.Base(name) == "nyl.toml" || strings.Contains(path.Base(name), ".tfstate")
 	})

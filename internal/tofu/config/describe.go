@@ -89,11 +89,11 @@ func (d *describer) globs() digest.Value {
 	switch {
 	case d.spec.Source.Inline != "":
 	case globs == nil:
-		d.inputs.Globs = []driver.Input{{Path: whole, Field: "/source"}}
+		d.inputs.Globs = []driver.Input{{Path: whole, Field: "/source/path"}}
 	case slices.Equal(globs, []string{whole}):
 		globs = nil
 	case !slices.Contains(globs, whole):
-		d.inputs.Globs = append(d.inputs.Globs, driver.Input{Path: path.Join(driver.QuoteGlob(d.dir), loadedFiles), Field: "/source"})
+		d.inputs.Globs = append(d.inputs.Globs, driver.Input{Path: path.Join(driver.QuoteGlob(d.dir), loadedFiles)})
 	}
 	slices.Sort(globs)
 	return digest.Strings(globs)
@@ -147,9 +147,9 @@ func contextKey(context driver.Context) digest.Value {
 	return withoutEmpty(key)
 }
 
-// withoutEmpty drops the fields that are null or of length zero. It looks no
+// withoutEmpty drops the fields that are empty and hold no element. It looks no
 // deeper: a variable that is set to null is not an absent one.
 func withoutEmpty(fields map[string]digest.Value) digest.Value {
-	maps.DeleteFunc(fields, func(_ string, v digest.Value) bool { return v.Len() == 0 && isEmpty(v) })
+	maps.DeleteFunc(fields, func(_ string, v digest.Value) bool { return v.Len() == 0 && IsEmpty(v) })
 	return digest.Object(fields)
 }

@@ -64,6 +64,7 @@ func (i inspection) checkLockFile() {
 	case slices.Contains(i.unread, module.LockFile):
 	case err == nil:
 		i.report(i.tool.checkLocked(i.source.Display(name), content, i.module)...)
+	case i.subject.Covered(name): // an external file
 	case i.spec.Source.Remote != nil:
 		i.report(finding.Errorf(CodeLockFile, "the pinned commit has no %s", name).
 			WithHint("keep one in the project, and add extraFiles: [{source: <its path>, destination: %s}]", module.LockFile).InField("/source"))
@@ -108,7 +109,7 @@ func (i inspection) checkBackend() driver.Scope {
 	effective := i.spec.Backend.Map()
 	for _, name := range slices.Sorted(maps.Keys(backend.Settings)) {
 		setting := backend.Settings[name]
-		if _, declared := effective[name]; declared || isEmpty(setting.Value) {
+		if _, declared := effective[name]; declared || IsEmpty(setting.Value) {
 			continue
 		}
 		if IsCredential(backend.Type, name, setting.Value) {
@@ -138,19 +139,22 @@ func unusableBackend(backend *module.Backend) *finding.Finding {
 	return nil
 }
 
+// newStateFile is where a local state that does not exist yet is best kept.
+const newStateFile = driver.StateDirPlaceholder + "/{{ environment.name }}/{{ unit.name }}.tfstate"
+
 var chunkSuffix = regexp.MustCompile(`-\d+$`)
 
 func (p place) checkSafe(backendType string) finding.List {
 	switch backendType {
 	case "local":
 		// A named workspace ignores path.
-		setting, example := "path", "{{ environment.name }}/{{ unit.name }}.tfstate"
+		setting, example := "path", newStateFile
 		if p.named() {
-			setting, example = "workspace_dir", "{{ unit.name }}"
+			setting, example = "workspace_dir", driver.StateDirPlaceholder+"/{{ unit.name }}"
 		}
 		if given := p.get(setting); !path.IsAbs(given) && !strings.HasPrefix(given, driver.StateDirPlaceholder) {
 			return finding.List{finding.Errorf(CodeBackendUnsafe, "the local backend needs an absolute %s, or its state would be lost with the checkout", setting).
-				WithHint("set backend.%s to where the state is now, or for a new one to '%s/%s'", setting, driver.StateDirPlaceholder, example).
+				WithHint("set backend.%s to where the state is now, or for a new one to '%s'", setting, example).
 				InField("/backend/" + setting)}
 		}
 	case "kubernetes":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -137,19 +138,14 @@ func object(v digest.Value) digest.Value {
 	return v
 }
 
-// isEmpty reports whether a value says nothing: null, "", or a list or map of nothing else.
-func isEmpty(v digest.Value) bool {
+// IsEmpty reports whether a backend setting says nothing: null, "", false, 0, or a list or map of nothing else.
+func IsEmpty(v digest.Value) bool {
 	switch v.Type() {
 	case digest.TypeArray:
-		return v.Len() == 0
+		return !slices.ContainsFunc(v.Items(), func(element digest.Value) bool { return !IsEmpty(element) })
 	case digest.TypeObject:
-		for _, field := range v.Fields() {
-			if !isEmpty(field) {
-				return false
-			}
-		}
-		return true
+		return !slices.ContainsFunc(v.Names(), func(name string) bool { return !IsEmpty(v.Field(name)) })
 	default:
-		return text(v) == ""
+		return text(v) == "" || v.Equal(digest.Bool(false)) || v.Equal(digest.Int(0))
 	}
 }
