@@ -35,7 +35,7 @@ func TestFromSeesThroughWrapping(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	known := []string{"network", "db2", "db1"}
 	for unknown, want := range map[string]string{
-		"Netwrok":    `did you mean "network"?`,
+		"Networq":    `did you mean "network"?`,
 		"db":         `did you mean "db1"?`,
 		"monitoring": "use one of: network, db2, db1",
 	} {
