@@ -38,6 +38,15 @@ func (s Set) For(kind Kind) (Driver, bool) {
 	return nil, false
 }
 
+// Infos returns each driver's Info.
+func (s Set) Infos() []Info {
+	infos := make([]Info, len(s))
+	for i, d := range s {
+		infos[i] = d.Info()
+	}
+	return infos
+}
+
 // Info is what holds for every unit of a kind.
 type Info struct {
 	Kind Kind
@@ -89,7 +98,8 @@ type Inputs struct {
 	Files []Input
 }
 
-// Input is one path or glob, and the spec field that gave it.
+// Input is one path or glob, and the spec field that gave it. A glob with no
+// field is the driver's own, and may match nothing.
 type Input struct {
 	Path  string
 	Field digest.Pointer
@@ -113,6 +123,8 @@ type Subject struct {
 	Covered func(path string) bool
 	// Ignored reports whether Git ignores a path of Source.
 	Ignored func(path string) bool
+	// Disk is the user's worktree with its ignored files; nil when Source is a remote's.
+	Disk fs.FS
 	// Environment is the variable names that the unit admits, globs included.
 	Environment []string
 }

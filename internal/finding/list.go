@@ -49,3 +49,16 @@ func From(err error, fallback Code) List {
 	}
 	return List{Errorf(fallback, "%v", err)}
 }
+
+// Distinct returns the findings in their order, each once.
+func (l List) Distinct() List {
+	seen := make(map[Finding]bool, len(l))
+	distinct := make(List, 0, len(l))
+	for _, f := range l {
+		if !seen[f] {
+			seen[f] = true
+			distinct = append(distinct, f)
+		}
+	}
+	return distinct
+}

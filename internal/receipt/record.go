@@ -148,6 +148,9 @@ type Failure struct {
 	At    time.Time    `json:"at"`
 }
 
+// Destroying reports whether it was a teardown that failed.
+func (f *Failure) Destroying() bool { return f.Operation == driver.OperationDestroy }
+
 // Note is who did something, why and when.
 type Note struct {
 	By     string    `json:"by"`

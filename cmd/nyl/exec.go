@@ -1,0 +1,47 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+const execName = "exec"
+
+func (a *app) execCommand() *cobra.Command {
+	var o reconcile.ExecOptions
+	var shown transcriptFlags
+	cmd := &cobra.Command{
+		Use:   execName + " -u UNIT --reason TEXT -- ARGS",
+		Short: "Run a held unit's native tool by hand",
+		Long: `Run terraform or tofu in a held unit's checkout, initialised as in a run, from the
+recorded source or from that of --source or --worktree. The call is recorded, and
+the unit's next plan needs a reviewed digest. The exit status is the tool's own,
+or 125 when nyl refuses.`,
+		Example: `  nyl exec -u database --reason "look around" -- state list
+  nyl exec -u database --reason backup -- state pull > backup.tfstate
+  nyl exec -u database --reason "new bucket" --source HEAD -- init -migrate-state`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Selection.Units) != 1 {
+				return usageError("exec takes one unit, and the tool's arguments after --", "for example: nyl exec -u UNIT --reason TEXT -- state list")
+			}
+			o.Options, o.Unit, o.Args, o.Streams = a.located(o.Options), o.Selection.Units[0], args, a.streams
+			r := a.engine(shown).Exec(cmd.Context(), o)
+			// Standard output is the tool's alone, once it has run.
+			if a.status = r.ExitCode; r.ExitCode == reconcile.ExitRefused {
+				a.show(r, report.Text)
+			} else {
+				a.showFindings(r)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	addUnitFlag(flags, &o.Options)
+	addReasonFlag(flags, &o.Reason)
+	addSourceFlags(flags, &o.Options)
+	addLeaseFlag(flags, &o.Options)
+	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "don't show the output of the initialisation")
+	return cmd
+}

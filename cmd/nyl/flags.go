@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/unit"
+)
+
+// located adds the root command's flags to a command's own.
+func (a *app) located(o reconcile.Options) reconcile.Options {
+	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment)
+	return o
+}
+
+func addSourceFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+	flags.StringVar(&o.Source, "source", "", "read the commit `REV` in place of the working tree")
+	flags.BoolVar(&o.Worktree, "worktree", false, "use uncommitted changes as they are")
+}
+
+func addUnitFlag(flags *pflag.FlagSet, o *reconcile.Options) {
+	flags.VarP((*unitNames)(&o.Selection.Units), "unit", "u", "work on this `UNIT`; repeatable")
+}
+
+func addSelectionFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+	addUnitFlag(flags, o)
+	flags.StringVarP(&o.Selection.Selector, "selector", "l", "", "work on the units with these `LABELS`, such as tier=app,team!=data")
+	flags.BoolVar(&o.Selection.WithDependencies, "with-dependencies", false, "add the units that the selected ones depend on")
+	flags.BoolVar(&o.Selection.WithDependents, "with-dependents", false, "add the units that depend on the selected ones")
+}
+
+func addLeaseFlag(flags *pflag.FlagSet, o *reconcile.Options) {
+	flags.DurationVar(&o.WaitLease, "wait-lease", 0, "wait this `DURATION` for another run to end, such as 10m")
+}
+
+// transcriptFlags says how units' output is shown.
+type transcriptFlags struct {
+	quiet  bool
+	logDir string
+}
+
+// addRunFlags adds the flags of a command that runs units.
+func addRunFlags(flags *pflag.FlagSet, o *reconcile.Options, shown *transcriptFlags) {
+	addSelectionFlags(flags, o)
+	addSourceFlags(flags, o)
+	addLeaseFlag(flags, o)
+	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
+	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
+	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/<environment>/<unit>.log")
+}
+
+func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.ConvergeOptions) {
+	flags.BoolVar(&o.Refresh, "refresh", false, "plan current units too; this is how drift is repaired")
+	flags.StringArrayVar(&o.Replace, "replace", nil, "rebuild the resource `UNIT:ADDRESS`; repeatable")
+	flags.BoolVar(&o.RewriteState, "rewrite-state", false, "apply empty plans too, which re-encrypts a state under a new key")
+}
+
+func addApprovalFlags(flags *pflag.FlagSet, approvals *reconcile.Approvals) {
+	flags.StringArrayVar(&approvals.Approve, "approve", nil, "approve `UNIT[=DIGEST]`; with a digest, only that very plan; repeatable")
+	flags.StringVar(&approvals.PlanFile, "approve-plan", "", "approve the whole run in `FILE`, from nyl plan -o json")
+	flags.StringVar(&approvals.By, "approved-by", "", "record `WHO` approved (default the CI actor, else the Git user)")
+}
+
+func addReasonFlag(flags *pflag.FlagSet, reason *string) {
+	flags.StringVar(reason, "reason", "", "say why, as `TEXT` for the audit trail")
+}
+
+// unitNames is a repeatable flag that also takes a list with commas.
+type unitNames []unit.Name
+
+func (n *unitNames) Type() string   { return "names" }
+func (n *unitNames) String() string { return "" }
+
+func (n *unitNames) Set(text string) error {
+	for name := range strings.SplitSeq(text, ",") {
+		*n = append(*n, unit.Name(name))
+	}
+	return nil
+}
+
+// positive is a number above zero; its zero value means that it was not given.
+type positive int
+
+func (p *positive) Type() string   { return "int" }
+func (p *positive) String() string { return strconv.Itoa(int(*p)) }
+
+func (p *positive) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("it takes a whole number from 1")
+	}
+	*p = positive(n)
+	return nil
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/digest"
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+	"nyl/internal/unit"
+)
+
+func (a *app) getCommand() *cobra.Command {
+	return group("get", "Print recorded values, for scripts",
+		a.getValueCommand(&cobra.Command{
+			Use: "output UNIT/NAME", Short: "Print one output: a string bare, anything else as JSON", Example: "  nyl get output network/vpcId",
+		}, (*reconcile.Engine).GetOutput),
+		a.getOutputsCommand(),
+		a.getValueCommand(&cobra.Command{
+			Use: "artifact UNIT/NAME", Short: "Print one artifact, or a part of it", Example: "  nyl get artifact web-image/image --pointer /reference",
+		}, (*reconcile.Engine).GetArtifact),
+		a.getValueCommand(&cobra.Command{
+			Use: "unit UNIT", Short: "Print a unit's record, with its state", Example: "  nyl get unit network --pointer /receipt/approval",
+		}, (*reconcile.Engine).GetUnit),
+	)
+}
+
+func addGetFlags(cmd *cobra.Command, o *reconcile.GetOptions) {
+	addSourceFlags(cmd.Flags(), &o.Options)
+	cmd.Flags().BoolVar(&o.AllowStale, "allow-stale", false, "print the last recorded value though its unit is not current")
+}
+
+type getter func(*reconcile.Engine, context.Context, reconcile.GetOptions, string) (digest.Value, *reconcile.Report)
+
+func (a *app) getValueCommand(cmd *cobra.Command, get getter) *cobra.Command {
+	var o reconcile.GetOptions
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), a.completeUnits
+	cmd.Run = func(cmd *cobra.Command, args []string) {
+		o.Options = a.located(o.Options)
+		value, r := get(a.engine(transcriptFlags{}), cmd.Context(), o, args[0])
+		a.showValue(r, func(w io.Writer) error {
+			if a.output == formatJSON {
+				return report.ValueJSON(w, value)
+			}
+			return report.Value(w, value)
+		})
+	}
+	addGetFlags(cmd, &o)
+	cmd.Flags().StringVar(&o.Pointer, "pointer", "", "print only the part at this JSON `POINTER`")
+	return cmd
+}
+
+func (a *app) getOutputsCommand() *cobra.Command {
+	var o reconcile.GetOptions
+	cmd := &cobra.Command{
+		Use:               "outputs [UNIT]",
+		Short:             "Print the outputs of all units, or of some",
+		Long:              "Print recorded outputs. In JSON they are keyed by unit, unless UNIT is given. Further format: dotenv.",
+		Example:           "  nyl get outputs -o json\n  nyl get outputs -u network -o dotenv > network.env",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeUnits,
+		Annotations:       alsoIn(formatDotenv),
+		Run: func(cmd *cobra.Command, args []string) {
+			o.Options = a.located(o.Options)
+			for _, name := range args {
+				o.Selection = reconcile.Selection{Units: []unit.Name{unit.Name(name)}}
+			}
+			outputs, r := a.engine(transcriptFlags{}).GetOutputs(cmd.Context(), o)
+			a.showValue(r, func(w io.Writer) error {
+				switch {
+				case a.output == formatDotenv:
+					return report.Dotenv(w, outputs)
+				case a.output == formatText:
+					return report.Outputs(w, outputs)
+				case len(args) > 0:
+					return report.ValueJSON(w, outputs.Field(args[0]))
+				default:
+					return report.ValueJSON(w, outputs)
+				}
+			})
+		},
+	}
+	addGetFlags(cmd, &o)
+	addSelectionFlags(cmd.Flags(), &o.Options)
+	return cmd
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	var o reconcile.Options
+	cmd := &cobra.Command{
+		Use:         "graph",
+		Short:       "Show the dependency graph, marked by state",
+		Long:        "Show each unit under those that it depends on. Further formats: mermaid, dot, markdown.",
+		Example:     "  nyl graph\n  nyl graph -o dot | dot -Tsvg > graph.svg",
+		Args:        cobra.NoArgs,
+		Annotations: alsoIn(formatMermaid, formatDot, formatMarkdown),
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(transcriptFlags{}).Status(cmd.Context(), cmd.Name(), a.located(o), false), report.Tree)
+		},
+	}
+	addSelectionFlags(cmd.Flags(), &o)
+	addSourceFlags(cmd.Flags(), &o)
+	return cmd
+}

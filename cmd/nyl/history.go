@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+	"nyl/internal/unit"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	limit := positive(100)
+	cmd := &cobra.Command{
+		Use:               "history [UNIT]",
+		Short:             "Show the audit trail, newest first",
+		Example:           "  nyl history\n  nyl history database -n 5 -o json",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeUnits,
+		Run: func(cmd *cobra.Command, args []string) {
+			var name unit.Name
+			if len(args) > 0 {
+				name = unit.Name(args[0])
+			}
+			a.show(a.engine(transcriptFlags{}).History(cmd.Context(), a.located(reconcile.Options{}), name, int(limit)), report.Text)
+		},
+	}
+	cmd.Flags().VarP(&limit, "limit", "n", "show at most `N` events")
+	return cmd
+}

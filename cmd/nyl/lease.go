@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) leaseCommand() *cobra.Command {
+	var reason string
+	breakLease := &cobra.Command{
+		Use:     "break --reason TEXT",
+		Short:   "Take the lease from a runner that is gone",
+		Example: `  nyl lease break -e production --reason "the runner was deleted"`,
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(transcriptFlags{}).BreakLease(cmd.Context(), a.located(reconcile.Options{}), reason), report.Text)
+		},
+	}
+	addReasonFlag(breakLease.Flags(), &reason)
+	return group("lease", "Look after the lease on shared state", breakLease)
+}

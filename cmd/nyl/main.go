@@ -1,0 +1,24 @@
+// Nyl brings a graph of Terraform and OpenTofu units, declared in Git, to its
+// declared state. Each command parses its flags, makes one call and prints.
+package main
+
+import (
+	"os"
+
+	"nyl/internal/command"
+	"nyl/internal/driver"
+	"nyl/internal/ociimage"
+	"nyl/internal/tofu"
+	"nyl/internal/worker"
+)
+
+// version is set by the linker.
+var version = "devel"
+
+func main() {
+	drivers := driver.Set{tofu.Terraform(), tofu.OpenTofu(), ociimage.Driver(), command.Driver()}
+	if len(os.Args) > 1 && os.Args[1] == worker.Argument {
+		os.Exit(worker.Serve(drivers))
+	}
+	os.Exit(run(drivers, os.Args[1:], worker.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+// format is a value of --output.
+type format string
+
+const (
+	formatText       format = "text"
+	formatJSON       format = "json"
+	formatMarkdown   format = "markdown"
+	formatPrometheus format = "prometheus"
+	formatMermaid    format = "mermaid"
+	formatDot        format = "dot"
+	formatDotenv     format = "dotenv"
+)
+
+// formatsKey is the annotation that lists a command's formats beside text and json.
+const formatsKey = "formats"
+
+func alsoIn(formats ...format) map[string]string {
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = string(f)
+	}
+	return map[string]string{formatsKey: strings.Join(names, " ")}
+}
+
+func formatsOf(cmd *cobra.Command) []string {
+	return append([]string{string(formatText), string(formatJSON)}, strings.Fields(cmd.Annotations[formatsKey])...)
+}
+
+func (a *app) checkFormat(cmd *cobra.Command) error {
+	if known := formatsOf(cmd); !slices.Contains(known, string(a.output)) {
+		return usageError(fmt.Sprintf("%s has no output format %q", cmd.CommandPath(), a.output), "use one of: "+strings.Join(known, ", "))
+	}
+	return nil
+}
+
+func asksForJSON(args []string) bool {
+	for i, arg := range args {
+		switch arg {
+		case "--":
+			return false
+		case "-ojson", "-o=json", "--output=json":
+			return true
+		case "-o", "--output":
+			if i+1 < len(args) && args[i+1] == string(formatJSON) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// textView writes a report for people.
+type textView func(io.Writer, *reconcile.Report, report.Style) error
+
+// show prints a report, and takes its exit status. Results go to standard
+// output; findings do too when the format can hold them, else to standard error.
+func (a *app) show(r *reconcile.Report, text textView) {
+	a.status = r.ExitCode
+	out := a.streams.Out
+	switch a.output {
+	case formatJSON:
+		a.failedToWrite(report.JSON(out, r))
+		return
+	case formatMarkdown:
+		a.failedToWrite(report.Markdown(out, r))
+	case formatText:
+		a.failedToWrite(text(out, r, styleOf(out)))
+	default:
+		if !r.Findings.HasErrors() {
+			views := map[format]func(io.Writer, *reconcile.Report) error{formatPrometheus: report.Prometheus, formatMermaid: report.Mermaid, formatDot: report.Dot}
+			a.failedToWrite(views[a.output](out, r))
+		}
+	}
+	a.showFindings(r)
+}
+
+func (a *app) showFindings(r *reconcile.Report) {
+	_ = report.Findings(a.streams.Err, r.Findings, styleOf(a.streams.Err)) // there is nowhere left to say so
+}
+
+// showValue prints what write gives in place of the report, unless either failed.
+func (a *app) showValue(r *reconcile.Report, write func(io.Writer) error) {
+	var value bytes.Buffer
+	if r.ExitCode == reconcile.ExitDone {
+		r.Fail(write(&value))
+	}
+	if r.ExitCode != reconcile.ExitDone {
+		a.show(r, report.Text)
+		return
+	}
+	a.showFindings(r)
+	_, err := value.WriteTo(a.streams.Out)
+	a.failedToWrite(err)
+}

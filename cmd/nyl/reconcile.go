@@ -1,0 +1,38 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) reconcileCommand() *cobra.Command {
+	var o reconcile.ConvergeOptions
+	var shown transcriptFlags
+	cmd := &cobra.Command{
+		Use:     "reconcile",
+		Aliases: []string{"apply"},
+		Short:   "Bring the units to their declared state",
+		Long: `Plan, gate and apply each unit that is due, in dependency order, and give it a
+receipt. A current unit costs nothing. On a terminal, a unit that needs approval
+shows its plan and asks. Further format: markdown.`,
+		Example: `  nyl reconcile
+  nyl reconcile -u application --with-dependencies
+  nyl reconcile -e production --approve-plan review.json
+  nyl reconcile --refresh -u database    # repair drift`,
+		Args:        cobra.NoArgs,
+		Annotations: alsoIn(formatMarkdown),
+		Run: func(cmd *cobra.Command, _ []string) {
+			o.Options = a.located(o.Options)
+			a.show(a.engine(shown).Reconcile(cmd.Context(), o), report.Text)
+		},
+	}
+	flags := cmd.Flags()
+	addRunFlags(flags, &o.Options, &shown)
+	addRefreshFlags(flags, &o)
+	addApprovalFlags(flags, &o.Approvals)
+	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "destroy the units that have left")
+	flags.BoolVar(&o.AllowRollback, "allow-rollback", false, "apply a commit that is older than the last reconciled one")
+	return cmd
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+// amendment is a command that changes the records of the units named with -u, for a reason.
+type amendment func(*reconcile.Engine, context.Context, reconcile.Options, string) *reconcile.Report
+
+func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
+	var o reconcile.Options
+	var reason string
+	cmd.Args = cobra.NoArgs
+	cmd.Run = func(cmd *cobra.Command, _ []string) {
+		a.show(amend(a.engine(transcriptFlags{}), cmd.Context(), a.located(o), reason), report.Text)
+	}
+	addUnitFlag(cmd.Flags(), &o)
+	addReasonFlag(cmd.Flags(), &reason)
+	addLeaseFlag(cmd.Flags(), &o)
+	return cmd
+}
+
+func (a *app) holdCommand() *cobra.Command {
+	return a.amendCommand(&cobra.Command{
+		Use:     "hold -u UNIT --reason TEXT",
+		Short:   "Freeze a unit, so that nothing runs it",
+		Example: `  nyl hold -u database --reason "failover in progress"`,
+	}, (*reconcile.Engine).Hold)
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.amendCommand(&cobra.Command{
+		Use:     "resume -u UNIT",
+		Short:   "Lift a hold",
+		Example: "  nyl resume -u database",
+	}, (*reconcile.Engine).Resume)
+}
+
+func (a *app) recoverCommand() *cobra.Command {
+	cmd := a.amendCommand(&cobra.Command{
+		Use:   "recover -u UNIT --retry --reason TEXT",
+		Short: "Let a failed or uncertain unit run again",
+		Long: `Acknowledge a unit's recorded failure or lost attempt, so that the next reconcile
+tries it again. It runs nothing itself. If the recorded finding is a missing
+native state, it accepts the empty one.`,
+		Example: `  nyl recover -u migrate --retry --reason "checked: the migration rolled back"`,
+	}, (*reconcile.Engine).Recover)
+	retry := cmd.Flags().Bool("retry", false, "try the unit again in the next run; required")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !*retry {
+			return usageError("recover needs --retry", "it says that the unit may run again; to give a unit up, use nyl state forget")
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/finding"
+	"nyl/internal/reconcile"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("nyl", "Run Terraform and OpenTofu from Git: only what changed, only as reviewed")
+	root.Long = `nyl brings a graph of units, declared in Git, to its declared state. It works out
+which units changed, runs only those in dependency order, applies only the plan
+that was reviewed, and keeps a receipt of each in Git.
+
+Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
+	root.Example = `  nyl init         # write a unit for each root module
+  nyl plan         # see what would change
+  nyl reconcile    # make it so
+  nyl status       # see what stands where, and why`
+	root.Version = version
+	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.checkFormat(cmd) }
+	root.SetIn(a.streams.In)
+	root.SetOut(a.streams.Out)
+	root.SetErr(a.streams.Err)
+
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", "", "look for the project from `DIR`")
+	flags.StringVarP(&a.environment, "environment", "e", "", "the environment's `NAME`; needed when there are several (default $NYL_ENVIRONMENT)")
+	flags.StringVarP((*string)(&a.output), "output", "o", string(formatText), "the `FORMAT` of the result: text, json, or one that the command names")
+	a.environment = os.Getenv("NYL_ENVIRONMENT")
+
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run", []*cobra.Command{a.validateCommand(), a.planCommand(), a.reconcileCommand(), a.verifyCommand(), a.syncCommand(), a.teardownCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.graphCommand(), a.historyCommand(), a.getCommand()}},
+		{"Repair", []*cobra.Command{a.holdCommand(), a.resumeCommand(), a.recoverCommand(), a.execCommand(), a.stateCommand(), a.leaseCommand()}},
+		{"Set up", []*cobra.Command{a.initCommand(), a.updateCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.docsCommand())
+	a.addCompletions(root)
+	return root
+}
+
+// group returns a command that only holds others. Their examples are its own.
+func group(use, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			var known []string
+			for _, member := range slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() }) {
+				known = append(known, member.Name())
+			}
+			return usageError(fmt.Sprintf("%s has no command %q", cmd.CommandPath(), args[0]), finding.Suggest(args[0], known))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	for i, member := range members {
+		if i > 0 {
+			cmd.Example += "\n"
+		}
+		cmd.Example += member.Example
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+func usageError(message, hint string) error {
+	return finding.Errorf(reconcile.CodeUsage, "%s", message).WithHint("%s", hint)
+}

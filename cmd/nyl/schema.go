@@ -1,0 +1,33 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/unit"
+)
+
+func (a *app) schemaCommand() *cobra.Command {
+	kinds := []string{"Environment", "ProviderConfig"}
+	for _, info := range a.drivers.Infos() {
+		kinds = append(kinds, string(info.Kind))
+	}
+	return &cobra.Command{
+		Use:       "schema KIND",
+		Short:     "Print a kind's JSON Schema, for editors",
+		Example:   "  nyl schema OpenTofu > opentofu.schema.json",
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: kinds,
+		Run: func(cmd *cobra.Command, args []string) {
+			a.showValue(reconcile.NewReport(cmd.Name()), func(w io.Writer) error {
+				schema, err := unit.Schema(args[0], a.drivers.Infos())
+				if err == nil {
+					_, err = w.Write(schema)
+				}
+				return err
+			})
+		},
+	}
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+	"nyl/internal/unit"
+)
+
+func (a *app) stateCommand() *cobra.Command {
+	forget := a.amendCommand(&cobra.Command{
+		Use:     "forget -u UNIT",
+		Short:   "Delete a unit's record, and leave its resources",
+		Example: "  nyl state forget -u legacy",
+	}, (*reconcile.Engine).Forget)
+	return group("state", "Look after nyl's own state; no resource is touched", a.stateInitCommand(), a.stateMoveCommand(), forget, a.stateRescueCommand())
+}
+
+func (a *app) stateInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "init",
+		Short:   "Start shared state in state.repository, and publish any local state",
+		Example: "  nyl state init",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(transcriptFlags{}).InitState(cmd.Context(), a.located(reconcile.Options{})), report.Text)
+		},
+	}
+}
+
+func (a *app) stateMoveCommand() *cobra.Command {
+	var o reconcile.Options
+	var to, reason string
+	cmd := &cobra.Command{
+		Use:               "mv OLD NEW",
+		Short:             "Give a unit's record its new name, or environment",
+		Example:           "  nyl state mv db database\n  nyl state mv dns dns -e staging --to-environment global",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completeUnits,
+		Run: func(cmd *cobra.Command, args []string) {
+			move := reconcile.MoveOptions{
+				Options: a.located(o), From: unit.Name(args[0]), To: unit.Name(args[1]), ToEnvironment: unit.EnvironmentName(to), Reason: reason,
+			}
+			a.show(a.engine(transcriptFlags{}).Move(cmd.Context(), move), report.Text)
+		},
+	}
+	cmd.Flags().StringVar(&to, "to-environment", "", "move the record to the environment `NAME`")
+	addReasonFlag(cmd.Flags(), &reason)
+	addLeaseFlag(cmd.Flags(), &o)
+	return cmd
+}
+
+func (a *app) stateRescueCommand() *cobra.Command {
+	var o reconcile.Options
+	var identity string
+	cmd := &cobra.Command{
+		Use:     "rescue -u UNIT --identity FILE",
+		Short:   "Decrypt a rescued native state to standard output",
+		Example: "  nyl state rescue -u database --identity key.txt > database.tfstate",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case len(o.Selection.Units) != 1 || identity == "":
+				return usageError("state rescue takes one unit and an identity", "for example: "+cmd.Example[2:])
+			case isTerminal(a.streams.Out):
+				return usageError("a native state holds secrets, so it is not written to a terminal", "redirect it to a private file")
+			}
+			state, r := a.engine(transcriptFlags{}).RescuedState(cmd.Context(), a.located(o), o.Selection.Units[0], identity)
+			a.showValue(r, func(w io.Writer) error {
+				if info, err := a.streams.Out.Stat(); err == nil && info.Mode().IsRegular() {
+					_ = a.streams.Out.Chmod(0o600) // the shell made it for all to read; not every file system lets us
+				}
+				_, err := w.Write(state)
+				return err
+			})
+			return nil
+		},
+	}
+	addUnitFlag(cmd.Flags(), &o)
+	cmd.Flags().StringVar(&identity, "identity", "", "the `FILE` with the age key of one of rescue.age_recipients")
+	return cmd
+}

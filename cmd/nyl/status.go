@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var o reconcile.Options
+	var detailed bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show what stands where, why, and what to type next",
+		Long:  "Show each unit's state. It runs no tool. Further formats: markdown, prometheus.",
+		Example: `  nyl status
+  nyl status -l tier=app --detailed-exitcode
+  nyl status -o prometheus > nyl.prom`,
+		Args:        cobra.NoArgs,
+		Annotations: alsoIn(formatMarkdown, formatPrometheus),
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(transcriptFlags{}).Status(cmd.Context(), cmd.Name(), a.located(o), detailed), report.Status)
+		},
+	}
+	addSelectionFlags(cmd.Flags(), &o)
+	addSourceFlags(cmd.Flags(), &o)
+	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit 2 when anything is not current, 3 when a unit failed, 4 when one is uncertain")
+	return cmd
+}

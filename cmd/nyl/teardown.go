@@ -1,0 +1,37 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) teardownCommand() *cobra.Command {
+	var o reconcile.TeardownOptions
+	var shown transcriptFlags
+	cmd := &cobra.Command{
+		Use:   "teardown (-u UNIT | --all)",
+		Short: "Destroy units on request",
+		Long: `Destroy units from their recorded source, consumers first, under their usual
+approval. A unit that is still declared is due again afterwards, unless --hold
+keeps it down. --all leaves units with deletionPolicy: Retain. Further format: markdown.`,
+		Example: `  nyl teardown -u preview --hold
+  nyl teardown --all --yes -e staging
+  nyl teardown -u database --source main    # the recorded source has prevent_destroy`,
+		Args:        cobra.NoArgs,
+		Annotations: alsoIn(formatMarkdown),
+		Run: func(cmd *cobra.Command, _ []string) {
+			o.Options = a.located(o.Options)
+			a.show(a.engine(shown).Teardown(cmd.Context(), o), report.Text)
+		},
+	}
+	flags := cmd.Flags()
+	addRunFlags(flags, &o.Options, &shown)
+	addApprovalFlags(flags, &o.Approvals)
+	addReasonFlag(flags, &o.Reason)
+	flags.BoolVar(&o.All, "all", false, "every unit of the environment")
+	flags.BoolVar(&o.Hold, "hold", false, "keep the units down until nyl resume")
+	flags.BoolVar(&o.Yes, "yes", false, "don't ask; needed off a terminal, and no approval by itself")
+	return cmd
+}

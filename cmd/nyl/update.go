@@ -1,0 +1,45 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) updateCommand() *cobra.Command {
+	return group("update", "Refresh pinned commits and lock files", a.sourceLocksCommand(), a.providerLocksCommand())
+}
+
+func (a *app) sourceLocksCommand() *cobra.Command {
+	var o reconcile.Options
+	cmd := &cobra.Command{
+		Use:     "source-locks",
+		Short:   "Pin each remote source to the commit that its revision names now",
+		Example: "  nyl update source-locks -u network",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(transcriptFlags{}).UpdateSourceLocks(cmd.Context(), a.located(o)), report.Text)
+		},
+	}
+	addUnitFlag(cmd.Flags(), &o)
+	return cmd
+}
+
+func (a *app) providerLocksCommand() *cobra.Command {
+	var o reconcile.LockOptions
+	cmd := &cobra.Command{
+		Use:     "provider-locks",
+		Short:   "Write each root module's .terraform.lock.hcl with its own tool",
+		Example: "  nyl update provider-locks --platform linux_amd64 --platform darwin_arm64",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			o.Options = a.located(o.Options)
+			a.show(a.engine(transcriptFlags{}).UpdateProviderLocks(cmd.Context(), o), report.Text)
+		},
+	}
+	addUnitFlag(cmd.Flags(), &o.Options)
+	cmd.Flags().StringSliceVar(&o.Platforms, "platform", nil, "lock for `OS_ARCH` too; repeatable")
+	cmd.Flags().BoolVar(&o.Upgrade, "upgrade", false, "move to the newest versions that the constraints allow")
+	return cmd
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"nyl/internal/reconcile"
+	"nyl/internal/report"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var o reconcile.Options
+	var shown transcriptFlags
+	var noRecord bool
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Look for drift; apply nothing",
+		Long: `Plan each recorded unit against reality, from its recorded source and inputs and
+without the native lock, and record the finding. Drift exits 2. Further format: markdown.`,
+		Example:     "  nyl verify\n  nyl verify -u database --no-record",
+		Args:        cobra.NoArgs,
+		Annotations: alsoIn(formatMarkdown),
+		Run: func(cmd *cobra.Command, _ []string) {
+			a.show(a.engine(shown).Verify(cmd.Context(), a.located(o), !noRecord), report.Text)
+		},
+	}
+	addRunFlags(cmd.Flags(), &o, &shown)
+	cmd.Flags().BoolVar(&noRecord, "no-record", false, "write nothing to nyl's state; needs read access only")
+	return cmd
+}

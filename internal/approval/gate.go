@@ -1,0 +1,157 @@
+// Package approval answers one question, purely: may this plan be applied? It
+// asks the state guard, the policy, the checks and the approval, in that order,
+// and a later one never overrides an earlier.
+package approval
+
+import (
+	"slices"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/receipt"
+	"nyl/internal/unit"
+)
+
+// Case is a plan at the gate.
+type Case struct {
+	Subject
+	Plan   driver.Plan
+	Record *receipt.Record
+	Scope  driver.Scope
+	Policy unit.Policy
+	// Objections is what the unit's checks found.
+	Objections finding.List
+	Rule       unit.Approval
+	// Current says that the unit's receipt already carries this key.
+	Current bool
+	// Review, if set, says why this plan needs a reviewed digest, beside what the record says.
+	Review string
+	Grant  Grant
+}
+
+// Grant is what the user approved for one unit.
+type Grant struct {
+	// Given says that the unit was approved; with a Digest, for that plan alone.
+	Given  bool
+	Digest digest.Digest
+	// Unreviewed says that a whole run was approved, and that it left this unit as it was.
+	Unreviewed bool
+}
+
+// Ruling is the gate's answer.
+type Ruling int
+
+// The rulings.
+const (
+	// Fail: the native state is not the recorded one.
+	Fail Ruling = iota
+	// Deny: a policy or a check objects, and no approval helps.
+	Deny
+	// Wait: an approval of this plan would let it through.
+	Wait
+	Proceed
+)
+
+// Verdict is a ruling with its grounds.
+type Verdict struct {
+	Ruling   Ruling
+	Digest   digest.Digest
+	Findings finding.List
+	// Reason says what a waiting plan waits for.
+	Reason string
+	// ByDigest says that a waiting plan is to be approved by its digest.
+	ByDigest bool
+	// Approved says that the plan goes ahead on the Grant, and Reviewed that the Grant named it.
+	Approved, Reviewed bool
+}
+
+// Judge rules on a plan.
+func Judge(c Case) Verdict {
+	review, fault := Guard(c.Record, c.Scope, c.Plan.State)
+	if fault != nil {
+		return Verdict{Ruling: Fail, Findings: fault}
+	}
+	verdict := Verdict{Digest: Digest(c.Subject, c.Plan)}
+	if objections := slices.Concat(checkPolicy(c), c.Objections); len(objections) > 0 {
+		verdict.Ruling, verdict.Findings = Deny, objections
+		return verdict
+	}
+	if review == "" {
+		review = reviewReason(c)
+	}
+	verdict.Reason, verdict.Findings = withheld(c, review, verdict.Digest)
+	if verdict.Reason != "" {
+		verdict.Ruling = Wait
+		verdict.ByDigest = review != "" || c.Rule.BindPlan || c.Rule.RequireDigest || c.Grant != Grant{}
+		return verdict
+	}
+	verdict.Ruling, verdict.Approved, verdict.Reviewed = Proceed, c.Grant.Given, c.Grant.Digest != ""
+	return verdict
+}
+
+// withheld says why a plan has to wait, or nothing if it need not.
+func withheld(c Case, review string, planned digest.Digest) (string, finding.List) {
+	switch {
+	case c.Grant.Digest == planned:
+		return "", nil
+	case c.Grant.Digest != "":
+		return "its plan is not the one that was approved", finding.List{mismatch(c, planned)}
+	case review != "":
+		return "its plan needs a reviewed digest: " + review, refuseBare(c)
+	case c.Grant.Unreviewed && !c.Plan.Empty():
+		return "the reviewed run did not have it change anything", nil
+	case !c.Rule.Manual, harmless(c):
+		return "", nil
+	case c.Rule.RequireDigest:
+		return "it needs an approval that names its plan's digest", refuseBare(c)
+	case c.Grant.Given:
+		return "", nil
+	default:
+		return "it needs a manual approval", nil
+	}
+}
+
+// harmless reports whether a manual unit's plan has nothing in it to approve.
+func harmless(c Case) bool {
+	emptyOverState := c.Plan.Empty() && c.Plan.State != nil && c.Plan.State.Exists()
+	return emptyOverState && (c.Rule.BindPlan || c.Current)
+}
+
+func reviewReason(c Case) string {
+	r := c.Record
+	unconfirmed := r.Unconfirmed || r.Attempt != nil
+	creates := slices.ContainsFunc(c.Plan.Changes, func(change driver.Change) bool {
+		return change.Action == driver.ActionCreate || change.Action == driver.ActionReplace
+	})
+	switch {
+	case c.Plan.State == nil:
+		return "" // a kind without a native state has no plan to review
+	case r.Review != "":
+		return r.Review
+	case r.Repair != nil:
+		return "its tool was run by hand"
+	case unconfirmed && creates:
+		return "a lost run may already have created these resources"
+	case unconfirmed && c.Operation == driver.OperationDestroy && !c.Plan.State.Exists():
+		return "a lost run may have created resources that no state knows"
+	default:
+		return c.Review
+	}
+}
+
+func mismatch(c Case, planned digest.Digest) finding.Finding {
+	f := finding.Errorf(CodeDigestMismatch, "the plan has digest %s, but %s was approved; nothing was applied", planned, c.Grant.Digest)
+	if c.Plan.Unrepeatable != "" {
+		return f.WithHint("no two plans of this unit are alike: %s; remove that, or approve the plan at the prompt on a terminal", c.Plan.Unrepeatable)
+	}
+	return f.WithHint("review the new plan, and approve its digest")
+}
+
+func refuseBare(c Case) finding.List {
+	if !c.Grant.Given {
+		return nil
+	}
+	return finding.List{finding.Errorf(CodeDigestRequired, "an approval without a digest is not enough for %s", c.Unit).
+		WithHint("review the plan, and name its digest in --approve")}
+}

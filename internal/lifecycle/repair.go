@@ -1,0 +1,84 @@
+package lifecycle
+
+import (
+	"maps"
+	"slices"
+
+	"nyl/internal/approval"
+	"nyl/internal/finding"
+	"nyl/internal/receipt"
+	"nyl/internal/unit"
+)
+
+// Hold freezes a unit.
+func Hold(r *receipt.Record, note receipt.Note) *receipt.Record {
+	next := *r
+	next.Hold = &note
+	return &next
+}
+
+// Resume lifts a hold.
+func Resume(r *receipt.Record) *receipt.Record {
+	next := *r
+	next.Hold = nil
+	return &next
+}
+
+// Recoverable reports whether a record holds anything for Recover to acknowledge.
+func Recoverable(r *receipt.Record) bool { return r != nil && (r.Attempt != nil || r.Failure != nil) }
+
+// Recover lets a failed or uncertain unit run again. It acknowledges a finding
+// of the state guard only if that very finding is the recorded one.
+func Recover(r *receipt.Record, note receipt.Note) *receipt.Record {
+	next := *r
+	acknowledgement := receipt.Acknowledgement{Note: note}
+	if earlier := r.Acknowledgement; earlier != nil {
+		acknowledgement.Finding, acknowledgement.Scope = earlier.Finding, earlier.Scope
+	}
+	for _, code := range []finding.Code{approval.CodeStateMissing, approval.CodeStateReplaced} {
+		if r.Failure != nil && r.Failure.Findings.Has(code) {
+			acknowledgement.Finding, acknowledgement.Scope = code, r.Failure.Scope
+			// The receipt speaks of a state that is no longer there.
+			next.Superseded = true
+		}
+	}
+	next.Unconfirmed = r.Unconfirmed || r.Attempt != nil
+	next.Attempt, next.Failure, next.Acknowledgement = nil, nil, &acknowledgement
+	return &next
+}
+
+// Repair records that the unit's tool is run by hand.
+func Repair(r *receipt.Record, repair receipt.Repair) *receipt.Record {
+	next := *r
+	next.Repair, next.Superseded = &repair, true
+	return &next
+}
+
+// Rescue holds a unit whose native state could not be saved.
+func Rescue(r *receipt.Record, rescue receipt.Rescue) *receipt.Record {
+	next := Hold(r, receipt.Note{By: "nyl", Reason: "its backend refused the state, and a copy was rescued", At: rescue.At})
+	next.Rescue, next.Superseded = &rescue, true
+	next.Review = "its backend refused a state, so resources may exist that the plan does not know"
+	return next
+}
+
+// Rename gives a record another name. It is the same incarnation.
+func Rename(r *receipt.Record, name unit.Name) *receipt.Record {
+	next := *r
+	next.Name = name
+	return &next
+}
+
+// FollowRename points a consumer's record at its producer's new name.
+func FollowRename(r *receipt.Record, from, to unit.Name) *receipt.Record {
+	next := *r
+	next.Edges = union(slices.DeleteFunc(slices.Clone(r.Edges), func(name unit.Name) bool { return name == from }), []unit.Name{to})
+	if r.Receipt != nil && r.Receipt.Tracked[from] != "" {
+		kept := *r.Receipt
+		kept.Tracked = maps.Clone(kept.Tracked)
+		kept.Tracked[to] = kept.Tracked[from]
+		delete(kept.Tracked, from)
+		next.Receipt = &kept
+	}
+	return &next
+}

@@ -1,0 +1,117 @@
+package reconcile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"nyl/internal/approval"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/unit"
+)
+
+// commandLine is a command to show to the user, ready to paste into a shell.
+type commandLine []string
+
+const reasonToFillIn = "what you checked"
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+
+func (c commandLine) String() string {
+	words := slices.Clone(c)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func (c commandLine) with(words ...string) commandLine { return slices.Concat(c, words) }
+
+func (c commandLine) flag(name string, set bool) commandLine {
+	if !set {
+		return c
+	}
+	return c.with(name)
+}
+
+func (c commandLine) option(name, value string) commandLine {
+	if value == "" {
+		return c
+	}
+	return c.with(name, value)
+}
+
+func (c commandLine) unit(name unit.Name) commandLine { return c.with("-u", string(name)) }
+
+// command starts a command line that works on this project and environment.
+func (e *environment) command(words ...string) commandLine {
+	line := commandLine{"nyl"}.option("-C", e.options.Dir).with(words...)
+	if declared := e.manifests.EnvironmentNames(); len(declared) != 1 || declared[0] != e.name {
+		line = line.with("-e", string(e.name))
+	}
+	return line
+}
+
+// commandOnSource is command, for the same tree.
+func (e *environment) commandOnSource(verb string, dirty bool) commandLine {
+	return e.command(verb).option("--source", e.options.Source).flag("--worktree", e.options.Worktree || dirty)
+}
+
+func (c commandLine) selecting(s Selection) commandLine {
+	for _, name := range s.Units {
+		c = c.unit(name)
+	}
+	return c.option("-l", s.Selector).flag("--with-dependencies", s.WithDependencies).flag("--with-dependents", s.WithDependents)
+}
+
+func (e *environment) recoverCommand(name unit.Name) string {
+	return e.command("recover").unit(name).with("--retry", "--reason", reasonToFillIn).String()
+}
+
+// nextFor returns the command that gets a unit going, as it stands.
+func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
+	reconcile := e.command("reconcile").unit(name)
+	switch {
+	case d.Remedy == lifecycle.RemedyRecover:
+		return e.recoverCommand(name)
+	case d.Remedy == lifecycle.RemedyResume:
+		return e.command("resume").unit(name).String()
+	case d.Remedy == lifecycle.RemedyRefresh:
+		return reconcile.with("--refresh").String()
+	case d.Action == lifecycle.ActionTeardown:
+		return reconcile.with("--allow-teardown").String()
+	case d.State == lifecycle.StateRetained:
+		return e.command("state", "forget").unit(name).String()
+	case d.State == lifecycle.StateRunning:
+		return e.command("status").unit(name).String()
+	case d.State == lifecycle.StateCurrent:
+		return ""
+	case d.Action == lifecycle.ActionNone:
+		return reconcile.with("--with-dependencies").String()
+	default:
+		return reconcile.String()
+	}
+}
+
+// withGuardHints gives the state guard's findings their remedies, which depend on the unit.
+func (e *environment) withGuardHints(findings finding.List, r *receipt.Record, sent receipt.Sent) finding.List {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		switch {
+		case f.Code == approval.CodeStateMissing && r.Sent != nil && r.Sent.Scope != sent.Scope:
+			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s", r.Sent.Scope,
+				e.command("hold").unit(r.Name).with("--reason", "move the state"),
+				e.command("exec").unit(r.Name).with("--reason", "move the state", "--source", "HEAD", "--", "init", "-migrate-state", "-force-copy"),
+				e.command("resume").unit(r.Name))
+		case f.Code == approval.CodeStateMissing:
+			findings[i] = f.WithHint("restore the state and run again; or, if the resources are gone too, accept the empty state:\n%s", e.recoverCommand(r.Name))
+		case f.Code == approval.CodeStateReplaced:
+			findings[i] = f.WithHint("restore the recorded state and run again; or accept this one, and then review its plan:\n%s", e.recoverCommand(r.Name))
+		}
+	}
+	return findings
+}

@@ -1,0 +1,216 @@
+package reconcile
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"time"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/secret"
+	"nyl/internal/source"
+	"nyl/internal/unit"
+	"nyl/internal/worker"
+)
+
+// job is one execution of one unit: for reconcile, plan, teardown, verify, sync and exec alike.
+type job struct {
+	operation driver.Operation
+	// record is the one to build on. It is never nil, but may not be stored yet.
+	record    *receipt.Record
+	sent      receipt.Sent
+	inputs    receipt.Inputs
+	governing unit.Governing
+	// external is nil when the unit's private files are yet to be read.
+	external map[string][]byte
+
+	// ceiling is a further bound on the unit's policy.
+	ceiling unit.Policy
+	// current says that the receipt already carries the key.
+	current bool
+	// provisional says that a producer is yet to be applied.
+	provisional bool
+	// confirm asks a person even for a plan that needs no approval.
+	confirm      bool
+	holdAfter    *receipt.Note
+	replace      []string
+	rewriteState bool
+
+	entry   *UnitReport
+	started time.Time
+}
+
+func (j *job) name() unit.Name { return j.record.Name }
+
+// recordedJob runs a unit from what its tool was last sent.
+func (r *run) recordedJob(operation driver.Operation, record *receipt.Record, entry *UnitReport) *job {
+	j := &job{operation: operation, record: record, sent: *record.Sent, governing: r.governing(record.Name), entry: entry}
+	if record.Receipt != nil {
+		j.inputs = record.Receipt.Inputs
+	}
+	return j
+}
+
+// declaredJob runs a unit from its manifest.
+func (r *run) declaredJob(ctx context.Context, name unit.Name, now standing, entry *UnitReport) (*job, error) {
+	s, record := r.subject(ctx, name), r.ledger.get(name)
+	switch {
+	case record == nil:
+		record = lifecycle.Fresh(s.Unit, newUID())
+	case lifecycle.ChangesKind(s.Unit, record):
+		record = lifecycle.TakeOver(record, s.Unit, newUID())
+	default:
+		record = lifecycle.Govern(record, s.Unit)
+	}
+	sent, err := r.sentOf(ctx, s, now.upstream.Bound)
+	return &job{
+		operation: driver.OperationApply, record: record, sent: sent, governing: s.Unit.Governing, external: s.external,
+		inputs:  receipt.Inputs{Key: now.Key, Parts: s.Parts(now.upstream.Bound), Tracked: now.upstream.Tracked},
+		current: now.State.Settled(), provisional: now.upstream.Provisional, entry: entry,
+	}, err
+}
+
+func newUID() receipt.UID { return receipt.UID(strings.ToLower(rand.Text())) }
+
+// session is a job's worker with its checkout.
+type session struct {
+	*worker.Process
+	attempt  receipt.AttemptID
+	checkout *source.Checkout
+	done     chan struct{}
+}
+
+// open makes a job's checkout and starts its worker.
+func (r *run) open(ctx context.Context, j *job) (*session, error) {
+	name := j.name()
+	j.started = r.now()
+	r.Observer.UnitStarted(name)
+	work, err := r.prepareWork(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := r.checkOut(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{attempt: receipt.AttemptID(newUID()), checkout: checkout, done: make(chan struct{})}
+	work.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: j.sent.Source.Folder, Source: checkout.Source, Cache: r.cache}
+	work.Folder, work.Inherit = r.attemptFolder(name, s.attempt), []*os.File{checkout.Lock}
+	work.Log = func(line string) { r.Observer.UnitLine(name, line) }
+	work.Progress = func(progress driver.Progress) { r.Observer.UnitProgress(name, progress) }
+	if s.Process, err = worker.Start(ctx, work); err != nil {
+		_ = checkout.Release() // the failure to start is the one to tell
+		return nil, err
+	}
+	go func() {
+		select {
+		case <-r.HardStop:
+			s.Kill()
+		case <-s.done:
+		}
+	}()
+	return s, nil
+}
+
+// close ends the worker, and returns the path of a state that it rescued.
+func (r *run) close(j *job, s *session) (rescued string) {
+	rescued = s.Close()
+	close(s.done)
+	if err := s.checkout.Release(); err != nil {
+		j.entry.Findings = append(j.entry.Findings, finding.Warnf(CodeFolder, "the checkout %s could not be cleaned: %v", s.checkout.Source, err).
+			WithHint("remove it; it may hold private files"))
+	}
+	for _, file := range s.checkout.Salvaged {
+		j.entry.Findings = append(j.entry.Findings, finding.Warnf(CodeStateRescued, "a tool that was killed left a native state that its backend refused; it is now %s", file).
+			WithHint("compare it with the backend's, and push it with nyl exec if it is newer"))
+	}
+	return rescued
+}
+
+func (r *run) checkOut(ctx context.Context, j *job) (*source.Checkout, error) {
+	name, from := j.name(), j.sent.Source
+	if j.record.Sent != nil && j.record.Sent.Source == from {
+		if err := r.store.FetchSource(ctx, r.name, from); err != nil {
+			return nil, err
+		}
+	}
+	external := j.external
+	if external == nil {
+		var faults finding.List
+		if external, faults = r.readExternal(j.sent.Spec.ExternalFiles); faults != nil {
+			return nil, faults
+		}
+	}
+	return r.pool.Checkout(ctx, source.CheckoutRequest{
+		Place: source.Place{Project: string(r.config.Name), Environment: string(r.name), Unit: string(name)},
+		Tree:  from.Tree, Remote: from.Remote, Extra: external,
+		Waiting: func() { r.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", name)) },
+	})
+}
+
+// prepareWork binds a job's spec, and fetches its secrets.
+func (r *run) prepareWork(ctx context.Context, j *job) (worker.Job, error) {
+	spec, err := r.withStateDir(j.sent.Spec)
+	if err != nil {
+		return worker.Job{}, err
+	}
+	keys := map[string]string{}
+	for _, key := range j.sent.Traits.Secrets {
+		keys[key] = key
+	}
+	driverSecrets, driverFaults := r.fetchSecrets(ctx, keys)
+	variables, faults := r.fetchSecrets(ctx, spec.EnvSecrets)
+	if faults = append(faults, driverFaults...); faults != nil {
+		return worker.Job{}, faults
+	}
+	admitted, err := secret.Admit(secret.Admission{Passthrough: j.governing.Passthrough, Values: spec.EnvValues, Secrets: variables}, r.Environ)
+	work := worker.Job{
+		Admitted: admitted, Timeout: time.Duration(j.governing.Timeout),
+		Request: driver.Request{
+			Kind: j.record.Kind, Unit: string(j.name()), Environment: string(r.name), Key: j.inputs.Key,
+			Operation: j.operation, Preview: r.preview || j.operation == driver.OperationVerify,
+			Fields: j.sent.Bound.Fill(spec.Fields), Outputs: spec.Outputs, Secrets: driverSecrets,
+			Replace: j.replace, RewriteState: j.rewriteState,
+		},
+	}
+	if j.record.Receipt != nil {
+		work.Request.Last = j.record.Receipt.Published
+	}
+	for _, checks := range [][]unit.Check{r.rules().Checks, j.governing.Checks} {
+		for _, check := range checks {
+			work.Checks = append(work.Checks, worker.Check(check))
+		}
+	}
+	return work, err
+}
+
+func (r *run) withStateDir(spec unit.Spec) (unit.Spec, error) {
+	if !spec.UsesStateDir() {
+		return spec, nil
+	}
+	dir, err := r.stateDir()
+	if err != nil {
+		return spec, err
+	}
+	if err := os.MkdirAll(dir, privateFolder); err != nil {
+		return spec, finding.Errorf(CodeFolder, "the state folder can't be made: %v", err).WithHint("set NYL_STATE_DIR to a folder of yours")
+	}
+	return spec.WithStateDir(dir), nil
+}
+
+// fetchSecrets turns a map to secrets' keys into one to their values.
+func (r *run) fetchSecrets(ctx context.Context, keys map[string]string) (values map[string]string, faults finding.List) {
+	values = maps.Clone(keys)
+	for _, name := range sortedKeys(keys) {
+		var err error
+		values[name], err = r.secrets.Get(ctx, keys[name])
+		faults = append(faults, finding.From(err, finding.Internal)...)
+	}
+	return values, faults
+}

@@ -1,0 +1,124 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/unit"
+)
+
+// rescuedFile is where this clone keeps a rescued state. nyl never deletes one.
+func (e *environment) rescuedFile(id receipt.AttemptID) string {
+	return filepath.Join(e.durable("rescued"), string(e.name), string(id)+".tfstate")
+}
+
+// putWithRescue adds a record to a change. With a rescued state, it first keeps
+// that safe, and the record holds the unit.
+func (e *environment) putWithRescue(change *receipt.Change, r *receipt.Record, id receipt.AttemptID, rescued string) error {
+	if rescued == "" {
+		change.Put = append(change.Put, r)
+		return nil
+	}
+	state, err := e.keepRescued(id, rescued)
+	if err != nil {
+		return err
+	}
+	rescue := receipt.Rescue{Attempt: id, At: e.now(), Sealed: len(e.config.RescueRecipients) > 0}
+	if rescue.Sealed {
+		sealed, err := receipt.Seal(state, e.config.RescueRecipients)
+		if err != nil {
+			return err
+		}
+		change.Rescued = map[unit.Name][]byte{r.Name: sealed}
+	}
+	change.Subject += ", state rescued, unit held"
+	change.Put = append(change.Put, lifecycle.Rescue(r, rescue))
+	return nil
+}
+
+// keepRescued links a rescued state out of its attempt's folder, which stays
+// whole until the rescue is recorded.
+func (e *environment) keepRescued(id receipt.AttemptID, rescued string) ([]byte, error) {
+	kept := e.rescuedFile(id)
+	err := os.MkdirAll(filepath.Dir(kept), privateFolder)
+	if err == nil {
+		err = os.Link(rescued, kept)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, finding.Errorf(CodeStateRescued, "a backend refused a native state, and its copy can't be filed: %v", err).
+			WithHint("it is the only record of real resources; keep %s safe", rescued)
+	}
+	return os.ReadFile(kept)
+}
+
+// recordRescue holds a unit for a state that was rescued outside its open attempt.
+func (e *environment) recordRescue(ctx context.Context, name unit.Name, id receipt.AttemptID, rescued string) error {
+	change := receipt.Change{Subject: string(name) + ": the backend refused a state"}
+	r := e.ledger.get(name)
+	var err error
+	switch {
+	case r == nil:
+		if _, err = e.keepRescued(id, rescued); err == nil {
+			e.warn(finding.Warnf(CodeStateRescued, "a native state of %s, which is no longer recorded, was rescued to %s", name, e.rescuedFile(id)))
+		}
+	case r.Rescue == nil || r.Rescue.Attempt != id:
+		if err = e.putWithRescue(&change, r, id, rescued); err == nil {
+			err = e.ledger.commit(ctx, change)
+		}
+	}
+	if err == nil {
+		e.discardAttempt(name, id)
+	}
+	return err
+}
+
+// rescuedFinding says where a unit's rescued state is, and how to push it back.
+func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
+	file, where, first := e.rescuedFile(r.Rescue.Attempt), "", ""
+	_, err := os.Stat(file)
+	switch {
+	case err == nil:
+		where = "at " + file
+	case r.Rescue.Sealed:
+		file, where = string(r.Name)+".tfstate", "in nyl's state, encrypted"
+		first = fmt.Sprintf("%s > %s\n", e.command("state", "rescue").unit(r.Name).with("--identity", "KEY_FILE"), file)
+	default:
+		file, where = filepath.Base(file), "only on the machine that ran it, under nyl/rescued in the Git folder"
+	}
+	return finding.Errorf(CodeStateRescued, "the backend refused the state of %s; its copy, the only record of real resources, is %s", r.Name, where).
+		WithHint("mend the backend, then run:\n%s%s\n%s", first,
+			e.command("exec").unit(r.Name).with("--reason", "push the rescued state", "--", "state", "push", file), e.command("resume").unit(r.Name))
+}
+
+// RescuedState decrypts the rescued state that is stored with a unit's record.
+func (e *Engine) RescuedState(ctx context.Context, o Options, name unit.Name, identityFile string) (state []byte, report *Report) {
+	report = e.inEnvironment(ctx, "state rescue", o, func(env *environment) error {
+		if err := env.requireKnown(name); err != nil {
+			return err
+		}
+		r := env.ledger.get(name)
+		if r == nil || r.Rescue == nil {
+			return finding.Errorf(CodeUnitState, "no state of %s was rescued", name).WithHint("see where it stands with: %s", env.command("status").unit(name))
+		}
+		if !r.Rescue.Sealed {
+			return env.rescuedFinding(r)
+		}
+		identity, err := os.ReadFile(identityFile)
+		if err != nil {
+			return usagef("the identity file can't be read: %v", err).WithHint("give the age key of one of rescue.age_recipients")
+		}
+		sealed, err := env.store.Rescued(ctx, env.name, name)
+		if err == nil {
+			state, err = receipt.Unseal(sealed, identity)
+		}
+		return err
+	})
+	return state, report
+}

@@ -1,0 +1,25 @@
+package secret
+
+import "strings"
+
+// MaskArguments returns a command line that may be recorded. Beside the known
+// secrets it hides the value of every -var, since nothing marks those, and of
+// each NAME=value whose name is a credential's.
+func (m *Masker) MaskArguments(args []string) []string {
+	masked := make([]string, len(args))
+	for i, arg := range args {
+		prefix, setting := "", arg
+		if flag, rest, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(flag, "-") && strings.Contains(rest, "=") {
+			prefix, setting = flag+"=", rest
+		}
+		isVariable := strings.Trim(prefix, "-=") == "var" || i > 0 && strings.TrimLeft(args[i-1], "-") == "var"
+		if name, _, ok := strings.Cut(setting, "="); ok && (isVariable || IsCredentialName(strings.TrimLeft(name, "-"))) {
+			arg = prefix + name + "=" + Hidden
+		}
+		for _, password := range connectionPasswords(arg) {
+			arg = strings.ReplaceAll(arg, password, Hidden)
+		}
+		masked[i] = m.Mask(arg)
+	}
+	return masked
+}
