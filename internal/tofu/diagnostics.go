@@ -48,13 +48,13 @@ func cutRawState(stderr string) (rest string, state []byte) {
 	return stderr[:start[0]] + notice + rest, document
 }
 
-// present makes the tool's text fit to be shown: masked, and free of the paths
-// of folders that will be gone when it is read.
+// present makes the tool's text fit to be shown.
 func (e *execution) present(text string) string {
 	text = varFileExcerpt.ReplaceAllString(text, "$1\n")
 	return e.shy.Mask(e.host.Masker.Mask(text))
 }
 
+// shorten takes out the folders that will be gone when a diagnostic is read.
 func (e *execution) shorten(text string) string {
 	folders := e.request.Folders
 	return strings.NewReplacer(

@@ -27,6 +27,7 @@ type kind struct{ config.Tool }
 
 var (
 	_ driver.Prober   = kind{}
+	_ driver.Locker   = kind{}
 	_ driver.Preparer = (*execution)(nil)
 )
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"nyl/internal/digest"
+	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -25,37 +26,44 @@ func (e *execution) supplyVariables() error {
 			return err
 		}
 	}
-	sources, err := e.variableSources()
-	if err != nil {
-		return err
-	}
-	keys := e.learnKeys()
-	for name, variable := range e.root.Module.Variables {
-		if !variable.Sensitive && !variable.Ephemeral && !slices.Contains(keys, name) {
-			continue
-		}
-		e.learn(variable.Default)
-		e.learn(fromEnvironment(name)...)
-		for _, source := range sources {
-			e.learn(source[name])
-		}
-	}
-	return nil
+	sensitive, err := sensitiveValues(e.root, e.spec.Variables, e.learnKeys())
+	e.learn(sensitive...)
+	return err
 }
 
-// variableSources reads the unit's variables, its var files, and those that the tool loads unasked.
-func (e *execution) variableSources() ([]map[string]digest.Value, error) {
-	files := slices.Clone(e.root.VarFiles)
-	for _, name := range module.AutoVarFiles(os.DirFS(e.root.Dir), ".") {
-		files = append(files, filepath.Join(e.root.Dir, name))
+// sensitiveValues returns all that is given to the sensitive and ephemeral
+// variables, and to those that are named in also.
+func sensitiveValues(root config.Root, own digest.Value, also []string) ([]digest.Value, error) {
+	sources, err := readVarFiles(root)
+	if err != nil {
+		return nil, err
 	}
-	sources := []map[string]digest.Value{e.spec.Variables.Map()}
+	var values []digest.Value
+	for name, variable := range root.Module.Variables {
+		if !variable.Sensitive && !variable.Ephemeral && !slices.Contains(also, name) {
+			continue
+		}
+		values = append(append(values, variable.Default, own.Field(name)), fromEnvironment(name)...)
+		for _, source := range sources {
+			values = append(values, source[name])
+		}
+	}
+	return values, nil
+}
+
+// readVarFiles reads the unit's var files, and those that the tool loads unasked.
+func readVarFiles(root config.Root) ([]map[string]digest.Value, error) {
+	files := slices.Clone(root.VarFiles)
+	for _, name := range module.AutoVarFiles(os.DirFS(root.Dir), ".") {
+		files = append(files, filepath.Join(root.Dir, name))
+	}
+	var sources []map[string]digest.Value
 	for _, file := range files {
 		content, err := os.ReadFile(file)
 		if err != nil {
 			return nil, err
 		}
-		values, err := module.ReadVarFile(e.shorten(file), content)
+		values, err := module.ReadVarFile(filepath.Base(file), content)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,241 @@
+package tofu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/secret"
+	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
+	"nyl/internal/tofu/providercache"
+)
+
+// locking is the making of one lock file. The tool works on a private copy of
+// the module, so that nothing but the result reaches the user's worktree.
+type locking struct {
+	kind
+	request driver.LockRequest
+	spec    config.Spec
+	project driver.Files
+	private string
+	root    config.Root
+	masker  *secret.Masker
+}
+
+// Lock implements driver.Locker.
+func (k kind) Lock(ctx context.Context, request driver.LockRequest) (driver.LockFile, error) {
+	spec, err := config.Parse(request.Fields)
+	if err != nil {
+		return driver.LockFile{}, err
+	}
+	l := &locking{kind: k, request: request, spec: spec, masker: secret.NewMasker()}
+	l.project = driver.Files{FS: os.DirFS(request.Worktree), Project: path.Clean(request.Project)}
+	target, err := l.target()
+	if err != nil || target == "" {
+		return driver.LockFile{}, err
+	}
+	if l.private, err = os.MkdirTemp("", "nyl-lock-"); err != nil {
+		return driver.LockFile{}, err
+	}
+	defer os.RemoveAll(l.private)
+
+	old, absent := fs.ReadFile(l.project.FS, target)
+	content, err := l.make(ctx, old)
+	if err != nil {
+		return driver.LockFile{}, err
+	}
+	if absent == nil && bytes.Equal(old, content) {
+		return driver.LockFile{Path: target}, nil
+	}
+	return driver.LockFile{Path: target, Changed: true}, writeDurably(filepath.Join(request.Worktree, target), content, 0o644)
+}
+
+func isLockFile(extra config.ExtraFile) bool { return extra.Destination == module.LockFile }
+
+// target returns the file that holds the unit's locks, or "" if the project has no place for them.
+func (l *locking) target() (string, error) {
+	written := path.Join(l.spec.Source.Path, module.LockFile)
+	extra := slices.IndexFunc(l.spec.ExtraFiles, isLockFile)
+	switch {
+	case l.spec.Source.Remote != nil, extra < 0 && l.spec.Source.Inline != "":
+		return "", nil
+	case extra >= 0:
+		written = l.spec.ExtraFiles[extra].Source
+	}
+	name, err := l.project.Resolve(written)
+	if err != nil {
+		return "", err
+	}
+	name, _, err = module.RealPath(l.project.FS, name)
+	return name, err
+}
+
+// make returns the new lock file. Init follows the CLI configuration's mirrors
+// and drops unused entries, which a read-only init refuses; `providers lock` does neither.
+func (l *locking) make(ctx context.Context, old []byte) ([]byte, error) {
+	if err := l.Probe(l.request.Fields); err != nil {
+		return nil, err
+	}
+	varFiles, err := l.copyModule()
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(l.root.Dir, module.LockFile)
+	if err := os.WriteFile(file, old, 0o600); err != nil {
+		return nil, err
+	}
+	initArgs := append([]string{"init", "-backend=false", "-input=false", "-no-color"}, varFileFlags(varFiles)...)
+	if l.request.Upgrade {
+		initArgs = append(initArgs, "-upgrade")
+	}
+	if err := l.run(ctx, initArgs); err != nil {
+		return nil, err
+	}
+	if len(l.request.Platforms) > 0 {
+		if err := l.addPlatforms(ctx, file); err != nil {
+			return nil, err
+		}
+	}
+	return os.ReadFile(file)
+}
+
+func (l *locking) addPlatforms(ctx context.Context, file string) error {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	providers, err := providercache.ParseLockFile(module.LockFile, content)
+	if err != nil {
+		return err
+	}
+	methods := installationMethods(l.cliConfigFile())
+	for _, provider := range providers {
+		args := append([]string{"providers", "lock", "-no-color"}, mirrorFlags(methods, provider.Source)...)
+		for _, platform := range l.request.Platforms {
+			args = append(args, "-platform="+platform)
+		}
+		if err := l.run(ctx, append(args, provider.Source)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *locking) run(ctx context.Context, args []string) error {
+	var output bytes.Buffer
+	exit, err := driver.Run(ctx, driver.Child{
+		Args: append([]string{l.Executable}, args...), Dir: l.root.Dir, Output: &output,
+		// From a plugin cache the tool would learn no hash but this platform's.
+		Env: append(slices.Clone(l.request.Env), "TF_DATA_DIR="+filepath.Join(l.private, "data"), pluginCacheVariable+"=",
+			"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=", flagsVariable("init")+"=", "TF_WORKSPACE="),
+	})
+	if err != nil {
+		return err
+	}
+	text := l.masker.Mask(varFileExcerpt.ReplaceAllString(output.String(), "$1\n"))
+	if l.request.Log != nil {
+		_, _ = io.WriteString(l.request.Log, text)
+	}
+	if exit.Success() {
+		return nil
+	}
+	if start := strings.Index(text, "Error: "); start >= 0 {
+		text = text[start:]
+	}
+	return finding.Errorf(CodeFailed, "%s %s %s:\n%s", l.Executable, args[0], exit, strings.TrimSpace(text)).
+		WithHint("fix the cause; if a locked version no longer meets its constraint, add --upgrade")
+}
+
+// copyModule makes the private copy, and returns the var files that early evaluation may need.
+func (l *locking) copyModule() ([]string, error) {
+	// References are not resolved yet, and no provider depends on one.
+	variables := l.spec.Variables.Map()
+	maps.DeleteFunc(variables, func(_ string, value digest.Value) bool { return strings.Contains(value.String(), `"fromUnit":`) })
+	l.spec.Variables = digest.Object(variables)
+	l.spec.ExtraFiles = slices.DeleteFunc(l.spec.ExtraFiles, isLockFile)
+
+	tree := filepath.Join(l.private, "tree")
+	if err := errors.Join(os.Mkdir(tree, 0o700), l.copyFiles(tree)); err != nil {
+		return nil, err
+	}
+	var err error
+	if l.root, err = l.Materialize(l.spec, driver.Folders{Worktree: l.request.Worktree, Project: l.project.Project, Source: tree}); err != nil {
+		return nil, err
+	}
+	// A var file that is private to another machine is no reason to stop.
+	l.root.VarFiles = slices.DeleteFunc(l.root.VarFiles, func(file string) bool { return !exists(file) })
+	own := filepath.Join(l.private, variablesFile)
+	if err := os.WriteFile(own, onePerLine(l.spec.Variables), 0o600); err != nil {
+		return nil, err
+	}
+	sensitive, err := sensitiveValues(l.root, l.spec.Variables, nil)
+	l.masker.AddValue(digest.Array(sensitive...))
+	return append(slices.Clone(l.root.VarFiles), own), err
+}
+
+// copyFiles copies the configuration of the root module and of its local modules.
+func (l *locking) copyFiles(tree string) error {
+	if l.spec.Source.Inline != "" {
+		return nil
+	}
+	written, err := l.project.Resolve(l.spec.Source.Path)
+	if err != nil {
+		return err
+	}
+	dir, links, err := module.RealPath(l.project.FS, written)
+	if err != nil {
+		return err
+	}
+	files := module.AutoVarFiles(l.project.FS, dir)
+	root, faults := module.NewLoader(l.project, l.isOpenTofu()).Load(dir, module.Inputs{Values: l.knownVariables(files)})
+	if root == nil {
+		return faults
+	}
+	files = append(files, root.Files...)
+	for _, call := range root.Calls {
+		files, links = append(files, call.Files...), append(links, call.Links...)
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(links))) {
+		target, err := fs.ReadLink(l.project.FS, name)
+		if err := errors.Join(err, os.MkdirAll(filepath.Join(tree, path.Dir(name)), 0o700), os.Symlink(target, filepath.Join(tree, name))); err != nil {
+			return err
+		}
+	}
+	for _, name := range files {
+		content, err := fs.ReadFile(l.project.FS, name)
+		if err := errors.Join(err, os.MkdirAll(filepath.Join(tree, path.Dir(name)), 0o700), os.WriteFile(filepath.Join(tree, name), content, 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// knownVariables returns the values that a module's source may be made from.
+// A file that can't be read is passed over here, and reported by Materialize.
+func (l *locking) knownVariables(autoFiles []string) map[string]digest.Value {
+	files := slices.Clone(autoFiles)
+	for _, written := range l.spec.VarFiles {
+		name, _ := l.project.Resolve(written)
+		files = append(files, name)
+	}
+	values := map[string]digest.Value{}
+	for _, name := range files {
+		content, _ := fs.ReadFile(l.project.FS, name)
+		more, _ := module.ReadVarFile(name, content)
+		maps.Copy(values, more)
+	}
+	maps.Insert(values, l.spec.Variables.Fields())
+	return values
+}
