@@ -55,11 +55,11 @@ func LoadConfig(files driver.Files) (Config, finding.List) {
 		faults = configSchema().Check(shape.Subject{Root: root, Name: ConfigFile})
 	}
 	if faults != nil {
-		return Config{}, Distinct(faults)
+		return Config{}, consolidate(faults)
 	}
 	var r report
 	config := r.config(root, files)
-	return config, Distinct(r.faults)
+	return config, consolidate(r.faults)
 }
 
 func (r *report) config(root exact.Node, files driver.Files) Config {

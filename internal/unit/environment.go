@@ -77,7 +77,7 @@ func (p *Project) Validate() finding.List {
 	for _, d := range p.providerConfigs {
 		r.providerConfig(d, new(filler), true)
 	}
-	return Distinct(r.faults)
+	return consolidate(r.faults)
 }
 
 func (p *Project) declare(d *document) *declaration {

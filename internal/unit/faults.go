@@ -26,9 +26,9 @@ func (r *report) invalid(at exact.Node, hint, format string, args ...any) {
 	r.add(finding.Errorf(CodeInvalid, format, args...).WithHint("%s", hint).At(at.Position))
 }
 
-// Distinct returns findings in the order of their places, with a fault that
+// consolidate returns findings in the order of their places, with a fault that
 // several environments or variants share named once.
-func Distinct(faults finding.List) finding.List {
+func consolidate(faults finding.List) finding.List {
 	order := func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 	}

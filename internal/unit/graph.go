@@ -19,11 +19,11 @@ func (p *Project) link(e *declaration) (*Environment, finding.List) {
 		search.visit(address{e.Name, name})
 	}
 	if r.faults.HasErrors() {
-		return nil, Distinct(r.faults)
+		return nil, consolidate(r.faults)
 	}
 	linked := e.Environment
 	linked.Order = order(e.Units, names)
-	return &linked, Distinct(r.faults)
+	return &linked, consolidate(r.faults)
 }
 
 // order repeatedly takes the first unit, by name, whose producers are all taken.

@@ -67,9 +67,9 @@ func Load(files driver.Files, config Config, candidates []string, kinds []driver
 	p.index(&r, documents)
 	p.checkDefaults(&r)
 	if r.faults.HasErrors() {
-		return nil, Distinct(append(r.faults, p.Validate()...))
+		return nil, consolidate(append(r.faults, p.Validate()...))
 	}
-	return p, Distinct(r.faults)
+	return p, consolidate(r.faults)
 }
 
 type manifest struct {

@@ -45,7 +45,7 @@ func SourcePins(files driver.Files, config Config, candidates []string, kinds []
 			}
 		}
 	}
-	return pins, Distinct(r.faults)
+	return pins, consolidate(r.faults)
 }
 
 func isUnitDocument(d *document) bool {

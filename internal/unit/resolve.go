@@ -44,6 +44,7 @@ func (p *Project) resolve(d *document, f filler) family {
 		}
 		result.check(name, CheckName("unit", f.unit))
 		base.Name, base.Position = Name(f.unit), name.Position
+		overrides.Position = d.spec().Position // a field that all variants lack is one fault
 		result.units = append(result.units, p.complete(&result.report, *base, f, append(layers, overrides.Without("source", "variants"))...))
 	}
 	return result
