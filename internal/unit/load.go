@@ -86,9 +86,9 @@ func readManifests(files driver.Files, candidates, kinds []string) []manifest {
 			m.documents, m.faults = recognise(shown, exact.Decode(content), kinds)
 			return m
 		}
-		fault := finding.Errorf(CodeUnreadable, "can't read the file: %v", err)
-		if info, linkErr := fs.Lstat(files.FS, path); errors.Is(err, fs.ErrNotExist) || linkErr == nil && !info.Mode().IsRegular() {
-			// A link that leads to no file of the tree holds no manifest, and may be another tool's.
+		fault := finding.Errorf(CodeUnreadable, "can't read the file: %s", finding.From(err, CodeUnreadable)[0].Message)
+		if info, statErr := fs.Stat(files.FS, path); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.IsDir() {
+			// A link to nothing, or to a folder, holds no manifest, and may be another tool's.
 			fault.Severity = finding.SeverityWarning
 		}
 		m.faults = finding.List{fault.WithHint("repair it; %s", hintExclude).At(finding.Position{File: shown})}

@@ -137,18 +137,15 @@ func final(n exact.Node) exact.Node {
 	return n
 }
 
-// unfilled reports the placeholders in a tree that could not be filled, and
-// whether there were any. With forgiving set, a missing value is no fault.
-func (r *report) unfilled(tree exact.Node, forgiving bool) (found bool) {
+// unfilled reports the placeholders in a tree that could not be filled. With
+// forgiving set, a missing value is no fault.
+func (r *report) unfilled(tree exact.Node, forgiving bool) {
 	tree.Walk(func(_ []string, n exact.Node) bool {
-		if n.Fault != nil {
-			if found = true; !forgiving || n.Fault.Field != lackingValue {
-				r.add(n.Fault.InField(""))
-			}
+		if n.Fault != nil && (!forgiving || n.Fault.Field != lackingValue) {
+			r.add(n.Fault.InField(""))
 		}
 		return true
 	})
-	return found
 }
 
 // lackingValue, as a Fault's Field, says that another environment may well have the value.

@@ -80,8 +80,12 @@ func (p *Project) variants(d *document, f filler) exact.Node {
 func layer(f *filler, layers []exact.Node) exact.Node {
 	spec := exact.Node{Type: digest.TypeObject}
 	for _, over := range layers {
-		if over = f.fill(over.WithoutNulls()); over.IsMap() {
-			spec = merge(spec, over.With("env", over.Field("env").WithoutNulls()).WithoutNulls())
+		over = f.fill(over.WithoutNulls())
+		if env := over.Field("env"); env.IsMap() {
+			over = over.With("env", env.WithoutNulls())
+		}
+		if over.IsMap() {
+			spec = merge(spec, over)
 		}
 	}
 	return spec
@@ -135,8 +139,10 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	u.Spec.Outputs = outputsOf(spec.Field("outputs"))
 	u.Spec.ExternalFiles = r.externalFiles(spec.Field("externalFiles"), p.files)
 	r.env(&u, spec.Field("env"), p.Config)
-	for _, name := range commonFields() {
-		r.refuseStateDir(spec.Field(name).Without("values"))
+	for _, field := range spec.With("env", spec.Field("env").Without("values")).Fields() {
+		if slices.Contains(commonFields(), field.Name) {
+			r.refuseStateDir(field)
+		}
 	}
 	u.Spec.Fields, u.Spec.StateDirFields = r.withStateDir(spec.Without(commonFields()...))
 	return &u

@@ -18,7 +18,7 @@ func TestSpecFaultsAreNamedOnceAtTheirLine(t *testing.T) {
 		doc(kindProviderConfig, "p", "type: t, env: {values: {A: 1}}") + doc(kindProviderConfig, "q", "type: t, env: {values: {A: 2}}")
 	from := func(fields string) string { return "variables: {x: {fromUnit: {" + fields + "}}}" }
 	for spec, want := range map[string]string{
-		"varaibles: {}, variants: [x, y]":                  `did you mean "variables"`,
+		"variablez: {}, variants: [x, y]":                  `did you mean "variables"`,
 		"source: {}, variants: [{name: x, overrides: {}}]": "spec.source.path is missing",
 		"version: 1.10":                                          `quote it: "1.10"`,
 		"version: {{ values.region }}":                           "put quotes around",
@@ -62,14 +62,14 @@ func TestSpecFaultsAreNamedOnceAtTheirLine(t *testing.T) {
 func TestFaultsAcrossDocuments(t *testing.T) {
 	reads := "outputs: {o: {type: string}}, variables: {x: {fromUnit: {unit: a, output: o, environment: '{{ values.other }}'}}}"
 	for want, content := range map[string]string{
-		"a -> b -> c -> a":        unitDoc("a", "dependsOn: [b]") + unitDoc("b", "dependsOn: [c]") + unitDoc("c", "dependsOn: [a]"),
-		"a -> a":                  unitDoc("a", "dependsOn: [a]"),
-		"x/a -> y/a -> x/a":       unitDoc("a", reads) + envDoc("x", "values: {other: y}") + envDoc("y", "values: {other: x}"),
-		"bind: plan needs a plan": doc("Image", "a", "approval: {mode: manual, bind: plan}"),
-		"checks judge a plan":     doc("Image", "a", "checks: [{name: c, command: [x]}]"),
-		"is a credential":         doc(kindProviderConfig, "p", "type: t, config: {auth: {password: x}}"),
-		`unknown field "verison"`: unitDoc("a", "verison: x, files: '{{ values.x }}'") + envDoc("e", "unitSelector: {matchLabels: {a: b}}"),
-		"more than the limit":     unitDoc("a", "variants: ["+strings.Repeat("x,", maxUnits)+"]"),
+		"a -> b -> c -> a":         unitDoc("a", "dependsOn: [b]") + unitDoc("b", "dependsOn: [c]") + unitDoc("c", "dependsOn: [a]"),
+		"a -> a":                   unitDoc("a", "dependsOn: [a]"),
+		"x/a -> y/a -> x/a":        unitDoc("a", reads) + envDoc("x", "values: {other: y}") + envDoc("y", "values: {other: x}"),
+		"bind: plan needs a plan":  doc("Image", "a", "approval: {mode: manual, bind: plan}"),
+		"checks judge a plan":      doc("Image", "a", "checks: [{name: c, command: [x]}]"),
+		"is a credential":          doc(kindProviderConfig, "p", "type: t, config: {auth: {password: x}}"),
+		`unknown field "versionn"`: unitDoc("a", "versionn: x, files: '{{ values.x }}'") + envDoc("e", "unitSelector: {matchLabels: {a: b}}"),
+		"more than the limit":      unitDoc("a", "variants: ["+strings.Repeat("x,", maxUnits)+"]"),
 	} {
 		t.Run(want, func(t *testing.T) { tree{"a.yaml": content}.wantFault(t, want) })
 	}

@@ -21,16 +21,16 @@ func read(text string) string {
 }
 
 func TestYAML(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := range 60 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for text, want := range map[string]string{
 		"[012345670123, no, 2026-01-02, 1_000, '1', !!str 2]":           `["012345670123","no","2026-01-02","1_000","1","2"]`,
 		"[9007199254740993, 123456789012345678901234.50, 1.0, 0x1F, ~]": `[9007199254740993,123456789012345678901234.5,1,31,null]`,
 		"{a: &a {x: 1, y: 1}, b: {<<: [*a, {x: 3}], y: 2}, 1.0: True}":  `{"1.0":true,"a":{"x":1,"y":1},"b":{"x":1,"y":2}}`,
 		"a: 1\nb: 2\na: 3": "on line 1 and on line 3", "&a [*a]": "inside its own anchor", ".inf": "not a finite number",
-		"a: 1\nb: *.tf": "f:2:", "1e99999": "exponent", bomb: "aliases expand",
+		"a: 1\nb: *.tf": "f:2:", "1e99999": "exponent", string(bomb): "aliases expand",
 		strings.Repeat("[", 200) + strings.Repeat("]", 200): "nested deeper", strings.Repeat("[", 20_000): "nested deeper",
 		strings.Repeat("#", MaxBytes+1): "larger than the limit",
 	} {

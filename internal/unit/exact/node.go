@@ -145,9 +145,12 @@ func (n Node) Nearest(p digest.Pointer) Node {
 // With returns the map with one field set.
 func (n Node) With(name string, field Node) Node {
 	field.Name = name
-	n = n.Without(name)
-	i, _ := slices.BinarySearchFunc(n.Fields(), field, byName)
-	n.Type, n.Children = digest.TypeObject, slices.Concat(n.Fields()[:i], []Node{field}, n.Fields()[i:])
+	i, found := slices.BinarySearchFunc(n.Fields(), field, byName)
+	after := n.Fields()[i:]
+	if found {
+		after = after[1:]
+	}
+	n.Type, n.Children = digest.TypeObject, slices.Concat(n.Fields()[:i], []Node{field}, after)
 	return n
 }
 
