@@ -46,9 +46,6 @@ func (a *assembly) placeContext(inputs module.Inputs) {
 // loadWithoutContext blanks the generated files, which an earlier Materialize may have left.
 func (a *assembly) loadWithoutContext(inputs module.Inputs) *module.Module {
 	blank := &fstest.MapFile{Data: []byte("{}")}
-	if _, faults := a.tool.loader(a.source).Load(a.dir, inputs); faults.Has(module.CodeMissing) {
-		return nil // blocks alone would make a module of a folder that is gone, and plan a destroy
-	}
 	files := a.source
 	files.FS = overlay{base: a.overlay, added: fstest.MapFS{path.Join(a.dir, blocksFile): blank, path.Join(a.dir, requirementsFile): blank}}
 	own, _ := a.tool.loader(files).Load(a.dir, inputs)

@@ -1,0 +1,99 @@
+package config_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"nyl/internal/driver"
+	"nyl/internal/tofu/config"
+)
+
+func TestInspect(t *testing.T) {
+	const (
+		byVariable = "variable \"m\" { default = \"a\" }\nmodule \"m\" { source = \"../mods/${var.m}\" }"
+		otherLock  = `provider "registry.terraform.io/acme/x" {}`
+		provider   = `"context": {"providers": [{"name": "p", "type": "x", "source": "acme/x", "version": "1.0.0"}]}`
+	)
+	requires := func(entry string) string { return "terraform {\n required_providers {\n x = " + entry + "\n}\n}" }
+	for name, c := range map[string]struct {
+		tool    config.Tool
+		main    string
+		files   tree
+		fields  string
+		outputs driver.Outputs
+		env     []string
+		// want is parts of the one finding, or empty for none.
+		want []string
+	}{
+		"clean": {},
+		"nested module": {main: `module "a" { source = "../mods/a" }`, files: tree{"mods/a/main.tf": "\nmodule \"b\" { source = \"../b\" }"},
+			fields: `"files": ["mods/a/**"]`, want: []string{"error mods/a/main.tf:2", "MODULE-UNCOVERED", "add 'mods/b/**' to files"}},
+		"module beside the default files": {main: `module "a" { source = "../mods/a" }`, want: []string{"set files: ['app/**', 'mods/a/**']"}},
+		"linked module":                   {main: `module "a" { source = "./link" }`, files: tree{"app/link": "-> ../mods/a"}, want: []string{"'mods/a/**'"}},
+		"link outside files":              {main: `module "a" { source = "../link" }`, files: tree{"link": "-> mods/a"}, fields: `"files": ["mods/**"]`, want: []string{"'link/**'"}},
+		"source from a default":           {main: byVariable, want: []string{"error", "'mods/a/**'"}},
+		"source from an automatic file":   {main: byVariable, files: tree{"app/x.auto.tfvars": `m = "b"`}, want: []string{"'mods/b/**'"}},
+		"variables beat var files":        {main: byVariable, files: tree{"v.tfvars": `m = "a"`}, fields: `"varFiles": ["v.tfvars"], "variables": {"m": "b"}`, want: []string{"'mods/b/**'"}},
+		"source from a reference":         {main: byVariable, fields: `"variables": {"m": {"fromUnit": {"unit": "u", "output": "o"}}}`, want: []string{"warning", "only in a run"}},
+		"source from the environment":     {main: byVariable, env: []string{"TF_VAR_*"}, want: []string{"warning", "only in a run"}},
+		"source from an external file":    {main: byVariable, fields: `"varFiles": ["private.tfvars"]`, want: []string{"warning", "only in a run"}},
+		"file":                            {main: `locals { a = templatefile("${path.module}/../data/a.txt", {}) }`, want: []string{"warning app/main.tf:1", "FILE-UNCOVERED", "'data/a.txt'"}},
+		"fileset":                         {main: `locals { a = fileset("../data", "*.txt") }`, want: []string{"'data/*.txt'"}},
+		"covered file":                    {main: `locals { a = file("../data/a.txt") }`, fields: `"files": ["data/**"]`},
+		"version range":                   {main: "module \"r\" {\n source = \"a/b/c\"\n version = \"~> 1.0\"\n}", want: []string{"warning", "MODULE-UNPINNED"}},
+		"exact version":                   {main: "module \"r\" {\n source = \"a/b/c\"\n version = \"1.0.0\"\n}"},
+		"branch":                          {main: `module "r" { source = "git::https://u:canary@h/r?ref=main" }`, want: []string{"MODULE-UNPINNED"}},
+		"tag":                             {main: `module "r" { source = "git::https://h/r?ref=v1.2.0" }`},
+		"no lock file":                    {files: tree{"bare/main.tf": backendBlock("http", "")}, fields: `"source": {"path": "bare"}`, want: []string{"LOCKFILE", "is missing"}},
+		"ignored lock file":               {files: tree{"ignored/main.tf": backendBlock("http", "")}, fields: `"source": {"path": "ignored"}`, want: []string{"LOCKFILE", ".gitignore"}},
+		"the other tool's lock file":      {files: tree{"app/.terraform.lock.hcl": otherLock}, want: []string{"LOCKFILE", "kind: Terraform"}},
+		"a registry named on purpose":     {main: requires(`{ source = "registry.terraform.io/acme/x" }`), files: tree{"app/.terraform.lock.hcl": otherLock}},
+		"lock file replaced":              {files: tree{"app/.terraform.lock.hcl": otherLock, "lock": ""}, fields: `"extraFiles": [{"source": "lock", "destination": ".terraform.lock.hcl"}]`},
+		"no backend":                      {files: tree{"app/backend.tf": ""}, want: []string{"BACKEND-MISSING"}},
+		"cloud":                           {files: tree{"app/backend.tf": "terraform {\n cloud {}\n}"}, want: []string{"app/backend.tf:2", "BACKEND-UNSUPPORTED"}},
+		"remote":                          {files: tree{"app/backend.tf": backendBlock("remote", "")}, want: []string{"BACKEND-UNSUPPORTED"}},
+		"undeclared setting":              {files: tree{"app/backend.tf": backendBlock("s3", "key = \"k\"\nprofile = \"\"")}, want: []string{"app/backend.tf:3", "BACKEND-UNDECLARED", `key: "k"`}},
+		"declared setting":                {files: tree{"app/backend.tf": backendBlock("s3", `key = "k"`)}, fields: `"backend": {"key": "other"}`},
+		"credential in the module":        {files: tree{"app/backend.tf": backendBlock("http", `password = "canary"`)}, want: []string{"CREDENTIAL"}},
+		"relative state":                  {files: tree{"app/backend.tf": backendBlock("local", "")}, fields: `"backend": {"path": "s"}`, want: []string{"BACKEND-UNSAFE", "absolute path"}},
+		"local workspace":                 {files: tree{"app/backend.tf": backendBlock("local", "")}, fields: `"backend": {"path": "/s"}, "workspace": "w"`, want: []string{"workspace_dir"}},
+		"chunk suffix":                    {files: tree{"app/backend.tf": backendBlock("kubernetes", "")}, fields: `"backend": {"secret_suffix": "a-1"}`, want: []string{"BACKEND-UNSAFE"}},
+		"missing output":                  {main: `output "url" { value = 1 }`, outputs: driver.Outputs{"uri": {}}, want: []string{"OUTPUT-MISSING", `"url"`}},
+		"sensitive output":                {main: `output "o" { sensitive = true }`, outputs: driver.Outputs{"o": {}}, want: []string{"OUTPUT-SENSITIVE"}},
+		"tofu file wins":                  {main: `output "o" { sensitive = true }`, files: tree{"app/main.tofu": `output "o" {}`}, outputs: driver.Outputs{"o": {}}},
+		"unknown variable":                {main: `variable "region" {}`, fields: `"variables": {"regoin": 1}`, want: []string{"warning", `"region"`}},
+		"encryption":                      {env: []string{"TF_ENCRYPTION"}},
+		"encryption under Terraform":      {tool: config.Terraform, env: []string{"TF_*"}, want: []string{"NYL-TOFU-ENCRYPTION"}},
+		"inline":                          {fields: `"source": {"inline": "# none"}, "context": {"backend": {"name": "b", "type": "http"}}`},
+		"inline syntax":                   {fields: `"source": {"inline": "\n= x"}`, want: []string{"SYNTAX", "source.inline:2"}},
+		"extra file's syntax":             {files: tree{"shared.tf": "{"}, fields: `"extraFiles": [{"source": "shared.tf", "destination": "x.tf"}]`, want: []string{"error shared.tf:1"}},
+		"extra file over another":         {fields: `"extraFiles": [{"source": "data/a.txt", "destination": "main.tf"}]`, want: []string{"CLASH"}},
+		"extra file through a link":       {files: tree{"app/out": "-> ../data"}, fields: `"extraFiles": [{"source": "data/a.txt", "destination": "out/b"}]`, want: []string{"not a file inside"}},
+		"generated files and no module":   {fields: `"source": {"path": "gone"}, ` + provider, want: []string{"MODULE-MISSING"}},
+		"same backend":                    {fields: `"context": {"backend": {"name": "b", "type": "http"}}`},
+		"other backend":                   {fields: `"context": {"backend": {"name": "b", "type": "s3"}}`, want: []string{"app/backend.tf:2", "CLASH"}},
+		"same provider":                   {main: `provider "x" {}`, fields: provider, want: []string{"app/main.tf:1", "CLASH"}},
+		"aliased provider":                {main: "provider \"x\" { alias = \"b\" }\n" + requires(`{ source = "acme/x" }`), fields: provider},
+		"other provider version":          {main: requires(`{ version = "2.0.0" }`), fields: provider, want: []string{"CLASH"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := tree{
+				"app/main.tf": c.main, "app/backend.tf": backendBlock("http", ""), "app/.terraform.lock.hcl": "",
+				"mods/a/main.tf": "", "mods/b/main.tf": "", "data/a.txt": "text",
+			}
+			maps.Copy(files, c.files)
+			_, faults := inspect(t, cmp.Or(c.tool, config.OpenTofu), files, driver.Subject{Fields: spec(t, c.fields), Outputs: c.outputs, Environment: c.env})
+			if len(faults) != min(1, len(c.want)) || strings.Contains(faults.Error(), "canary") {
+				t.Fatalf("got %v", faults)
+			}
+			for _, part := range c.want {
+				if got := fmt.Sprint(faults[0].Severity, " ", faults[0]); !strings.Contains(got, part) {
+					t.Errorf("%q lacks %q", got, part)
+				}
+			}
+		})
+	}
+}
