@@ -126,7 +126,7 @@ func (e *execution) checkBackend() error {
 	}
 	var faults finding.List
 	for name, value := range effective.Field("config").Fields() {
-		if _, declared := e.spec.Backend.Lookup(name); declared || isEmpty(value) {
+		if _, declared := e.spec.Backend.Lookup(name); declared || config.IsEmpty(value) {
 			continue
 		}
 		fault := finding.Errorf(config.CodeBackendUndeclared, "the module sets the backend setting %q, which the unit doesn't declare", name).
@@ -137,19 +137,6 @@ func (e *execution) checkBackend() error {
 		faults = append(faults, fault)
 	}
 	return faults.Err()
-}
-
-func isEmpty(value digest.Value) bool {
-	switch value.Type() {
-	case digest.TypeArray:
-		return !slices.ContainsFunc(value.Items(), func(item digest.Value) bool { return !isEmpty(item) })
-	case digest.TypeObject:
-		return !slices.ContainsFunc(value.Names(), func(name string) bool { return !isEmpty(value.Field(name)) })
-	case digest.TypeString:
-		return value.Text() == ""
-	default:
-		return value.IsZero() || value.Equal(digest.Bool(false)) || value.Equal(digest.Int(0))
-	}
 }
 
 // overrideBackend switches the module to a backend of another type, with no

@@ -269,3 +269,23 @@ func TestRefusals(t *testing.T) {
 		w.contains(err.Error(), "app/main.tf:2: tofu plan failed")
 	})
 }
+
+func TestAKilledApplyIsUncertain(t *testing.T) {
+	w := newWorkbench(t, config.OpenTofu)
+	w.files["main.tf"] = `resource "terraform_data" "a" {
+  provisioner "local-exec" { command = "kill -KILL $PPID" }
+}`
+	_, err := w.fail(CodeFailed)
+	failure, _ := errors.AsType[*driver.Failure](err)
+	equal(w, "uncertain", failure.Uncertain, true)
+}
+
+func TestADamagedStateCanStillBeReached(t *testing.T) {
+	w := newWorkbench(t, config.OpenTofu)
+	server := testenv.StartStateServer(t)
+	w.files["backend.tf"] = strings.Replace(localBlock, "local", "http", 1)
+	w.set("backend", server.Backend("app"))
+	server.SetState("app", []byte(`{"version": 4, "lin`))
+	w.contains(w.exec(driver.Invocation{Args: []string{"workspace", "show"}}), "default")
+	w.contains(w.log.text.String(), "init failed, but the backend is set up")
+}

@@ -11,7 +11,7 @@ var (
 	// progressLine captures an address, what is happening to it, and the bracketed details.
 	progressLine = regexp.MustCompile(`^([\w-]+\.[^ \[]*(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\][^ \[]*)*)( \(deposed object \w+\))?: ` +
 		`([A-Z][a-z]+(?: [a-z]+)*(?:\.\.\.| after \S+| complete))(?: \[(.*))?$`)
-	provisionerLine = regexp.MustCompile(`^[\w-]+\.\S.*(?: \((?:local-exec|remote-exec|file)\):|: Provisioning with '[\w-]+'\.\.\.$)`)
+	provisionerLine = regexp.MustCompile(`^[\w-]+\.\S.*?(?: \((?:local-exec|remote-exec|file)\):|: Provisioning with '[\w-]+'\.\.\.$)`)
 	elapsed         = regexp.MustCompile(`\w+ elapsed\]$`)
 	stepEnd         = regexp.MustCompile(`^(?:Creation|Modifications|Destruction) complete`)
 	applyEnd        = regexp.MustCompile(`^(?:Apply|Destroy) complete! `)
