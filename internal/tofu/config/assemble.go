@@ -34,8 +34,9 @@ type assembly struct {
 	faults finding.List
 }
 
-// assemble puts a unit's module together. admitted is the names and globs of its environment.
-func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, admitted []string) *assembly {
+// assemble puts a unit's module together. setElsewhere reports the variables
+// that the environment or an external file may set.
+func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, setElsewhere func(variable string) bool) *assembly {
 	a := &assembly{tool: t, spec: spec, project: project, overlay: overlay{base: tree, added: fstest.MapFS{}}}
 	a.source = spec.Source.files(project, a.overlay)
 	if a.dir, a.faults = spec.Source.dir(a.source); a.faults != nil {
@@ -57,7 +58,7 @@ func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, admitted []s
 	if spec.Source.Inline != "" && a.added[a.lockFile()] == nil {
 		a.added[a.lockFile()] = &fstest.MapFile{}
 	}
-	inputs := a.inputs(admitted)
+	inputs := a.inputs(setElsewhere)
 	if spec.Context.Backend != nil || len(spec.Context.Providers) > 0 {
 		a.placeContext(inputs)
 	}
@@ -153,7 +154,7 @@ func readFile(files driver.Files, written string) (*fstest.MapFile, error) {
 
 // inputs works out the variables by the tools' precedence: the environment, the
 // automatic files, varFiles, and last variables.
-func (a *assembly) inputs(admitted []string) module.Inputs {
+func (a *assembly) inputs(setElsewhere func(variable string) bool) module.Inputs {
 	values := map[string]digest.Value{}
 	// hidden says that a file which can't be read here may set whatever no later one does.
 	hidden := false
@@ -181,15 +182,6 @@ func (a *assembly) inputs(admitted []string) module.Inputs {
 		if value, ok := values[name]; ok {
 			return strings.Contains(value.String(), `"fromUnit":`)
 		}
-		return hidden || admits(admitted, "TF_VAR_"+name)
+		return hidden || setElsewhere(name)
 	}}
-}
-
-func admits(admitted []string, variable string) bool {
-	for _, pattern := range admitted {
-		if ok, _ := path.Match(pattern, variable); ok {
-			return true
-		}
-	}
-	return false
 }

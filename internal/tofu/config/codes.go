@@ -49,3 +49,8 @@ const (
 // CodeUndecided warns of something that `nyl init` could not learn from a
 // module. Complete the unit as the hint says before its first run.
 const CodeUndecided finding.Code = "NYL-TOFU-UNDECIDED"
+
+// CodeFileIgnored marks a file that the tool loads in your worktree, but that no
+// checkout has, since Git ignores it. Commit it, list it under externalFiles, or
+// remove it. For an override file, which is personal by custom, it is a warning.
+const CodeFileIgnored finding.Code = "NYL-TOFU-FILE-IGNORED"

@@ -59,6 +59,6 @@ func inspect(t *testing.T, tool config.Tool, files tree, subject driver.Subject)
 		_, held := files[name]
 		return held && slices.ContainsFunc(description.Inputs.Globs, func(glob driver.Input) bool { return doublestar.MatchUnvalidated(glob.Path, name) })
 	}
-	subject.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") }
+	subject.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") || subject.Disk != nil }
 	return tool.Inspect(subject)
 }

@@ -21,8 +21,13 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	if faults != nil {
 		return driver.Scope{}, faults
 	}
-	i := inspection{t.assemble(spec, subject.Project, subject.Source, subject.Environment), subject}
+	offTree := t.offTree(spec, subject)
+	external := slices.DeleteFunc(slices.Clone(offTree), func(name string) bool { return !subject.Covered(name) })
+	i := inspection{t.assemble(spec, subject.Project, subject.Source, func(variable string) bool {
+		return len(external) > 0 || admits(subject.Environment, "TF_VAR_"+variable)
+	}), subject}
 	i.checkEncryption()
+	i.checkIgnored(offTree)
 	if i.module == nil {
 		return driver.Scope{}, i.faults
 	}
@@ -31,7 +36,7 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	i.checkCalls()
 	i.checkReads()
 	// An external configuration file may declare whatever seems to be missing.
-	if !slices.ContainsFunc(i.unread, func(name string) bool { return module.IsConfigFile(name, t.isOpenTofu()) }) {
+	if !slices.ContainsFunc(slices.Concat(i.unread, external), func(name string) bool { return module.IsConfigFile(path.Base(name), t.isOpenTofu()) }) {
 		i.checkOutputs()
 		i.checkVariables()
 	}
@@ -57,6 +62,15 @@ func (i inspection) checkEncryption() {
 	}
 }
 
+func admits(admitted []string, variable string) bool {
+	for _, pattern := range admitted {
+		if ok, _ := path.Match(pattern, variable); ok {
+			return true
+		}
+	}
+	return false
+}
+
 func (i inspection) checkLockFile() {
 	name := i.lockFile()
 	content, err := fs.ReadFile(i.overlay, name)
@@ -69,7 +83,7 @@ func (i inspection) checkLockFile() {
 		i.report(finding.Errorf(CodeLockFile, "the pinned commit has no %s", name).
 			WithHint("keep one in the project, and add extraFiles: [{source: <its path>, destination: %s}]", module.LockFile).InField("/source"))
 	default:
-		i.report(missingLock(i.source.Display(name), i.subject.Ignored != nil && i.subject.Ignored(name)))
+		i.report(missingLock(i.source.Display(name), i.subject.Ignored(name)))
 	}
 }
 

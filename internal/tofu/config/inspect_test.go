@@ -97,3 +97,19 @@ func TestInspect(t *testing.T) {
 		})
 	}
 }
+
+func TestIgnoredFilesThatTheToolWouldLoad(t *testing.T) {
+	files := tree{"app/main.tf": backendBlock("http", ""), "app/.terraform.lock.hcl": ""}
+	for name, want := range map[string]string{
+		"terraform.tfvars": "error", "x.auto.tfvars.json": "error", "more.tf": "error", "override.tf": "warning", "other.tfvars": "", "main.tf": "",
+	} {
+		_, faults := inspect(t, config.OpenTofu, files, driver.Subject{Fields: spec(t, ""), Disk: tree{"app/" + name: ""}.fs()})
+		got := ""
+		if faults.Has(config.CodeFileIgnored) {
+			got = string(faults[0].Severity)
+		}
+		if got != want {
+			t.Errorf("%s: got %v, want %q", name, faults, want)
+		}
+	}
+}

@@ -26,7 +26,10 @@ type Root struct {
 // module that results. Doing it again changes nothing.
 func (t Tool) Materialize(spec Spec, folders driver.Folders) (Root, error) {
 	project := driver.Files{FS: os.DirFS(folders.Worktree), Project: path.Clean(folders.Project)}
-	a := t.assemble(spec, project, os.DirFS(folders.Source), nil)
+	a := t.assemble(spec, project, os.DirFS(folders.Source), func(name string) bool {
+		_, isSet := os.LookupEnv("TF_VAR_" + name)
+		return isSet
+	})
 	for _, name := range a.unread {
 		a.report(finding.Errorf(CodeSpec, "the source of the extra file %q does not exist", name).
 			WithHint("correct the path, or commit the file").InField("/extraFiles"))

@@ -27,6 +27,12 @@ func splitName(name string) (stem, syntax string) {
 	return strings.TrimSuffix(stem, path.Ext(stem)), syntax
 }
 
+// IsOverride reports whether a configuration file is merged over the others.
+func IsOverride(name string) bool {
+	stem, _ := splitName(name)
+	return stem == "override" || strings.HasSuffix(stem, "_override")
+}
+
 // configFiles picks a folder's files in the order of merging: override files come last.
 func configFiles(entries []fs.DirEntry, openTofu bool) []string {
 	var names, primary, overrides []string
@@ -39,7 +45,7 @@ func configFiles(entries []fs.DirEntry, openTofu bool) []string {
 		stem, syntax := splitName(name)
 		switch preferred := stem + ".tofu" + syntax; {
 		case name != preferred && slices.Contains(names, preferred):
-		case stem == "override" || strings.HasSuffix(stem, "_override"):
+		case IsOverride(name):
 			overrides = append(overrides, name)
 		default:
 			primary = append(primary, name)
