@@ -20,12 +20,18 @@ func TestLifeOfAUnit(t *testing.T) {
 		w.files["main.tf"] = `
 variable "n" { type = number }
 resource "terraform_data" "a" { input = var.n }
-resource "terraform_data" "b" {}
+variable "token" {
+  ephemeral = true
+  default   = "the default"
+}
+resource "terraform_data" "b" {
+  provisioner "local-exec" { command = "test '${var.token}' = 'for this run'" }
+}
 output "n" { value = var.n }
 output "partly" { value = { n = var.n, id = terraform_data.a.id } }
 output "nothing" { value = null }
 output "undeclared" { value = "not-for-the-record" }`
-		w.set("variables", `{"n": 9007199254740993}`)
+		w.set("variables", `{"n": 9007199254740993, "token": "for this run"}`)
 		w.declare(`{"n": {"type": "integer"}, "partly": {"type": "object"}, "nothing": {"type": "string", "nullable": true}}`)
 
 		plan, first := w.succeed()
@@ -37,7 +43,7 @@ output "undeclared" { value = "not-for-the-record" }`
 		equal(w, "progress", w.progress[len(w.progress)-1], driver.Progress{Step: "apply", Done: 2, Total: 2})
 		w.contains(plan.Text, "terraform_data.a will be created")
 		w.contains(w.log.text.String(), "terraform_data.a: Creation complete", "Apply complete!", "n = 9007199254740993")
-		w.hides(plan.Text, "[id=", "Saved the plan", "format_version", "\nundeclared =")
+		w.hides(plan.Text, "[id=", "for this run", "Saved the plan", "format_version", "\nundeclared =")
 
 		plan, second := w.succeed()
 		equal(w, "inert", plan.Inert, true)
@@ -65,11 +71,11 @@ resource "terraform_data" "late" { input = sensitive(terraform_data.a.id) }
 output "leak" { value = terraform_data.late.output }`
 		w.set("variables", `{"password": "first-canary"}`)
 		w.declare(`{"leak": {"type": "string"}}`)
-		outcome, err := w.fail(driver.CodeOutputSensitive)
-		equal(w, "resources that the failure still reports", outcome.State.Resources, 2)
+		failed := w.fail(driver.CodeOutputSensitive)
+		equal(w, "resources that the failure still reports", failed.outcome.State.Resources, 2)
 		content, _ := os.ReadFile(w.stateFile())
 		state, _ := digest.Parse(content)
-		w.hides(err.Error(), "first-canary", state.Field("outputs").Field("leak").Field("value").Text())
+		w.hides(failed.text, "first-canary", state.Field("outputs").Field("leak").Field("value").Text())
 
 		w.request.Preview, w.request.Outputs = true, nil
 		w.set("variables", `{"password": "second-canary"}`)
@@ -79,9 +85,9 @@ output "leak" { value = terraform_data.late.output }`
 
 		w.files["one-line.tfvars.json"] = `{"password": "abc", "port": "eighty"}`
 		w.set("varFiles", `["app/one-line.tfvars.json"]`)
-		_, err = w.fail(CodeFailed)
-		w.contains(err.Error(), "port")
-		w.hides(err.Error(), "canary", `"abc"`, w.dir)
+		failed = w.fail(CodeFailed)
+		w.contains(failed.text, "port")
+		w.hides(failed.text, "canary", `"abc"`, w.dir)
 	})
 }
 
@@ -116,10 +122,9 @@ func TestLockedAndUnsavedStates(t *testing.T) {
 		w.set("backend", strings.Replace(server.Backend("app"), "{", `{"retry_max": 0, `, 1))
 
 		server.Lock("app", "lock-17", "ada@build")
-		_, err := w.fail(CodeStateLocked)
-		failure, _ := errors.AsType[*driver.Failure](err)
-		equal(w, "non-retryable", failure.NonRetryable, true)
-		w.contains(err.Error(), "nyl exec -u app -e prod --reason … -- force-unlock lock-17")
+		failed := w.fail(CodeStateLocked)
+		equal(w, "non-retryable", failed.how.NonRetryable, true)
+		w.contains(failed.text, "nyl exec -u app -e prod --reason … -- force-unlock lock-17")
 		server.Unlock("app")
 
 		server.RejectWrites(true)
@@ -258,15 +263,15 @@ func TestRefusals(t *testing.T) {
 		w := newWorkbench(t, config.OpenTofu)
 		w.files["main.tf"] = "output \"text\" { value = 1 }\noutput \"marked\" {\n value = 1\n sensitive = true\n}"
 		w.declare(`{"text": {"type": "string"}, "marked": {"type": "integer"}, "txet": {"type": "string"}}`)
-		_, err := w.fail(driver.CodeOutputMissing)
-		w.contains(err.Error(), string(driver.CodeOutputType), string(driver.CodeOutputSensitive))
+		failed := w.fail(driver.CodeOutputMissing)
+		w.contains(failed.text, string(driver.CodeOutputType), string(driver.CodeOutputSensitive))
 		equal(w, "a state exists", exists(w.stateFile()), false)
 	})
 	t.Run("an error in the module", func(t *testing.T) {
 		w := newWorkbench(t, config.OpenTofu)
 		w.files["main.tf"] = "\noutput \"o\" { value = var.nowhere }"
-		_, err := w.fail(CodeFailed)
-		w.contains(err.Error(), "app/main.tf:2: tofu plan failed")
+		failed := w.fail(CodeFailed)
+		w.contains(failed.text, "app/main.tf:2: tofu plan failed")
 	})
 }
 
@@ -275,9 +280,8 @@ func TestAKilledApplyIsUncertain(t *testing.T) {
 	w.files["main.tf"] = `resource "terraform_data" "a" {
   provisioner "local-exec" { command = "kill -KILL $PPID" }
 }`
-	_, err := w.fail(CodeFailed)
-	failure, _ := errors.AsType[*driver.Failure](err)
-	equal(w, "uncertain", failure.Uncertain, true)
+	failed := w.fail(CodeFailed)
+	equal(w, "uncertain", failed.how.Uncertain, true)
 }
 
 func TestADamagedStateCanStillBeReached(t *testing.T) {

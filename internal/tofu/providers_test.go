@@ -48,6 +48,7 @@ func (m *networkMirror) ServeHTTP(response http.ResponseWriter, request *http.Re
 		fmt.Fprint(response, `{"versions": {"1.0.0": {}}}`)
 	case name == "1.0.0.json":
 		fmt.Fprintf(response, `{"archives": {%q: {"url": "host.zip"}, "plan9_arm": {"url": "other.zip"}}}`, hostPlatform)
+	case request.Method == http.MethodHead:
 	case m.outages.Add(-1) >= 0:
 		// The answer breaks off, which the tools don't retry by themselves.
 		response.Header().Set("Content-Length", "1000")

@@ -3,6 +3,7 @@ package tofu
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -139,13 +140,24 @@ func (w *workbench) succeed() (driver.Plan, driver.Outcome) {
 	return plan, outcome
 }
 
-func (w *workbench) fail(code finding.Code) (driver.Outcome, error) {
+// failure is how a run went wrong.
+type failure struct {
+	how     driver.Failure
+	outcome driver.Outcome
+	text    string
+}
+
+func (w *workbench) fail(code finding.Code) failure {
 	w.Helper()
 	_, outcome, err := w.run()
 	if !finding.From(err, finding.Internal).Has(code) {
 		w.Fatalf("got %v, want %s\nlog:\n%s", err, code, w.log.text.String())
 	}
-	return outcome, err
+	failed := failure{outcome: outcome, text: err.Error()}
+	if told, ok := errors.AsType[*driver.Failure](err); ok {
+		failed.how = *told
+	}
+	return failed
 }
 
 // exec runs the tool as `nyl exec` does.
