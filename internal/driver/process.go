@@ -37,9 +37,12 @@ type Exit struct {
 	// Status is the exit status, or -1 after death by Signal.
 	Status int
 	Signal syscall.Signal
+	// Interrupted says that Run asked the child to stop. Status 0 may then mean
+	// only that it obeyed.
+	Interrupted bool
 }
 
-// Success reports whether the child exited with status 0.
+// Success reports whether the child did its work: it exited with status 0, unasked.
 func (e Exit) Success() bool { return e == Exit{} }
 
 // Signaled reports whether a signal ended the child, which then had no say in how it stopped.
@@ -47,10 +50,14 @@ func (e Exit) Signaled() bool { return e.Signal != 0 }
 
 // String completes a sentence that starts with the child's name.
 func (e Exit) String() string {
-	if e.Signaled() {
+	switch {
+	case e.Interrupted:
+		return "was interrupted"
+	case e.Signaled():
 		return fmt.Sprintf("was ended by a signal (%s)", e.Signal)
+	default:
+		return fmt.Sprintf("exited with status %d", e.Status)
 	}
-	return fmt.Sprintf("exited with status %d", e.Status)
 }
 
 // Run runs a child to its end. When ctx ends, the child's process group gets
@@ -89,10 +96,11 @@ func Run(ctx context.Context, child Child) (Exit, error) {
 	}()
 	stop := context.AfterFunc(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) })
 	_ = cmd.Wait() // ProcessState says all that the error would
-	stop()
+	exit := exitOf(cmd.ProcessState)
+	exit.Interrupted = !stop()
 	_ = reader.SetReadDeadline(time.Now().Add(outputGrace))
 	<-relayed
-	return exitOf(cmd.ProcessState), nil
+	return exit, nil
 }
 
 // IsMissing reports whether an error of Run means that there is no such program.
