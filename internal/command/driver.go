@@ -1,0 +1,109 @@
+// Package command is the driver of the Command kind, which runs a program of
+// the user's own: a migration, a smoke test.
+//
+// Arguments reach the program as written, with no shell between. A script that
+// they name is always an input. A run that may have done part of its work is
+// not made again unless the unit says that this is safe.
+package command
+
+import (
+	_ "embed"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"nyl/internal/digest"
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
+
+//go:embed schema.json
+var schema []byte
+
+// Driver returns the driver of the Command kind.
+func Driver() driver.Driver { return kind{} }
+
+type kind struct{}
+
+func (kind) Info() driver.Info {
+	return driver.Info{Kind: "Command", Schema: schema, Behaviour: 1, ReferenceField: "values"}
+}
+
+func (kind) Describe(fields digest.Value, project driver.Files) (driver.Description, finding.List) {
+	s, faults := readSpec(fields, project)
+	if faults != nil {
+		return driver.Description{}, faults
+	}
+	description := driver.Description{
+		KeyFields:  s.keyFields(project),
+		Inputs:     driver.Inputs{Globs: s.globs, Files: namedFiles(s, project.FS)},
+		Repeatable: s.Idempotent,
+		Verifies:   len(s.Verify) > 0,
+	}
+	if len(s.Teardown) == 0 {
+		description.Remains = "whatever its command did, since it declares no teardown"
+	}
+	return description, nil
+}
+
+// namedFiles returns the files that arguments name, alone or as --flag=FILE.
+func namedFiles(s spec, tree fs.FS) []driver.Input {
+	var files []driver.Input
+	for _, step := range s.steps() {
+		for i, argument := range step.args {
+			if i == 0 && !step.inTree() {
+				continue
+			}
+			if _, value, ok := strings.Cut(argument, "="); ok && strings.HasPrefix(argument, "-") {
+				argument = value
+			}
+			name := path.Join(s.folder, argument)
+			seen := slices.ContainsFunc(files, func(f driver.Input) bool { return f.Path == name })
+			if seen || path.IsAbs(argument) || !fs.ValidPath(name) {
+				continue
+			}
+			if info, err := fs.Stat(tree, name); err == nil && !info.IsDir() {
+				files = append(files, driver.Input{Path: name, Field: step.pointer().Child(strconv.Itoa(i))})
+			}
+		}
+	}
+	return files
+}
+
+func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
+	s, faults := readSpec(subject.Fields, subject.Project)
+	if faults != nil {
+		return driver.Scope{}, faults
+	}
+	if info, err := fs.Stat(subject.Project.FS, s.folder); s.WorkingDir != "" && (err != nil || !info.IsDir()) {
+		return driver.Scope{}, finding.List{
+			finding.Errorf(CodeSpec, "workingDir %q is not a folder of the source tree", s.WorkingDir).
+				WithHint("correct the path; a folder counts only if it holds a file that Git does not ignore").
+				InField("/workingDir"),
+		}
+	}
+	for _, step := range s.steps() {
+		if step.inTree() {
+			faults = append(faults, inspectScript(step, path.Join(s.folder, step.args[0]), subject.Project)...)
+		}
+	}
+	return driver.Scope{}, faults
+}
+
+func inspectScript(step step, name string, project driver.Files) finding.List {
+	shown := project.Display(name)
+	var fault finding.Finding
+	switch info, err := fs.Stat(project.FS, name); {
+	case err != nil || info.IsDir():
+		fault = finding.Errorf(CodeProgram, "%s runs %q, but the source tree has no file %s", step.field, step.args[0], shown).
+			WithHint("the path starts at workingDir, and files that Git ignores don't count; give each argument as its own list item")
+	case info.Mode()&0o111 == 0:
+		fault = finding.Errorf(CodeProgram, "%s runs %s, which is not executable", step.field, shown).
+			WithHint("run chmod +x on it and commit that, or name its interpreter first")
+	default:
+		return nil
+	}
+	return finding.List{fault.InField(string(step.pointer().Child("0")))}
+}
