@@ -1,0 +1,97 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// LogEntry is one commit of a history.
+type LogEntry struct {
+	Commit          CommitID
+	At              time.Time
+	Author, Message string
+}
+
+// Log returns the first-parent history of a commit, newest first. A positive
+// limit bounds it. With a pattern, an extended regular expression, it holds
+// only the commits whose message has a line that matches.
+func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int) ([]LogEntry, error) {
+	args := []string{"log", "-z", "--first-parent", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--format=%H%n%ct%n%an <%ae>%n%B"}
+	if pattern != "" {
+		args = append(args, "--extended-regexp", "--grep="+pattern)
+	}
+	if limit > 0 {
+		args = append(args, "--max-count="+strconv.Itoa(limit))
+	}
+	out, err := r.Run(ctx, Call{Args: append(args, "--end-of-options", string(tip), "--")})
+	if err != nil {
+		return nil, err
+	}
+	var entries []LogEntry
+	for _, record := range Records(out) {
+		fields := strings.SplitN(record, "\n", 4)
+		if len(fields) != 4 {
+			return nil, fmt.Errorf("git log: can't read %q", record)
+		}
+		seconds, _ := strconv.ParseInt(fields[1], 10, 64) // git prints nothing for a malformed date
+		entries = append(entries, LogEntry{CommitID(fields[0]), time.Unix(seconds, 0).UTC(), fields[2], fields[3]})
+	}
+	return entries, nil
+}
+
+// Has reports whether the object store holds the object with this id.
+func (r *Repo) Has(ctx context.Context, id string) (bool, error) {
+	err := r.StreamBlobs(ctx, []BlobID{BlobID(id)}, func(int, int64, io.Reader) error { return nil })
+	if errors.Is(err, ErrMissing) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Reaches reports whether ancestor is tip or lies in its history, as far as the
+// clone knows: an absent commit reaches nothing, and nothing reaches it.
+func (r *Repo) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error) {
+	if tip == ancestor {
+		return true, nil
+	}
+	for _, id := range []CommitID{tip, ancestor} {
+		if ok, err := r.Has(ctx, string(id)); !ok {
+			return false, err
+		}
+	}
+	return r.ask(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(ancestor), string(tip))
+}
+
+// SharesHistory reports whether HEAD has an ancestor in common with a commit.
+func (r *Repo) SharesHistory(ctx context.Context, commit CommitID) (bool, error) {
+	return r.ask(ctx, "merge-base", "--end-of-options", "HEAD", string(commit))
+}
+
+func (r *Repo) ask(ctx context.Context, args ...string) (bool, error) {
+	_, err := r.output(ctx, args...)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Shallow reports whether the clone's history is cut off.
+func (r *Repo) Shallow(ctx context.Context) (bool, error) {
+	answer, err := r.output(ctx, "rev-parse", "--is-shallow-repository")
+	return answer == "true", err
+}
+
+// FirstCommit returns the commit that HEAD's history starts from, or "" if
+// that can't be told: the clone is shallow, or HEAD is unborn.
+func (r *Repo) FirstCommit(ctx context.Context) (CommitID, error) {
+	if shallow, err := r.Shallow(ctx); shallow || err != nil {
+		return "", err
+	}
+	id, err := r.output(ctx, "rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", "HEAD", "--")
+	return CommitID(id), err
+}

@@ -1,0 +1,90 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// RefName is a ref's full name, such as refs/heads/main.
+type RefName string
+
+// Refs maps refs to their commits. An absent ref gives "".
+type Refs map[RefName]CommitID
+
+// RefUpdate moves a ref, provided that it stands at Old. An empty Old means
+// that the ref must not exist, and an empty New deletes it.
+type RefUpdate struct {
+	Name     RefName
+	Old, New CommitID
+	// Unchecked moves a local ref from wherever it stands.
+	Unchecked bool
+}
+
+// durably makes git flush objects and refs to the disk before it answers.
+var durably = []string{"-c", "core.fsync=objects,derived-metadata,reference", "-c", "core.fsyncMethod=fsync"}
+
+// ListRefs returns the clone's refs that lie below a prefix or match a glob.
+func (r *Repo) ListRefs(ctx context.Context, patterns ...string) (Refs, error) {
+	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...)...)
+	return parseRefs(out), err
+}
+
+func parseRefs(listing string) Refs {
+	refs := Refs{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		if id, name, ok := strings.Cut(line, "\t"); ok {
+			refs[RefName(name)] = CommitID(id)
+		}
+	}
+	return refs
+}
+
+// refLockPatience is far longer than a live git holds the lock of a ref.
+const refLockPatience = 3 * time.Second
+
+// UpdateRefs durably makes all the updates, or none. Should the machine stop
+// half-way, the earlier ones are made. It is for nyl's own refs only, since it
+// clears the locks that a killed git has left on them.
+func (r *Repo) UpdateRefs(ctx context.Context, updates ...RefUpdate) error {
+	// Without its last line the script does nothing, so a cut one is harmless.
+	script := []byte("start\n")
+	for _, u := range updates {
+		script = fmt.Appendf(script, "update %s %s", u.Name, r.orZero(u.New))
+		if !u.Unchecked {
+			script = fmt.Appendf(script, " %s", r.orZero(u.Old))
+		}
+		script = append(script, '\n')
+	}
+	patience := fmt.Sprintf("core.filesRefLockTimeout=%d", refLockPatience.Milliseconds())
+	call := Call{
+		Args:  slices.Concat(durably, []string{"-c", patience, "update-ref", "--no-deref", "--stdin"}),
+		Stdin: append(script, "commit\n"...),
+	}
+	_, err := r.Run(ctx, call)
+	if err != nil && r.clearStaleLocks(updates) {
+		_, err = r.Run(ctx, call)
+	}
+	return err
+}
+
+func (r *Repo) orZero(id CommitID) string {
+	if id == "" {
+		return r.Format.Zero()
+	}
+	return string(id)
+}
+
+func (r *Repo) clearStaleLocks(updates []RefUpdate) (cleared bool) {
+	for _, u := range updates {
+		lock := filepath.Join(r.CommonDir, string(u.Name)+".lock")
+		if info, err := os.Stat(lock); err == nil && time.Since(info.ModTime()) > refLockPatience/2 {
+			cleared = os.Remove(lock) == nil || cleared
+		}
+	}
+	return cleared
+}

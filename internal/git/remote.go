@@ -1,0 +1,146 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Remote is another repository. Talking to it leaves no trace among the clone's
+// refs: no remote-tracking ref, no tag, no FETCH_HEAD. So any number of
+// processes may fetch at once.
+type Remote struct {
+	repo *Repo
+	// settings are those of a configured remote that say how to reach it.
+	settings []string
+}
+
+// alias stands in for a remote's own name, under which git would apply its refspecs.
+const alias = "nyl-transient"
+
+var reachSettings = []string{"url", "pushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack", "vcs"}
+
+// RemoteAt returns the repository at a URL or a path that has passed CheckURL.
+func (r *Repo) RemoteAt(url string) *Remote {
+	return &Remote{repo: r, settings: []string{"-c", "remote." + alias + ".url=" + url}}
+}
+
+// Remotes returns the clone's configured remotes, by name. Of several URLs only
+// the first is used: a compare-and-swap needs one judge.
+func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
+	out, err := r.Run(ctx, Call{Args: []string{"config", "-z", "--get-regexp", `^remote\..+\.`}})
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, record := range slices.Backward(Records(out)) {
+		key, value, _ := strings.Cut(record, "\n")
+		values[strings.TrimPrefix(key, "remote.")] = value
+	}
+	remotes := map[string]*Remote{}
+	for key := range values {
+		name, ok := strings.CutSuffix(key, ".url")
+		if !ok {
+			continue
+		}
+		remote := &Remote{repo: r}
+		for _, setting := range reachSettings {
+			if value, ok := values[name+"."+setting]; ok {
+				remote.settings = append(remote.settings, "-c", "remote."+alias+"."+setting+"="+value)
+			}
+		}
+		remotes[name] = remote
+	}
+	return remotes, nil
+}
+
+// saidNo reports whether git answered a question with status 1.
+func saidNo(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && failed.Status == 1
+}
+
+// URL returns the remote's address, without credentials.
+func (m *Remote) URL() string {
+	_, url, _ := strings.Cut(m.settings[1], "=")
+	return Redact(url)
+}
+
+// giveUpOnSilence ends a transfer over HTTP that has stalled for a minute.
+var giveUpOnSilence = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"}
+
+func (m *Remote) run(ctx context.Context, args ...string) ([]byte, error) {
+	return m.repo.Run(ctx, Call{Args: slices.Concat(m.settings, giveUpOnSilence, durably, args)})
+}
+
+// Branches returns the remote's branches whose full names begin with prefix.
+func (m *Remote) Branches(ctx context.Context, prefix string) (Refs, error) {
+	out, err := m.run(ctx, "ls-remote", "--heads", alias, prefix+"*")
+	refs := parseRefs(string(out))
+	for name := range refs {
+		// The pattern also matches the tail of a longer name.
+		if !strings.HasPrefix(string(name), prefix) {
+			delete(refs, name)
+		}
+	}
+	return refs, err
+}
+
+// Depth says how far a fetch moves the boundary of a shallow clone.
+type Depth string
+
+// The depths. All but KeepDepth are for shallow clones only.
+const (
+	KeepDepth     Depth = ""
+	RecentHistory Depth = "--deepen=64"
+	WholeHistory  Depth = "--unshallow"
+)
+
+// Fetch brings commits, and all that they need, into the object store.
+func (m *Remote) Fetch(ctx context.Context, depth Depth, commits ...CommitID) error {
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"}
+	if depth != KeepDepth {
+		args = append(args, string(depth))
+	}
+	args = append(args, "--", alias)
+	for _, commit := range commits {
+		if !m.repo.Format.IsID(string(commit)) {
+			return fmt.Errorf("commit %q: %w", commit, ErrMissing)
+		}
+		args = append(args, string(commit))
+	}
+	_, err := m.run(ctx, args...)
+	return err
+}
+
+// Push makes all the updates, or none. A server that can't promise that gets
+// them one by one, in order, until one fails. After an error, any of them may
+// have been made: the answer can be lost.
+func (m *Remote) Push(ctx context.Context, updates ...RefUpdate) error {
+	err := m.push(ctx, "--atomic", updates...)
+	if failed, ok := errors.AsType[*Error](err); !ok || !strings.Contains(failed.Stderr, "does not support --atomic") {
+		return err
+	}
+	for _, u := range updates {
+		if err := m.push(ctx, "--no-atomic", u); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Remote) push(ctx context.Context, atomicity string, updates ...RefUpdate) error {
+	args := []string{
+		"-c", "push.negotiate=false", "-c", "advice.pushUpdateRejected=false",
+		"push", "--quiet", atomicity, "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no", "--no-force-if-includes",
+	}
+	refspecs := []string{"--", alias}
+	for _, u := range updates {
+		args = append(args, fmt.Sprintf("--force-with-lease=%s:%s", u.Name, u.Old))
+		refspecs = append(refspecs, fmt.Sprintf("%s:%s", u.New, u.Name))
+	}
+	_, err := m.run(ctx, append(args, refspecs...)...)
+	return err
+}

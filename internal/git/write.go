@@ -1,0 +1,168 @@
+package git
+
+import (
+	"bytes"
+	"compress/zlib"
+	"context"
+	"crypto/sha1" //nolint:gosec // Git's object names
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Batch builds objects in memory, so that one process stores a whole commit.
+// It needs no identity, index or signing key.
+type Batch struct {
+	repo    *Repo
+	objects map[string]batchObject
+}
+
+type batchObject struct {
+	kind    objectKind
+	content []byte
+}
+
+// objectKind is an object's type, numbered as in a pack.
+type objectKind byte
+
+const (
+	kindCommit objectKind = 1
+	kindTree   objectKind = 2
+	kindBlob   objectKind = 3
+)
+
+var kindNames = [...]string{kindCommit: "commit", kindTree: "tree", kindBlob: "blob"}
+
+// NewBatch returns an empty batch.
+func (r *Repo) NewBatch() *Batch { return &Batch{repo: r, objects: map[string]batchObject{}} }
+
+func (f Format) newHash() hash.Hash {
+	if f == SHA256 {
+		return sha256.New()
+	}
+	return sha1.New() //nolint:gosec // Git's object names
+}
+
+func (b *Batch) add(kind objectKind, content []byte) string {
+	sum := b.repo.Format.newHash()
+	sum.Write(fmt.Appendf(nil, "%s %d\x00", kindNames[kind], len(content)))
+	sum.Write(content)
+	id := hex.EncodeToString(sum.Sum(nil))
+	b.objects[id] = batchObject{kind, content}
+	return id
+}
+
+// Blob adds a file's content.
+func (b *Batch) Blob(content []byte) BlobID { return BlobID(b.add(kindBlob, content)) }
+
+// Tree adds a folder of plain files and subfolders, each by its name.
+func (b *Batch) Tree(files map[string]BlobID, folders map[string]TreeID) TreeID {
+	// Git sorts a folder as if its name ended in a slash.
+	names := make([]string, 0, len(files)+len(folders))
+	for name := range files {
+		names = append(names, name)
+	}
+	for name := range folders {
+		names = append(names, name+"/")
+	}
+	slices.Sort(names)
+	var content []byte
+	for _, name := range names {
+		mode, id := "100644 ", string(files[name])
+		if folder, ok := strings.CutSuffix(name, "/"); ok {
+			mode, name, id = "40000 ", folder, string(folders[folder])
+		}
+		content = append(append(append(content, mode...), name...), 0)
+		content, _ = hex.AppendDecode(content, []byte(id)) // git refuses the tree if an id is malformed
+	}
+	return TreeID(b.add(kindTree, content))
+}
+
+// Commit adds a commit by nyl, made now. The parent may be empty.
+func (b *Batch) Commit(tree TreeID, parent CommitID, message string) CommitID {
+	content := fmt.Appendf(nil, "tree %s\n", tree)
+	if parent != "" {
+		content = fmt.Appendf(content, "parent %s\n", parent)
+	}
+	ident := fmt.Sprintf("nyl <nyl@localhost> %d +0000", time.Now().Unix())
+	return CommitID(b.add(kindCommit, fmt.Appendf(content, "author %s\ncommitter %s\n\n%s", ident, ident, message)))
+}
+
+// worthAPack is the number of objects from which they get a pack of their own.
+const worthAPack = 100
+
+// Store durably writes the batch to the object store.
+func (b *Batch) Store(ctx context.Context) error {
+	if len(b.objects) == 0 {
+		return nil
+	}
+	command := []string{"unpack-objects", "-q"}
+	if len(b.objects) >= worthAPack {
+		command = []string{"index-pack", "--stdin"}
+	}
+	_, err := b.repo.Run(ctx, Call{Args: slices.Concat(durably, command), Stdin: b.pack()})
+	return err
+}
+
+// compressors are kept because each takes about a megabyte to set up.
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is valid
+	return compressor
+}}
+
+// pack spells the objects as gitformat-pack(5) has it, without deltas.
+func (b *Batch) pack() []byte {
+	compressor, _ := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(compressor)
+	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(b.objects)))) //nolint:gosec // far fewer fit in memory
+	for _, object := range b.objects {
+		size := uint64(len(object.content))
+		header := []byte{byte(object.kind)<<4 | byte(size&0x0f)}
+		if size >>= 4; size > 0 {
+			header[0] |= 0x80
+			header = binary.AppendUvarint(header, size)
+		}
+		out.Write(header)
+		compressor.Reset(out)
+		_, _ = compressor.Write(object.content) // a Buffer takes all
+		_ = compressor.Close()
+	}
+	sum := b.repo.Format.newHash()
+	sum.Write(out.Bytes())
+	return sum.Sum(out.Bytes())
+}
+
+// Tidy packs loose objects and merges small packs, once there are enough of
+// them to slow reading. It removes no object, reachable or not.
+func (r *Repo) Tidy(ctx context.Context) error {
+	if !r.littered() {
+		return nil
+	}
+	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--no-write-bitmap-index"})})
+	return err
+}
+
+// littered estimates the loose objects from eight of their 256 folders.
+func (r *Repo) littered() bool {
+	const sampled, maxLoose, maxPacks = 8, 400, 30
+	loose, packs := 0, 0
+	for i := range sampled {
+		entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "objects", fmt.Sprintf("%02x", i))) // an absent folder holds none
+		loose += len(entries) * 256 / sampled
+	}
+	entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "objects", "pack"))
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".pack" {
+			packs++
+		}
+	}
+	return loose > maxLoose || packs > maxPacks
+}

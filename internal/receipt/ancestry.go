@@ -1,0 +1,218 @@
+package receipt
+
+import (
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+)
+
+// CheckOrder reports whether next is a strict ancestor of last, the commit that
+// was last reconciled. A last commit that exists nowhere any more has no ancestors.
+func (s *Store) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
+	if last == "" || next == "" || last == next {
+		return false, nil
+	}
+	repo := s.at.Repo
+	settled := func() (bool, error) {
+		if forward, err := repo.Reaches(ctx, next, last); forward || err != nil {
+			return forward, err
+		}
+		var err error
+		if rollback, err = repo.Reaches(ctx, last, next); rollback || err != nil {
+			return rollback, err
+		}
+		return s.hasHistoryOf(ctx, last)
+	}
+	if ok, err := settled(); ok || err != nil {
+		return rollback, err
+	}
+	remote, err := s.sourceRemote(ctx)
+	if err != nil || remote == nil {
+		return false, err
+	}
+	// Most often last lies a few commits behind next. Next may be unpushed, and
+	// last gone, so these fetches may fail; the branches then have the final say.
+	for _, step := range []fetchStep{{git.RecentHistory, next}, {git.KeepDepth, last}, {git.WholeHistory, last}} {
+		if s.deepen(ctx, remote, step.depth, step.commit) != nil {
+			continue
+		}
+		if ok, err := settled(); ok || err != nil {
+			return rollback, err
+		}
+	}
+	err = s.reach(ctx, remote, func() error {
+		branches, err := remote.Branches(ctx, branchPrefix)
+		if tips := sourceTips(branches, branchPrefix); len(tips) > 0 {
+			return s.complete(ctx, remote, tips)
+		}
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	return repo.Reaches(ctx, last, next)
+}
+
+type fetchStep struct {
+	depth  git.Depth
+	commit git.CommitID
+}
+
+// hasHistoryOf reports whether the clone has a commit and all its ancestors.
+func (s *Store) hasHistoryOf(ctx context.Context, commit git.CommitID) (bool, error) {
+	if ok, err := s.at.Repo.Has(ctx, string(commit)); !ok {
+		return false, err
+	}
+	shallow, err := s.at.Repo.Shallow(ctx)
+	return !shallow && err == nil, err
+}
+
+// CheckProtected refuses a commit that none of the branches reaches on the
+// remote, or, in a clone with no remote, locally. No branches protect nothing.
+func (s *Store) CheckProtected(ctx context.Context, refs []string, commit git.CommitID) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	remote, err := s.sourceRemote(ctx)
+	if err != nil {
+		return err
+	}
+	var reached bool
+	where := "in this clone"
+	if remote == nil {
+		var branches git.Refs
+		if branches, err = s.at.Repo.ListRefs(ctx, branchPrefix); err == nil {
+			reached, err = s.anyReaches(ctx, matching(branches, refs), commit)
+		}
+	} else {
+		where = "in " + remote.URL()
+		err = s.reach(ctx, remote, func() (err error) {
+			reached, err = s.reachedOnRemote(ctx, remote, refs, commit)
+			return err
+		})
+	}
+	if reached || err != nil {
+		return err
+	}
+	return finding.Errorf(CodeUnprotected, "commit %.12s is not on a protected branch (%s) %s", commit, strings.Join(refs, ", "), where).
+		WithHint("merge and push it, and run from there; `nyl plan` works from any commit")
+}
+
+func (s *Store) reachedOnRemote(ctx context.Context, remote *git.Remote, refs []string, commit git.CommitID) (bool, error) {
+	branches, err := remote.Branches(ctx, branchPrefix)
+	tips := matching(branches, refs)
+	if err != nil || len(tips) == 0 || commit == "" {
+		return false, err
+	}
+	if ok, err := s.anyReaches(ctx, tips, commit); ok || err != nil {
+		return ok, err
+	}
+	for _, depth := range []git.Depth{git.KeepDepth, git.RecentHistory, git.WholeHistory} {
+		if err := s.deepen(ctx, remote, depth, tips...); err != nil {
+			return false, err
+		}
+		if ok, err := s.anyReaches(ctx, tips, commit); ok || err != nil {
+			return ok, err
+		}
+	}
+	return false, nil
+}
+
+// matching returns the tips of the branches that a name, a full ref or a glob selects.
+func matching(branches git.Refs, patterns []string) []git.CommitID {
+	var tips []git.CommitID
+	for ref, tip := range branches {
+		for _, pattern := range patterns {
+			if ok, _ := path.Match(branchPrefix+strings.TrimPrefix(pattern, branchPrefix), string(ref)); ok {
+				tips = append(tips, tip)
+			}
+		}
+	}
+	return union(tips, nil)
+}
+
+func (s *Store) anyReaches(ctx context.Context, tips []git.CommitID, commit git.CommitID) (bool, error) {
+	for _, tip := range tips {
+		if ok, err := s.at.Repo.Reaches(ctx, tip, commit); ok || err != nil {
+			return ok, err
+		}
+	}
+	return false, nil
+}
+
+// complete fetches commits with all their history.
+func (s *Store) complete(ctx context.Context, remote *git.Remote, commits []git.CommitID) error {
+	if err := s.deepen(ctx, remote, git.WholeHistory, commits...); err != nil {
+		return err
+	}
+	return s.deepen(ctx, remote, git.KeepDepth, commits...)
+}
+
+// deepen fetches source commits, one process at a time: git fails if the shallow
+// boundary moves under it. A clone that is not shallow has nothing to deepen.
+func (s *Store) deepen(ctx context.Context, remote *git.Remote, depth git.Depth, commits ...git.CommitID) error {
+	lock := flock.New(filepath.Join(s.at.Repo.CommonDir, "nyl-deepen.lock"), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close() //nolint:errcheck // closing releases it in any case
+	if depth != git.KeepDepth {
+		if shallow, err := s.at.Repo.Shallow(ctx); !shallow {
+			return err
+		}
+	}
+	return remote.Fetch(ctx, depth, commits...)
+}
+
+// sourceTips returns the tips of the branches below a prefix, less nyl's own.
+func sourceTips(refs git.Refs, prefix string) []git.CommitID {
+	var tips []git.CommitID
+	for ref, tip := range refs {
+		if !strings.HasPrefix(string(ref), prefix+stateFolder) {
+			tips = append(tips, tip)
+		}
+	}
+	return union(tips, nil)
+}
+
+// sourceRemote returns the remote that the source comes from, or nil if the clone has none.
+func (s *Store) sourceRemote(ctx context.Context) (*git.Remote, error) {
+	remotes, err := s.at.Repo.Remotes(ctx)
+	if err != nil || len(remotes) == 0 {
+		return nil, err
+	}
+	all := slices.Sorted(maps.Keys(remotes))
+	if name := s.at.Repository; remotes[name] != nil && name != "origin" && len(all) > 1 {
+		if s.holdsSource(ctx, name) {
+			return remotes[name], nil
+		}
+		all = slices.DeleteFunc(all, func(other string) bool { return other == name })
+	}
+	switch {
+	case remotes["origin"] != nil:
+		return remotes["origin"], nil
+	case len(all) == 1:
+		return remotes[all[0]], nil
+	}
+	return nil, finding.Errorf(CodeUnreachable, "can't tell which remote holds the source: %s", strings.Join(all, ", ")).
+		WithHint("name it origin, with `git remote rename`")
+}
+
+// holdsSource reports whether a branch fetched from a remote shares history with HEAD.
+func (s *Store) holdsSource(ctx context.Context, remote string) bool {
+	prefix := "refs/remotes/" + remote + "/"
+	tracking, _ := s.at.Repo.ListRefs(ctx, prefix) // what can't be listed is no evidence
+	return slices.ContainsFunc(sourceTips(tracking, prefix), func(tip git.CommitID) bool {
+		shares, _ := s.at.Repo.SharesHistory(ctx, tip)
+		return shares
+	})
+}

@@ -1,0 +1,124 @@
+package receipt
+
+import (
+	"fmt"
+	"maps"
+
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// Change is one thing that happened, and one entry of the history.
+type Change struct {
+	// Subject says in a line what was done; Body says why, and from which source.
+	Subject, Body string
+	// Put is applied after Delete. The records must not be changed afterwards.
+	Put    []*Record
+	Delete []unit.Name
+	// Header, if set, replaces SourceCommit and Rules; the store fills the rest.
+	Header *Header
+	// Rescued holds native states from Seal. Each is kept while its unit's record has a sealed Rescue.
+	Rescued map[unit.Name][]byte
+}
+
+// pending is a Change that is known to be fit for storing.
+type pending struct {
+	Change
+	entry Entry
+	// files holds the content of each record in Put.
+	files [][]byte
+	// done and err are guarded by the Writer's turn.
+	done bool
+	err  error
+}
+
+// encodeChange refuses whatever a reader would take for damage.
+func (s *Store) encodeChange(change Change, who string) (*pending, error) {
+	p := &pending{Change: change, entry: Entry{Who: who, Subject: change.Subject, Body: change.Body}}
+	var touched []unit.Name
+	for _, record := range change.Put {
+		content, err := encode(record)
+		if err == nil {
+			_, err = decodeRecord(record.Name, content, s.at.Repo.Format)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("can't store the record of %q: %w", record.Name, err)
+		}
+		p.files, touched = append(p.files, content), append(touched, record.Name)
+	}
+	for name, sealed := range change.Rescued {
+		if !isSealed(sealed) {
+			return nil, fmt.Errorf("can't store the rescued state of %q: it is not encrypted", name)
+		}
+		touched = append(touched, name)
+	}
+	p.entry.Units = union(touched, change.Delete)
+	return p, nil
+}
+
+// advance adds to the batch the commit that follows snap, and returns its snapshot.
+func (s *Store) advance(batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
+	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: maps.Clone(snap.units), rescued: maps.Clone(snap.rescued)}
+	entries := make([]Entry, len(changes))
+	for i, change := range changes {
+		next.apply(batch, change)
+		entries[i] = change.entry
+	}
+	next.header = s.stamp(next.header, env)
+	header, err := encode(next.header)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]git.TreeID{}
+	for name, files := range map[string]map[string]git.BlobID{unitsFolder: next.units, rescuedFolder: next.rescued} {
+		if len(files) > 0 {
+			folders[name] = batch.Tree(files, nil)
+		}
+	}
+	tree := batch.Tree(map[string]git.BlobID{headerFile: batch.Blob(header)}, folders)
+	next.commit = batch.Commit(tree, snap.commit, commitMessage(entries))
+	return next, nil
+}
+
+// apply changes a snapshot that nobody else has yet.
+func (snap *snapshot) apply(batch *git.Batch, change *pending) {
+	if change.Header != nil {
+		snap.header = *change.Header
+	}
+	// A renamed unit takes its rescued state along.
+	carried := map[AttemptID]git.BlobID{}
+	for _, name := range change.Delete {
+		if r := snap.records[name]; r != nil && r.Rescue != nil {
+			carried[r.Rescue.Attempt] = snap.rescued[rescuedFile(name)]
+		}
+		delete(snap.records, name)
+		delete(snap.units, recordFile(name))
+	}
+	for i, r := range change.Put {
+		snap.records[r.Name], snap.units[recordFile(r.Name)] = r, batch.Blob(change.files[i])
+		if r.Rescue != nil && carried[r.Rescue.Attempt] != "" {
+			snap.rescued[rescuedFile(r.Name)] = carried[r.Rescue.Attempt]
+		}
+	}
+	for name, sealed := range change.Rescued {
+		snap.rescued[rescuedFile(name)] = batch.Blob(sealed)
+	}
+	for _, name := range change.entry.Units {
+		if r := snap.records[name]; r == nil || r.Rescue == nil || !r.Rescue.Sealed {
+			delete(snap.rescued, rescuedFile(name))
+		}
+	}
+}
+
+// stateUpdates moves the state ref, and after it what attests that it exists.
+func (s *Store) stateUpdates(env unit.EnvironmentName, from, to git.CommitID, known bool) []git.RefUpdate {
+	n := s.names()
+	updates := []git.RefUpdate{{Name: n.state(env), Old: from, New: to}}
+	switch {
+	case !s.Shared():
+		updates = append(updates, git.RefUpdate{Name: n.seen(env), New: to, Unchecked: true})
+	case !known:
+		updates = append(updates, git.RefUpdate{Name: n.known(env), New: to})
+	}
+	return updates
+}

@@ -1,0 +1,145 @@
+package receipt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// checkContinuity refuses a state that has lost commits, or is gone.
+func (s *Store) checkContinuity(ctx context.Context, env unit.EnvironmentName, v view) error {
+	n := s.names()
+	ref := n.state(env)
+	tip, seen, known := v.tips[ref], v.clone[n.seen(env)], v.tips[n.known(env)]
+	if tip == "" && known+seen != "" {
+		return s.rewound(env, v, "is gone")
+	}
+	if seen == "" {
+		return nil
+	}
+	if ok, err := s.at.Repo.Reaches(ctx, tip, seen); ok || err != nil {
+		return err
+	}
+	return s.rewound(env, v, fmt.Sprintf("was rewound: it no longer holds commit %.12s, which this clone has seen", seen))
+}
+
+func (s *Store) rewound(env unit.EnvironmentName, v view, what string) error {
+	n := s.names()
+	ref, seen := n.state(env), n.seen(env)
+	restore := fmt.Sprintf("`git update-ref %s %s`", ref, seen)
+	if s.Shared() {
+		restore = fmt.Sprintf("`git push --force %s %s:%s`", s.pushTarget(), seen, ref)
+	}
+	var accept []string
+	if v.clone[seen] == "" {
+		restore += ", in a clone that has used it"
+	} else {
+		accept = append(accept, fmt.Sprintf("`git update-ref -d %s`", seen))
+	}
+	if v.tips[ref] == "" && v.tips[n.known(env)] != "" {
+		accept = append(accept, fmt.Sprintf("`git push %s :%s`", s.pushTarget(), n.known(env)))
+	}
+	return finding.Errorf(CodeRewound, "the state of environment %q, %s, %s", env, s.describe(ref), what).
+		WithHint("restore it with %s; or, to accept that nyl forgets what was lost, run %s", restore, strings.Join(accept, " and "))
+}
+
+// pushTarget spells state.repository for a shell, in any folder of the clone.
+func (s *Store) pushTarget() string {
+	if unit.CheckName("remote", s.at.Repository) == nil && s.remote.URL() != s.at.address() {
+		return s.at.Repository
+	}
+	return "'" + strings.ReplaceAll(s.remote.URL(), "'", `'\''`) + "'"
+}
+
+// checkOtherSide refuses to go on as if there were no state on the side that
+// state.repository does not name.
+func (s *Store) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v view) error {
+	if s.Shared() {
+		return s.checkPublished(ctx, env, v)
+	}
+	witness := s.names().asShared().seen(env)
+	if v.clone[witness] == "" && v.tips[s.names().state(env)] == "" {
+		for ref := range v.clone {
+			if strings.HasPrefix(string(ref), "refs/remotes/") && path.Base(path.Dir(string(ref))) == string(env) {
+				witness = ref
+			}
+		}
+	}
+	if v.clone[witness] == "" {
+		return nil
+	}
+	return finding.Errorf(CodeDiverged, "environment %q has a shared state, but state.repository is not set", env).
+		WithHint("set it again in nyl.toml; or go on alone with a copy: `git update-ref %s %s && git update-ref -d %[2]s`", s.names().state(env), witness)
+}
+
+// checkPublished refuses local state that the shared state does not hold.
+func (s *Store) checkPublished(ctx context.Context, env unit.EnvironmentName, v view) error {
+	local := s.names().asLocal()
+	own, tip := v.clone[local.state(env)], v.tips[s.names().state(env)]
+	if own == "" {
+		return nil
+	}
+	if tip == "" {
+		return finding.Errorf(CodeUninitialised, "environment %q has a state in this clone that is not in %s", env, s.remote.URL()).
+			WithHint("publish it with `nyl state init`")
+	}
+	if ok, err := s.at.Repo.Reaches(ctx, tip, own); ok || err != nil {
+		return err
+	}
+	return finding.Errorf(CodeDiverged, "environment %q has one state in this clone and another in %s", env, s.remote.URL()).
+		WithHint("see what the local one records with `git log -p %s`; to give it up, run `git update-ref -d %[1]s && git update-ref -d %s`",
+			local.state(env), local.seen(env))
+}
+
+// checkOwner refuses the state of another project: all its units would seem to have left.
+func (s *Store) checkOwner(ctx context.Context, env unit.EnvironmentName, h Header) error {
+	where := s.describe(s.names().state(env))
+	if h.Project != s.at.Project || h.Environment != env {
+		return finding.Errorf(CodeForeign, "%s holds the state of project %q, environment %q", where, h.Project, h.Environment).
+			WithHint("move that ref back to where it was; to rename, correct %s in a commit on top of it", headerFile)
+	}
+	if h.Folder != s.at.Folder && s.projectIn(ctx, h.Folder) == s.at.Project {
+		return finding.Errorf(CodeForeign, "%s belongs to the project in folder %q, which is also named %q", where, h.Folder, h.Project).
+			WithHint("give this project a name of its own: set project.name in its nyl.toml")
+	}
+	return nil
+}
+
+// projectIn returns the name of the project in a folder, or "" if there is none.
+func (s *Store) projectIn(ctx context.Context, folder string) unit.ProjectName {
+	file := path.Join(folder, "nyl.toml")
+	if !filepath.IsLocal(file) {
+		return ""
+	}
+	content, err := os.ReadFile(filepath.Join(s.at.Repo.Root, file)) //nolint:gosec // inside the worktree
+	if err != nil && s.leftOutOfCheckout(ctx, file) {
+		content, err = s.at.Repo.ReadObject(ctx, "HEAD:"+file)
+	}
+	if err != nil {
+		return ""
+	}
+	var config struct {
+		Project struct{ Name unit.ProjectName }
+	}
+	if toml.Unmarshal(content, &config) != nil {
+		// It is a project, and may well have this name.
+		return s.at.Project
+	}
+	return cmp.Or(config.Project.Name, "main")
+}
+
+// leftOutOfCheckout reports whether a sparse checkout hides a file.
+func (s *Store) leftOutOfCheckout(ctx context.Context, file string) bool {
+	out, err := s.at.Repo.Run(ctx, git.Call{Args: []string{"ls-files", "-t", "--", ":(literal)" + file}})
+	return err == nil && strings.HasPrefix(string(out), "S ")
+}

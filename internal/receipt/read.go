@@ -1,0 +1,217 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// view is the project's refs at one moment.
+type view struct {
+	// clone is what the clone keeps and remembers.
+	clone git.Refs
+	// tips is the refs that hold the state, here or on the remote.
+	tips git.Refs
+}
+
+// list takes the clone's memory first, so that it is never newer than the tips.
+func (s *Store) list(ctx context.Context) (v view, err error) {
+	n := s.names()
+	if v.clone, err = s.at.Repo.ListRefs(ctx, n.asLocal().prefix(), n.seenPrefix(), n.trackingPattern()); err != nil {
+		return v, err
+	}
+	listTips := func() (err error) {
+		v.tips, err = s.tips(ctx)
+		return err
+	}
+	if s.Shared() {
+		err = s.reach(ctx, s.remote, listTips)
+	} else {
+		err = listTips()
+	}
+	return v, err
+}
+
+// survey lists the refs of a project that is ready for use.
+func (s *Store) survey(ctx context.Context) (view, error) {
+	v, err := s.list(ctx)
+	if err != nil || !s.Shared() {
+		return v, err
+	}
+	return v, s.checkMarker(ctx, v.tips[s.names().marker()])
+}
+
+// snapshot is a state commit, decoded. It never changes.
+type snapshot struct {
+	commit  git.CommitID
+	header  Header
+	records map[unit.Name]*Record
+	// units and rescued hold the files of those folders, by name.
+	units, rescued map[string]git.BlobID
+}
+
+func (s *Store) emptySnapshot(env unit.EnvironmentName) *snapshot {
+	return &snapshot{
+		header:  s.stamp(Header{}, env),
+		records: map[unit.Name]*Record{},
+		units:   map[string]git.BlobID{},
+		rescued: map[string]git.BlobID{},
+	}
+}
+
+// stamp fills the fields of a header that are the store's.
+func (s *Store) stamp(h Header, env unit.EnvironmentName) Header {
+	h.FormatVersion, h.Project, h.Environment, h.Folder = formatVersion, s.at.Project, env, s.at.Folder
+	return h
+}
+
+func (snap *snapshot) state() *State {
+	return &State{Header: snap.header, Records: maps.Clone(snap.records), Commit: snap.commit}
+}
+
+// current returns an environment's state, once all checks have passed.
+func (s *Store) current(ctx context.Context, env unit.EnvironmentName) (*snapshot, view, error) {
+	if err := checkEnvironment(env); err != nil {
+		return nil, view{}, err
+	}
+	v, err := s.survey(ctx)
+	if err != nil {
+		return nil, v, err
+	}
+	snap, err := s.load(ctx, env, v)
+	if err != nil {
+		return nil, v, err
+	}
+	return snap, v, s.checkOtherSide(ctx, env, v)
+}
+
+// load reads the state that a view shows, and checks that it is this project's
+// and continues what the clone has seen.
+func (s *Store) load(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
+	n := s.names()
+	tip, seen := v.tips[n.state(env)], v.clone[n.seen(env)]
+	s.mu.Lock()
+	snap := s.latest[env]
+	s.mu.Unlock()
+	if tip == "" || snap == nil {
+		snap = s.emptySnapshot(env)
+	}
+	if snap.commit != tip {
+		var err error
+		if tip != seen {
+			if err = s.fetch(ctx, tip); err != nil {
+				return nil, err
+			}
+		}
+		if snap, err = s.decode(ctx, env, tip, snap); err != nil {
+			return nil, err
+		}
+		s.keep(env, snap)
+	}
+	if err := s.checkContinuity(ctx, env, v); err != nil {
+		return nil, err
+	}
+	if tip != seen {
+		s.remember(ctx, git.RefUpdate{Name: n.seen(env), Old: seen, New: tip})
+	}
+	return snap, nil
+}
+
+func (s *Store) keep(env unit.EnvironmentName, snap *snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latest[env] = snap
+}
+
+// remember notes in the clone what was just fetched or written, and keeps the
+// objects packed. Neither may fail a command: the clone can be read-only, and
+// another process can be doing the same.
+func (s *Store) remember(ctx context.Context, update git.RefUpdate) {
+	_ = s.at.Repo.UpdateRefs(ctx, update)
+	s.tidy(ctx)
+}
+
+// decode reads a state commit, and takes unchanged records from an earlier one.
+func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git.CommitID, earlier *snapshot) (*snapshot, error) {
+	snap := s.emptySnapshot(env)
+	snap.commit = commit
+	// The header comes first: a newer format may hold any other file.
+	content, err := s.at.Repo.ReadObject(ctx, string(commit)+":"+headerFile)
+	if err == nil {
+		snap.header, err = decodeVersioned[Header](content)
+	}
+	if err != nil {
+		return nil, s.unreadable(ctx, s.names().state(env), headerFile, err)
+	}
+	if err := s.checkOwner(ctx, env, snap.header); err != nil {
+		return nil, err
+	}
+	// Git takes a commit in place of its tree.
+	entries, err := s.at.Repo.ListTree(ctx, git.TreeID(commit))
+	if err != nil {
+		return nil, s.unreadable(ctx, s.names().state(env), "the tree", err)
+	}
+	var changed []git.Entry
+	for _, entry := range entries {
+		folder, file := path.Split(entry.Path)
+		switch name, isRecord := strings.CutSuffix(file, recordSuffix); {
+		case entry.Path == headerFile:
+		case folder == rescuedFolder+"/" && strings.HasSuffix(file, rescuedSuffix):
+			snap.rescued[file] = entry.Blob
+		case folder != unitsFolder+"/" || !isRecord:
+			return nil, s.unreadable(ctx, s.names().state(env), entry.Path, errors.New("no such file belongs in the state"))
+		case earlier.units[file] == entry.Blob:
+			snap.units[file], snap.records[unit.Name(name)] = entry.Blob, earlier.records[unit.Name(name)]
+		default:
+			snap.units[file] = entry.Blob
+			changed = append(changed, entry)
+		}
+	}
+	return snap, s.decodeRecords(ctx, env, changed, snap.records)
+}
+
+// decodeRecords decodes on all cores while git is still reading.
+func (s *Store) decodeRecords(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into map[unit.Name]*Record) error {
+	const chunk = 128
+	records := make([]*Record, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	for start := 0; start < len(files); start += chunk {
+		group.Go(func() error {
+			return s.decodeChunk(ctx, env, files[start:min(start+chunk, len(files))], records[start:])
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, record := range records {
+		into[record.Name] = record
+	}
+	return nil
+}
+
+func (s *Store) decodeChunk(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into []*Record) error {
+	ids := make([]git.BlobID, len(files))
+	for i, file := range files {
+		ids[i] = file.Blob
+	}
+	contents, err := s.at.Repo.ReadBlobs(ctx, ids)
+	if err != nil {
+		return s.unreadable(ctx, s.names().state(env), "a record", err)
+	}
+	for i, file := range files {
+		name := unit.Name(strings.TrimSuffix(path.Base(file.Path), recordSuffix))
+		if into[i], err = decodeRecord(name, contents[i], s.at.Repo.Format); err != nil {
+			return s.unreadable(ctx, s.names().state(env), file.Path, err)
+		}
+	}
+	return nil
+}

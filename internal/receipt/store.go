@@ -1,0 +1,125 @@
+package receipt
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// Location says where a project's state is.
+type Location struct {
+	Repo    *git.Repo
+	Project unit.ProjectName
+	// Folder is the project folder from the worktree root.
+	Folder string
+	// Repository is state.repository: a remote's name, a URL, or a path from the
+	// project folder. If it is empty, the state stays in the clone.
+	Repository string
+	// Backoff is the pause before the first retry; it doubles each time. Zero means 250 ms.
+	Backoff time.Duration
+}
+
+// Store is the state of one project. It is safe for concurrent use.
+type Store struct {
+	at Location
+	// remote is nil for local state.
+	remote *git.Remote
+
+	mu sync.Mutex
+	// latest spares a second read the decoding of unchanged records.
+	latest map[unit.EnvironmentName]*snapshot
+	// vouched is the project marker that was found to be this project's.
+	vouched git.CommitID
+}
+
+// Open finds the store. It reaches no remote and writes nothing.
+func Open(ctx context.Context, at Location) (*Store, error) {
+	if err := unit.CheckName("project", string(at.Project)); err != nil {
+		return nil, err
+	}
+	at.Folder = cmp.Or(at.Folder, ".")
+	at.Backoff = cmp.Or(at.Backoff, 250*time.Millisecond)
+	s := localStore(at)
+	if at.Repository == "" {
+		return s, nil
+	}
+	if err := git.CheckURL(at.Repository); err != nil {
+		return nil, err
+	}
+	remotes, err := at.Repo.Remotes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.remote = cmp.Or(remotes[at.Repository], at.Repo.RemoteAt(at.address()))
+	return s, nil
+}
+
+// localStore returns the state that the clone itself holds, whatever at.Repository says.
+func localStore(at Location) *Store {
+	return &Store{at: at, latest: map[unit.EnvironmentName]*snapshot{}}
+}
+
+// address tells a URL from a path as git does: by a colon before the first slash.
+func (at Location) address() string {
+	first, _, _ := strings.Cut(at.Repository, "/")
+	if strings.Contains(first, ":") || filepath.IsAbs(at.Repository) || first == "~" {
+		return at.Repository
+	}
+	return filepath.Join(at.Repo.Root, at.Folder, at.Repository)
+}
+
+// Shared reports whether the state lives in state.repository.
+func (s *Store) Shared() bool { return s.remote != nil }
+
+// State is an environment at one moment. The caller may change the map, but no
+// Record in it.
+type State struct {
+	Header  Header
+	Records map[unit.Name]*Record
+	// Commit is empty if nothing is stored yet.
+	Commit git.CommitID
+}
+
+// Read returns an environment's state as it is now. It takes no lock, and needs
+// only read access.
+func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, error) {
+	snap, _, err := s.current(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	return snap.state(), nil
+}
+
+// Environments returns those that have a state, or ought to: Read explains one
+// that has lost it.
+func (s *Store) Environments(ctx context.Context) ([]unit.EnvironmentName, error) {
+	v, err := s.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.environments(v), nil
+}
+
+func (s *Store) environments(v view) []unit.EnvironmentName {
+	found := map[unit.EnvironmentName]bool{}
+	for _, refs := range []git.Refs{v.tips, v.clone} {
+		for ref := range refs {
+			if env, ok := s.names().environmentOf(ref); ok {
+				found[env] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+func checkEnvironment(env unit.EnvironmentName) error {
+	return unit.CheckName("environment", string(env))
+}

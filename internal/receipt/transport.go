@@ -1,0 +1,143 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/secret"
+)
+
+// How often something is tried. A run's writes get the most patience, since
+// they may record what has already happened.
+const (
+	readTries  = 3
+	leaseTries = 4
+	writeTries = 7
+)
+
+// errConflict says that a ref did not stand where an update expected it.
+var errConflict = errors.New("someone else wrote first")
+
+// retry runs try until it succeeds, or fails for a reason other than git's.
+func (s *Store) retry(ctx context.Context, tries int, try func() error) error {
+	for pause := s.at.Backoff; ; pause *= 2 {
+		err := try()
+		if tries--; tries == 0 || !gitFailed(err) {
+			return err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func gitFailed(err error) bool {
+	_, ok := errors.AsType[*git.Error](err)
+	return ok
+}
+
+// sleep waits a little more or less than asked, so that rivals fall out of step.
+func sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-time.After(span*3/4 + rand.N(span/2+1)): //nolint:gosec // jitter
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// reach retries a read of a remote, and explains its failure.
+func (s *Store) reach(ctx context.Context, remote *git.Remote, read func() error) error {
+	err := s.retry(ctx, readTries, read)
+	if !gitFailed(err) {
+		return err
+	}
+	return finding.Errorf(CodeUnreachable, "can't read the repository %s: %s", remote.URL(), oneLine(err.Error())).
+		WithHint("check the network, Git's credentials, and that state.repository names a remote, a URL or a path")
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(secret.Printable(text)), " ")
+}
+
+// tips lists the refs that hold the project's state, in one try.
+func (s *Store) tips(ctx context.Context) (git.Refs, error) {
+	if s.Shared() {
+		return s.remote.Branches(ctx, s.names().prefix())
+	}
+	return s.at.Repo.ListRefs(ctx, s.names().prefix())
+}
+
+// fetch brings commits of shared state into the clone. It does so even if they
+// seem to be there, since another process may be half-way through unpacking them.
+func (s *Store) fetch(ctx context.Context, commits ...git.CommitID) error {
+	if !s.Shared() {
+		return nil
+	}
+	return s.reach(ctx, s.remote, func() error { return s.remote.Fetch(ctx, git.KeepDepth, commits...) })
+}
+
+// readFile reads a file of a commit on the remote, which is fetched if need be.
+func (s *Store) readFile(ctx context.Context, commit git.CommitID, path string) ([]byte, error) {
+	name := string(commit) + ":" + path
+	content, err := s.at.Repo.ReadObject(ctx, name)
+	if !errors.Is(err, git.ErrMissing) {
+		return content, err
+	}
+	if err := s.fetch(ctx, commit); err != nil {
+		return nil, err
+	}
+	return s.at.Repo.ReadObject(ctx, name)
+}
+
+// publish stores a batch and then makes the updates, each a compare-and-swap.
+// It fails with errConflict if another writer came first.
+func (s *Store) publish(ctx context.Context, tries int, batch *git.Batch, updates ...git.RefUpdate) error {
+	if err := batch.Store(ctx); err != nil {
+		return s.writeFailure(err)
+	}
+	return s.writeFailure(s.retry(ctx, tries, func() error {
+		err := s.swap(ctx, updates)
+		if !gitFailed(err) {
+			return err
+		}
+		// Only the refs can tell whether the update or its answer was lost.
+		tips, listing := s.tips(ctx)
+		if listing != nil {
+			return err
+		}
+		updates = slices.DeleteFunc(slices.Clone(updates), func(u git.RefUpdate) bool { return tips[u.Name] == u.New })
+		switch {
+		case len(updates) == 0:
+			return nil
+		case slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return !u.Unchecked && tips[u.Name] != u.Old }):
+			return errConflict
+		}
+		return err
+	}))
+}
+
+func (s *Store) swap(ctx context.Context, updates []git.RefUpdate) error {
+	if s.Shared() {
+		return s.remote.Push(ctx, updates...)
+	}
+	return s.at.Repo.UpdateRefs(ctx, updates...)
+}
+
+func (s *Store) writeFailure(err error) error {
+	switch {
+	case !gitFailed(err):
+		return err
+	case s.Shared():
+		return finding.Errorf(CodeWrite, "can't write the state to %s: %s", s.remote.URL(), oneLine(err.Error())).
+			WithHint("check the network, and that you may push, force-push and delete the branches %s%s/*; then run the command again", stateFolder, s.at.Project)
+	}
+	return finding.Errorf(CodeWrite, "can't write the state: %s", oneLine(err.Error())).
+		WithHint("check the free space and the permissions of %s; then run the command again", s.at.Repo.CommonDir)
+}

@@ -1,0 +1,281 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/unit"
+)
+
+// Writer is the right to write one environment. It is safe for concurrent use.
+type Writer struct {
+	store *Store
+	env   unit.EnvironmentName
+	who   string
+	lock  *cloneLock
+	first *snapshot
+
+	// life ends when the lease is lost or the Writer is closed, and stops any push.
+	life context.Context //nolint:containedctx // the Writer's own lifetime, not a caller's
+	end  context.CancelCauseFunc
+	lost chan struct{}
+	// expiry ends life when the lease can no longer be trusted.
+	expiry  *time.Timer
+	renewer sync.WaitGroup
+	losing  sync.Once
+	closing sync.Once
+
+	queueMu sync.Mutex
+	queue   []*pending
+
+	// turn is held while writing, and guards all below.
+	turn sync.Mutex
+	// lease is nil for local state.
+	lease            *lease
+	snap             *snapshot
+	sources, private shelf
+	known            bool
+	commits          int
+	// refusal is why nothing more may be written.
+	refusal error
+}
+
+var errClosed = errors.New("the state's writer is closed")
+
+// tidyPeriod is the number of commits after which a long run packs its objects.
+const tidyPeriod = 250
+
+// start reads the state, and begins to renew the lease.
+func (w *Writer) start(ctx context.Context) error {
+	snap, v, err := w.store.current(ctx, w.env)
+	if err != nil {
+		return err
+	}
+	n, needed := w.store.names(), neededTrees(snap.records)
+	w.first, w.snap, w.lost = snap, snap, make(chan struct{})
+	w.sources = newShelf(n.sources(w.env), v.tips, needed.public)
+	w.private = newShelf(n.private(w.env), v.clone, needed.private)
+	w.known = v.tips[n.known(w.env)] != ""
+	if w.lease != nil {
+		w.expiry = time.AfterFunc(w.lease.remaining(), func() { w.lose("the lease could not be renewed in time") })
+		w.renewer.Go(w.keepRenewing)
+	}
+	return nil
+}
+
+// State returns the state as it was when the lock was taken.
+func (w *Writer) State() *State { return w.first.state() }
+
+// Lost is closed when the lease was taken, or is about to lapse.
+func (w *Writer) Lost() <-chan struct{} { return w.lost }
+
+func (w *Writer) lose(why string) {
+	w.losing.Do(func() {
+		w.end(finding.Errorf(CodeLeaseLost, "this run may no longer write environment %q: %s", w.env, why).
+			WithHint("see where things stand with `nyl status` and `nyl history`, then run the command again"))
+		close(w.lost)
+	})
+}
+
+// Commit records a change durably. Changes that wait together share a commit,
+// which no caller's ctx cuts short. Once a commit has failed, so do all later ones.
+func (w *Writer) Commit(ctx context.Context, change Change) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	p, err := w.store.encodeChange(change, w.who)
+	if err != nil {
+		return err
+	}
+	w.queueMu.Lock()
+	w.queue = append(w.queue, p)
+	w.queueMu.Unlock()
+
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	if !p.done {
+		w.flush()
+	}
+	return p.err
+}
+
+func (w *Writer) flush() {
+	w.queueMu.Lock()
+	changes := w.queue
+	w.queue = nil
+	w.queueMu.Unlock()
+	if w.refusal == nil {
+		w.refusal = context.Cause(w.life)
+	}
+	if w.refusal == nil {
+		w.refusal = w.explain(w.write(w.life, changes))
+	}
+	for _, p := range changes {
+		p.done, p.err = true, w.refusal
+	}
+}
+
+// explain puts the loss of the lease in place of what it caused.
+func (w *Writer) explain(err error) error {
+	if errors.Is(err, errConflict) {
+		w.lose("another run has taken it over, or its state was changed by hand")
+	}
+	if err != nil && w.life.Err() != nil {
+		return context.Cause(w.life)
+	}
+	return err
+}
+
+func (w *Writer) write(ctx context.Context, changes []*pending) error {
+	s, batch := w.store, w.store.at.Repo.NewBatch()
+	next, err := s.advance(batch, w.env, w.snap, changes)
+	if err != nil {
+		return err
+	}
+	updates, err := w.keepSources(ctx, batch, next)
+	if err != nil {
+		return err
+	}
+	if err := w.publish(ctx, writeTries, batch, append(updates, s.stateUpdates(w.env, w.snap.commit, next.commit, w.known)...)); err != nil {
+		return err
+	}
+	w.snap, w.known = next, true
+	s.keep(w.env, next)
+	if w.commits++; w.commits%tidyPeriod == 0 {
+		s.tidy(ctx)
+	}
+	return nil
+}
+
+// keepSources shelves the trees that the next state needs, beside those of the
+// present one, so that a crash between two refs loses neither's. It returns the
+// update that must go with the state's.
+func (w *Writer) keepSources(ctx context.Context, batch *git.Batch, next *snapshot) ([]git.RefUpdate, error) {
+	s, after := w.store, neededTrees(next.records)
+	if len(without(after.private, w.private.held)) > 0 {
+		if err := w.stockPrivate(ctx, union(neededTrees(w.snap.records).private, after.private)); err != nil {
+			return nil, err
+		}
+	}
+	if len(without(after.public, w.sources.held)) == 0 {
+		return nil, nil
+	}
+	before := neededTrees(w.snap.records).public
+	added := without(after.public, before)
+	found, err := s.present(ctx, added)
+	if err != nil {
+		return nil, err
+	}
+	if absent := without(added, found); len(absent) > 0 {
+		return nil, s.sourceLost(w.env, absent[0])
+	}
+	return s.restock(ctx, batch, &w.sources, union(before, after.public))
+}
+
+func (w *Writer) stockPrivate(ctx context.Context, wanted []git.TreeID) error {
+	batch := w.store.at.Repo.NewBatch()
+	updates, err := w.store.restock(ctx, batch, &w.private, wanted)
+	if err != nil || len(updates) == 0 {
+		return err
+	}
+	return localStore(w.store.at).publish(ctx, leaseTries, batch, updates...)
+}
+
+func (w *Writer) publish(ctx context.Context, tries int, batch *git.Batch, updates []git.RefUpdate) error {
+	if w.lease == nil {
+		return w.store.publish(ctx, tries, batch, updates...)
+	}
+	if err := w.store.publishLeased(ctx, tries, w.lease, batch, slices.Clip(updates)); err != nil {
+		return err
+	}
+	w.expiry.Reset(w.lease.remaining())
+	return nil
+}
+
+// keepRenewing leaves a failed renewal to the next, and the giving up to expiry.
+func (w *Writer) keepRenewing() {
+	ticker := time.NewTicker(w.lease.renewalPeriod())
+	defer ticker.Stop()
+	for {
+		select {
+		case <-w.life.Done():
+			return
+		case <-ticker.C:
+		}
+		w.turn.Lock()
+		_ = w.explain(w.publish(w.life, readTries, w.store.at.Repo.NewBatch(), nil))
+		w.turn.Unlock()
+	}
+}
+
+// closePatience bounds the last push; the lease would lapse without it.
+const closePatience = time.Minute
+
+// Close drops the sources that no record needs, and gives up the lease and the
+// lock. All that was committed is safe even if it fails.
+func (w *Writer) Close() (err error) {
+	w.closing.Do(func() {
+		w.turn.Lock()
+		w.end(errClosed)
+		w.turn.Unlock()
+		w.renewer.Wait()
+		w.turn.Lock()
+		defer w.turn.Unlock()
+		if w.expiry != nil {
+			w.expiry.Stop()
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.life), closePatience)
+		defer cancel()
+		err = errors.Join(w.finish(ctx), w.lock.release())
+	})
+	return err
+}
+
+func (w *Writer) finish(ctx context.Context) (err error) {
+	s, batch := w.store, w.store.at.Repo.NewBatch()
+	var updates []git.RefUpdate
+	// After a failed write the state may be either of two, so all sources stay.
+	if w.commits > 0 && w.refusal == nil && errors.Is(context.Cause(w.life), errClosed) {
+		needed := neededTrees(w.snap.records)
+		updates, err = s.restock(ctx, batch, &w.sources, needed.public)
+		err = errors.Join(err, w.stockPrivate(ctx, needed.private))
+	}
+	var last error
+	switch {
+	case w.lease != nil:
+		last = s.swapLease(ctx, readTries, w.lease, batch, updates, git.RefUpdate{Name: w.lease.ref, Old: w.lease.tip})
+	case len(updates) > 0:
+		last = s.publish(ctx, readTries, batch, updates...)
+	}
+	// A conflict means that the lease is another's, so there is nothing to give up.
+	if !errors.Is(last, errConflict) {
+		err = errors.Join(err, last)
+	}
+	if w.commits > 0 {
+		w.leaveTrace(ctx)
+	}
+	return err
+}
+
+// leaveTrace remembers how far the run wrote, unless a reader has seen further.
+func (w *Writer) leaveTrace(ctx context.Context) {
+	s, n := w.store, w.store.names()
+	if !s.Shared() {
+		s.tidy(ctx)
+		return
+	}
+	if w.sources.fetched && w.refusal == nil {
+		// Kept so that the next fetch brings only what is new.
+		s.remember(ctx, git.RefUpdate{Name: n.fetchedSources(w.env), New: w.sources.tip, Unchecked: true})
+	}
+	refs, _ := s.at.Repo.ListRefs(ctx, n.seenPrefix()) // as for remember
+	seen := refs[n.seen(w.env)]
+	if newer, _ := s.at.Repo.Reaches(ctx, w.snap.commit, seen); newer || seen == "" {
+		s.remember(ctx, git.RefUpdate{Name: n.seen(w.env), Old: seen, New: w.snap.commit})
+	}
+}
