@@ -120,7 +120,6 @@ func harmless(c Case) bool {
 
 func reviewReason(c Case) string {
 	r := c.Record
-	unconfirmed := r.Unconfirmed || r.Attempt != nil
 	creates := slices.ContainsFunc(c.Plan.Changes, func(change driver.Change) bool {
 		return change.Action == driver.ActionCreate || change.Action == driver.ActionReplace
 	})
@@ -131,9 +130,9 @@ func reviewReason(c Case) string {
 		return r.Review
 	case r.Repair != nil:
 		return "its tool was run by hand"
-	case unconfirmed && creates:
+	case creates && (r.Unconfirmed || r.Attempt != nil):
 		return "a lost run may already have created these resources"
-	case unconfirmed && c.Operation == driver.OperationDestroy && !c.Plan.State.Exists():
+	case r.LostApply() && c.Operation == driver.OperationDestroy && len(c.Plan.Changes) == 0:
 		return "a lost run may have created resources that no state knows"
 	default:
 		return c.Review

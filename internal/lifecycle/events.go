@@ -56,7 +56,7 @@ func Confirm(r *receipt.Record, u *unit.Unit, up Upstream) *receipt.Record {
 func TakeOver(r *receipt.Record, u *unit.Unit, uid receipt.UID) *receipt.Record {
 	next := Fresh(u, uid)
 	next.Native, next.Acknowledgement, next.Repair, next.Rescue = r.Native, r.Acknowledgement, r.Repair, r.Rescue
-	next.Unconfirmed = r.Unconfirmed || r.Attempt != nil
+	next.Unconfirmed = r.LostApply()
 	next.Review = "it takes over from a retained " + string(r.Kind) + " unit"
 	return next
 }
@@ -65,7 +65,7 @@ func TakeOver(r *receipt.Record, u *unit.Unit, uid receipt.UID) *receipt.Record 
 // current, whatever the source says.
 func Begin(r *receipt.Record, attempt receipt.Attempt, sent receipt.Sent, plan driver.Plan) *receipt.Record {
 	next := *r
-	next.Unconfirmed = r.Unconfirmed || r.Attempt != nil
+	next.Unconfirmed = r.LostApply()
 	next.Attempt, next.Sent, next.Superseded = &attempt, &sent, true
 	next.Failure, next.Acknowledgement, next.Retained = nil, nil, false
 	if changesSomething(plan, r) {
@@ -108,7 +108,7 @@ func Finish(r *receipt.Record, end End) *receipt.Record {
 		return &next
 	case end.Failure != nil:
 		next.Attempt = nil
-		next.Unconfirmed = r.Unconfirmed || end.Outcome.State == nil && !r.Sent.Scope.IsZero()
+		next.Unconfirmed = r.Unconfirmed || r.LostApply() && end.Outcome.State == nil && !r.Sent.Scope.IsZero()
 		return Fail(&next, Failed(attempt.Operation, attempt.Inputs.Key, r.Sent.Scope, end.Failure, end.At))
 	case attempt.Operation == driver.OperationDestroy && attempt.HoldAfter == nil:
 		return nil

@@ -42,7 +42,7 @@ func Recover(r *receipt.Record, note receipt.Note) *receipt.Record {
 			next.Superseded = true
 		}
 	}
-	next.Unconfirmed = r.Unconfirmed || r.Attempt != nil
+	next.Unconfirmed = r.LostApply()
 	next.Attempt, next.Failure, next.Acknowledgement = nil, nil, &acknowledgement
 	return &next
 }

@@ -51,7 +51,7 @@ type Record struct {
 
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
-	// Unconfirmed says that a run was lost, and may have made resources that the
+	// Unconfirmed says that an apply was lost, and may have made resources that the
 	// native state does not know.
 	Unconfirmed     bool             `json:"unconfirmed,omitempty"`
 	Hold            *Note            `json:"hold,omitempty"`
@@ -62,6 +62,12 @@ type Record struct {
 	Review       string        `json:"review,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Retained     bool          `json:"retained,omitempty"`
+}
+
+// LostApply reports whether an apply may have made resources that the native
+// state does not know. It takes an open attempt for a lost one.
+func (r *Record) LostApply() bool {
+	return r.Unconfirmed || r.Attempt != nil && r.Attempt.Operation == driver.OperationApply
 }
 
 // Sent is enough to run a unit again after its manifest and files are gone.

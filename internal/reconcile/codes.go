@@ -5,8 +5,6 @@ import "nyl/internal/finding"
 const (
 	// CodeUsage: a flag or an argument is wrong. The hint says what would be right.
 	CodeUsage finding.Code = "NYL-USAGE"
-	// CodeInterrupted: a signal stopped the run. Run it again.
-	CodeInterrupted finding.Code = "NYL-INTERRUPTED"
 	// CodeFolder: a folder that nyl works in can't be used. Set NYL_RUN_DIR,
 	// NYL_CACHE_DIR or NYL_STATE_DIR.
 	CodeFolder finding.Code = "NYL-FOLDER"

@@ -7,6 +7,7 @@ import (
 
 	"nyl/internal/finding"
 	"nyl/internal/receipt"
+	"nyl/internal/worker"
 )
 
 // ExitCode is a command's exit status.
@@ -48,7 +49,7 @@ func (r *Report) Fail(err error) *Report {
 
 func exitFor(findings finding.List) ExitCode {
 	switch {
-	case findings.Has(receipt.CodeLeaseLost), findings.Has(CodeInterrupted):
+	case findings.Has(receipt.CodeLeaseLost), findings.Has(worker.CodeInterrupted):
 		return ExitUncertain
 	case findings.Has(receipt.CodeBusy):
 		return ExitWaiting
@@ -58,5 +59,5 @@ func exitFor(findings finding.List) ExitCode {
 }
 
 func interrupted() finding.Finding {
-	return finding.Errorf(CodeInterrupted, "the run was interrupted").WithHint("run the same command again to go on")
+	return finding.Errorf(worker.CodeInterrupted, "the run was interrupted").WithHint("run the same command again to go on")
 }

@@ -53,7 +53,8 @@ func (r *run) checkRecorded(names []unit.Name) (faults finding.List) {
 
 // checkMeans makes sure that this machine has a unit's tool and its state folder.
 func (r *run) checkMeans(d driver.Driver, spec unit.Spec) (faults finding.List) {
-	if prober, ok := d.(driver.Prober); ok {
+	// A unit with a PATH of its own finds out in its worker.
+	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" {
 		faults = finding.From(prober.Probe(spec.Fields), finding.Internal)
 	}
 	if spec.UsesStateDir() {

@@ -37,7 +37,7 @@ func (p *project) dirtyConfiguration() []string {
 			return true
 		}
 		content, err := fs.ReadFile(base, file)
-		return err == nil && !unit.IsManifest(content)
+		return err == nil && !unit.IsManifest(content, p.Drivers.Infos()...)
 	})
 }
 

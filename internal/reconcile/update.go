@@ -9,7 +9,6 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/git"
-	"nyl/internal/secret"
 	"nyl/internal/source"
 	"nyl/internal/unit"
 )
@@ -180,18 +179,10 @@ func (p *project) subjectsToLock(ctx context.Context) (subjects []*subject, err 
 }
 
 func (p *project) lockProviders(ctx context.Context, s *subject, o LockOptions) (driver.LockFile, error) {
-	// The tool runs in the user's own environment, so whatever that marks as a credential is masked.
-	inherited, err := secret.Admit(secret.Admission{Passthrough: []string{"*"}, Values: s.Unit.Spec.EnvValues}, p.Environ)
-	if err != nil {
-		return driver.LockFile{}, err
-	}
-	masker := secret.NewMasker()
-	masker.Add(inherited.Sensitive...)
 	request := driver.LockRequest{Fields: s.Unit.Spec.Fields, Worktree: p.repo.Root, Project: p.files.Project, Platforms: o.Platforms, Upgrade: o.Upgrade}
 	for name, value := range s.Unit.Spec.EnvValues {
 		request.Env = append(request.Env, name+"="+value)
 	}
 	p.Observer.Notice("locking the providers of " + string(s.Unit.Name))
-	file, err := s.driver.(driver.Locker).Lock(ctx, request)
-	return file, masker.MaskFindings(finding.From(err, finding.Internal)).Err()
+	return s.driver.(driver.Locker).Lock(ctx, request)
 }

@@ -1,0 +1,78 @@
+package reconcile
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"nyl/internal/unit"
+)
+
+// startOrder runs tasks one at a time, and returns the order that they started in.
+func startOrder(tasks ...*task) (order []unit.Name) {
+	for _, t := range tasks {
+		t.do = func() { order = append(order, t.name) }
+	}
+	schedule(tasks, 1)
+	return order
+}
+
+func TestLongestRemainingPathStartsFirst(t *testing.T) {
+	head := &task{name: "head", cost: time.Second}
+	got := startOrder(
+		&task{name: "b", cost: 2 * time.Second}, &task{name: "a", cost: 2 * time.Second}, &task{name: "slow", cost: 5 * time.Second},
+		head, &task{name: "tail", cost: 9 * time.Second, after: []*task{head}},
+	)
+	if want := []unit.Name{"head", "tail", "slow", "a", "b"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestACycleStillRunsEveryTask(t *testing.T) {
+	a, b := &task{name: "a"}, &task{name: "b"}
+	a.after, b.after = []*task{b}, []*task{a}
+	if got := startOrder(a, b); len(got) != 2 {
+		t.Errorf("ran %v", got)
+	}
+}
+
+func TestATaskWaitsOnlyForItsOwnPredecessors(t *testing.T) {
+	followed := make(chan struct{})
+	quick := &task{name: "quick", do: func() {}}
+	// With waves, slow would wait for a follower that waits for slow's wave.
+	schedule([]*task{{name: "slow", do: func() { <-followed }}, quick, {name: "follower", after: []*task{quick}, do: func() { close(followed) }}}, 2)
+}
+
+func TestTheLimitIsReachedAndKept(t *testing.T) {
+	const limit = 3
+	var running, started atomic.Int32
+	var together sync.WaitGroup
+	together.Add(limit)
+	tasks := make([]*task, 50)
+	for i := range tasks {
+		tasks[i] = &task{do: func() {
+			if running.Add(1) > limit {
+				t.Error("too many tasks run at once")
+			}
+			if started.Add(1) <= limit {
+				together.Done()
+				together.Wait()
+			}
+			running.Add(-1)
+		}}
+	}
+	if schedule(tasks, limit); started.Load() != 50 {
+		t.Errorf("ran %d tasks", started.Load())
+	}
+}
+
+func TestAPanicReachesTheCaller(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("the panic was lost")
+		}
+	}()
+	schedule([]*task{{do: func() { panic("bug") }}}, 1)
+}
