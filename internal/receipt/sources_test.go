@@ -1,0 +1,81 @@
+package receipt
+
+import (
+	"strings"
+	"testing"
+
+	"nyl/internal/testenv"
+	"nyl/internal/unit"
+)
+
+func TestLocalSourcesLastAsLongAsTheirRecords(t *testing.T) {
+	t.Parallel()
+	repo := newProject(t)
+	old, kept, untracked := commitSource(repo, "old"), commitSource(repo, "kept"), commitSource(repo, "untracked")
+	untracked.Untracked = true
+	s := open(t, repo, "")
+	write(t, s, put(sent("a", old), sent("b", untracked)), put(sent("a", kept)))
+	repo.Git("reset", "-q", "--hard", "HEAD~3")
+	repo.Git("reflog", "expire", "--expire=now", "--all")
+	repo.Git("gc", "-q", "--prune=now")
+	s = open(t, repo, "")
+	check(t, s.FetchSource(t.Context(), prod, kept))
+	check(t, s.FetchSource(t.Context(), prod, untracked))
+	wantCode(t, s.FetchSource(t.Context(), prod, old), CodeSourceLost)
+	wantCode(t, lock(t, s).Commit(t.Context(), put(sent("c", old))), CodeSourceLost)
+}
+
+func TestSourcesOutliveAForcePush(t *testing.T) {
+	t.Parallel()
+	source, repo := newServer(t)
+	state := testenv.StartGitServer(t)
+	start := repo.Git("rev-parse", "HEAD")
+	runner := func() (*testenv.Repo, *Store) {
+		clone := source.Clone("--depth=1")
+		clone.Git("checkout", "-q", "--detach")
+		state.Authorize(clone, testenv.GitWriter)
+		return clone, open(t, clone, state.URL)
+	}
+	doomed := commitSource(repo, "doomed")
+	repo.Git("push", "-q", "origin", "main")
+	clone, s := runner()
+	must(s.Init(t.Context(), "ci", nil))(t)
+	untracked := commitSource(clone, "untracked")
+	untracked.Untracked = true
+	write(t, s, put(sent("a", doomed), sent("b", untracked)))
+
+	repo.Git("reset", "-q", "--hard", start)
+	fresh := commitSource(repo, "fresh")
+	repo.Git("push", "-q", "--force", "origin", "main")
+	_, s = runner()
+	write(t, s, put(sent("c", fresh)))
+
+	clone, s = runner()
+	check(t, s.FetchSource(t.Context(), prod, doomed))
+	if content := clone.Git("show", string(doomed.Tree)+":main.tf"); content != "doomed" {
+		t.Errorf("got %q", content)
+	}
+	if lost := wantCode(t, s.FetchSource(t.Context(), prod, untracked), CodeSourceLost); !strings.Contains(lost.Message, "untracked") {
+		t.Errorf("got %v", lost)
+	}
+	write(t, s, Change{Subject: "tear down", Delete: []unit.Name{"a"}})
+	if folders := state.Bare.Git("ls-tree", "--name-only", sharedTrees); folders != string(fresh.Tree) {
+		t.Errorf("sources holds %s", folders)
+	}
+	state.Bare.Git("fsck", "--strict")
+}
+
+func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
+	t.Parallel()
+	repo := newProject(t)
+	batch := open(t, repo, "").at.Repo.NewBatch()
+	trees := neededTrees(map[unit.Name]*Record{"a": sent("a", commitSource(repo, "a"))}).public
+	var sh shelf
+	for range maxChain + 2 {
+		sh.stock(batch, trees)
+	}
+	check(t, batch.Store(t.Context()))
+	if count := repo.Git("rev-list", "--count", string(sh.tip)); count != "2" {
+		t.Errorf("got %s commits", count)
+	}
+}
