@@ -164,7 +164,7 @@ func (s *Store) deepen(ctx context.Context, remote *git.Remote, depth git.Depth,
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
-	defer lock.Close() //nolint:errcheck // closing releases it in any case
+	defer lock.Close()
 	if depth != git.KeepDepth {
 		if shallow, err := s.at.Repo.Shallow(ctx); !shallow {
 			return err

@@ -46,7 +46,7 @@ func (s *Store) atGate(ctx context.Context, env unit.EnvironmentName, use func(*
 	if _, err := gate.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return err
 	}
-	defer gate.Close() //nolint:errcheck // closing releases it in any case
+	defer gate.Close()
 	file := flock.New(filepath.Join(folder, writerLockFile), flock.SetPermissions(0o666))
 	locked, err := file.TryLock()
 	if err != nil {

@@ -26,13 +26,13 @@ func TestRewoundStateIsRestoredOrAccepted(t *testing.T) {
 	} {
 		write(t, side.s, put(record("a")), put(record("b")))
 		side.repo.Git(side.rewind...)
-		restore, _, _ := strings.Cut(wantCode(t, readError(t, side.s), CodeRewound).Hint, ";")
+		restore, _, _ := strings.Cut(findingOf(t, readError(t, side.s), CodeRewound).Hint, ";")
 		follow(t, side.repo, restore)
 		wantUnits(t, side.s, "a", "b")
 
 		side.repo.Git(side.remove...)
 		_, err := side.s.Lock(t.Context(), prod, LockOptions{})
-		_, accept, _ := strings.Cut(wantCode(t, err, CodeRewound).Hint, ";")
+		_, accept, _ := strings.Cut(findingOf(t, err, CodeRewound).Hint, ";")
 		follow(t, side.repo, accept)
 		wantUnits(t, side.s)
 	}
@@ -73,7 +73,7 @@ func TestUnreadableState(t *testing.T) {
 		repo.Write("state.json", header)
 		repo.Write(c.file, c.content)
 		repo.Git("update-ref", localState, repo.Commit("by hand"))
-		if found := wantCode(t, readError(t, open(t, repo, "")), c.code); c.code == CodeDamaged && !strings.Contains(found.Message, c.file) {
+		if found := findingOf(t, readError(t, open(t, repo, "")), c.code); c.code == CodeDamaged && !strings.Contains(found.Message, c.file) {
 			t.Errorf("%s is not named: %v", c.file, found)
 		}
 		check(t, os.Remove(filepath.Join(repo.Dir, c.file)))
@@ -129,13 +129,13 @@ func TestInitPublishesLocalStateOnce(t *testing.T) {
 	other := open(t, rival, "origin")
 	_, err := other.Init(t.Context(), "bob", nil)
 	wantCode(t, err, CodeDiverged)
-	follow(t, rival, wantCode(t, readError(t, other), CodeDiverged).Hint)
+	follow(t, rival, findingOf(t, readError(t, other), CodeDiverged).Hint)
 	wantUnits(t, other, "a", "b")
 
 	// With state.repository removed again, in an old clone and in a new one.
 	for _, clone := range []*testenv.Repo{repo, server.Clone()} {
 		alone := open(t, clone, "")
-		follow(t, clone, wantCode(t, readError(t, alone), CodeDiverged).Hint)
+		follow(t, clone, findingOf(t, readError(t, alone), CodeDiverged).Hint)
 		wantUnits(t, alone, "a", "b")
 	}
 }

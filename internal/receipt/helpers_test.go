@@ -16,12 +16,13 @@ import (
 	"nyl/internal/unit"
 )
 
+const prod unit.EnvironmentName = "prod"
+
 const (
-	prod        unit.EnvironmentName = "prod"
-	localState                       = "refs/nyl/main/prod/state"
-	sharedState                      = "refs/heads/nyl-state/main/prod/state"
-	sharedLease                      = "refs/heads/nyl-state/main/prod/lease"
-	sharedTrees                      = "refs/heads/nyl-state/main/prod/sources"
+	localState  = "refs/nyl/main/prod/state"
+	sharedState = "refs/heads/nyl-state/main/prod/state"
+	sharedLease = "refs/heads/nyl-state/main/prod/lease"
+	sharedTrees = "refs/heads/nyl-state/main/prod/sources"
 )
 
 // TestMain leaves git with no identity and no configuration, as on a CI runner.
@@ -51,7 +52,12 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func wantCode(t *testing.T, err error, code finding.Code) finding.Finding {
+func wantCode(t *testing.T, err error, code finding.Code) {
+	t.Helper()
+	_ = findingOf(t, err, code)
+}
+
+func findingOf(t *testing.T, err error, code finding.Code) finding.Finding {
 	t.Helper()
 	found := finding.From(err, finding.Internal)
 	if !found.Has(code) {

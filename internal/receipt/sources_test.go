@@ -55,7 +55,7 @@ func TestSourcesOutliveAForcePush(t *testing.T) {
 	if content := clone.Git("show", string(doomed.Tree)+":main.tf"); content != "doomed" {
 		t.Errorf("got %q", content)
 	}
-	if lost := wantCode(t, s.FetchSource(t.Context(), prod, untracked), CodeSourceLost); !strings.Contains(lost.Message, "untracked") {
+	if lost := findingOf(t, s.FetchSource(t.Context(), prod, untracked), CodeSourceLost); !strings.Contains(lost.Message, "untracked") {
 		t.Errorf("got %v", lost)
 	}
 	write(t, s, Change{Subject: "tear down", Delete: []unit.Name{"a"}})

@@ -43,7 +43,7 @@ func TestOneLocalWriter(t *testing.T) {
 	s, other := open(t, repo, ""), open(t, repo, "")
 	w := lock(t, s)
 	_, err := other.Lock(t.Context(), prod, LockOptions{Who: "bob"})
-	if busy := wantCode(t, err, CodeBusy); !strings.Contains(busy.Message, "ada (reconcile") {
+	if busy := findingOf(t, err, CodeBusy); !strings.Contains(busy.Message, "ada (reconcile") {
 		t.Errorf("the holder is not named: %v", busy)
 	}
 	if holder := must(other.Holder(t.Context(), prod))(t); holder == nil || holder.Who != "ada" {
@@ -148,7 +148,7 @@ func TestRescuedStateFollowsItsRecord(t *testing.T) {
 	s := open(t, newProject(t), "")
 	key, stranger := must(age.GenerateX25519Identity())(t), must(age.GenerateX25519Identity())(t)
 	_, err := Seal(nil, []string{key.String()})
-	if strings.Contains(wantCode(t, err, CodeRescue).Error(), key.String()) {
+	if strings.Contains(findingOf(t, err, CodeRescue).Error(), key.String()) {
 		t.Error("the error shows a private key")
 	}
 	sealed := must(Seal([]byte("native"), []string{key.Recipient().String()}))(t)
