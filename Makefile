@@ -48,7 +48,7 @@ lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
 	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh examples/*/*.sh
 
 bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
-	$(WITH_NYL) go run ./test/bench
+	$(WITH_TOOLS) NYL_TEST_BINARY=bin/nyl go test -run="^$$" -bench=. -benchtime=1x -timeout=90m -v ./test/bench
 
 dist: tools-dist ## Build archives, checksums and Debian packages into dist/
 	$(WITH_TOOLS) NYL_VERSION="$(VERSION)" goreleaser release --snapshot --clean
