@@ -92,6 +92,19 @@ func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	return driver.Scope{}, faults
 }
 
+// Probe looks for the command's program alone: a machine that never verifies or
+// tears down need not have the others.
+func (kind) Probe(fields digest.Value) error {
+	s, err := digest.Decode[spec](fields)
+	if err != nil {
+		return err
+	}
+	if command := s.step(driver.OperationApply); len(command.args) > 0 && !strings.Contains(command.args[0], "/") {
+		return command.find("")
+	}
+	return nil
+}
+
 func inspectScript(step step, name string, project driver.Files) finding.List {
 	shown := project.Display(name)
 	var fault finding.Finding

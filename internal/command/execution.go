@@ -75,12 +75,8 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 		return driver.Plan{Inert: true}, nil
 	}
 	// Found now, a missing program costs no attempt.
-	program := e.step.args[0]
-	if e.step.inTree() {
-		program = filepath.Join(e.dir, program)
-	}
-	if _, err := exec.LookPath(program); err != nil {
-		return driver.Plan{}, e.step.cannotStart(err)
+	if err := e.step.find(e.dir); err != nil {
+		return driver.Plan{}, err
 	}
 	if e.request.Operation == driver.OperationVerify {
 		return e.verify(ctx)
@@ -172,6 +168,18 @@ func (e *execution) release(held *os.File) {
 }
 
 func (*execution) Close() error { return nil }
+
+// find makes sure that the program could be started in dir.
+func (s step) find(dir string) error {
+	program := s.args[0]
+	if s.inTree() {
+		program = filepath.Join(dir, program)
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return s.cannotStart(err)
+	}
+	return nil
+}
 
 func (s step) failed(exit driver.Exit) finding.Finding {
 	return finding.Errorf(CodeFailed, "%s %q %s", s.field, s.args[0], exit).InField(string(s.pointer()))

@@ -78,7 +78,7 @@ func Run(ctx context.Context, child Child) (Exit, error) {
 	}
 	defer reader.Close()
 
-	cmd := exec.Command(child.Args[0], child.Args[1:]...) //nolint:noctx // CommandContext would kill the child, not wait for it
+	cmd := exec.Command(child.Args[0], child.Args[1:]...) // CommandContext would kill the child, not wait for it
 	cmd.Dir = child.Dir
 	cmd.Env = append(cmd.Environ(), child.Env...)
 	cmd.Stdout, cmd.Stderr = writer, writer

@@ -10,6 +10,7 @@ package ociimage
 import (
 	_ "embed"
 	"io/fs"
+	"os/exec"
 	"path"
 	"slices"
 
@@ -79,6 +80,18 @@ func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 			WithHint("remove them, and refer to its artifact: {fromUnit: {unit: NAME, artifact: %s, pointer: /reference}}", artifactName))
 	}
 	return driver.Scope{}, faults
+}
+
+func (kind) Probe(fields digest.Value) error {
+	program := docker
+	if named, ok := fields.Lookup("engine"); ok {
+		program = engine(named.Text())
+	}
+	if _, err := exec.LookPath(string(program)); err != nil {
+		return finding.Errorf(CodeEngine, "the engine %s is not on PATH", program).
+			WithHint("install it, or set engine to one of docker, buildah and podman").InField("/engine")
+	}
+	return nil
 }
 
 // asSet returns texts sorted, and each once.

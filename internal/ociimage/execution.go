@@ -3,7 +3,6 @@ package ociimage
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,8 +55,8 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	case driver.OperationDestroy:
 		return driver.Plan{Inert: true}, nil
 	default:
-		if _, err := exec.LookPath(string(e.Engine)); err != nil {
-			return driver.Plan{}, e.Engine.missing()
+		if err := (kind{}).Probe(e.request.Fields); err != nil {
+			return driver.Plan{}, err
 		}
 		return driver.Plan{Opaque: true, Text: fmt.Sprintf("builds %s and pushes it to %s\n", e.Context.Path, e.Repository)}, nil
 	}
@@ -67,7 +66,7 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 func (e *execution) verify(ctx context.Context) (driver.Plan, error) {
 	last, err := digest.Decode[artifact](e.request.Last.Artifacts[artifactName])
 	if err != nil || last.Digest == "" {
-		return driver.Plan{Opaque: true, Text: "no image is recorded\n"}, nil //nolint:nilerr // a new push mends that, as it does drift
+		return driver.Plan{Opaque: true, Text: "no image is recorded\n"}, nil // a new push mends that, as it does drift
 	}
 	e.host.Report(driver.Progress{Step: "verify"})
 	held, err := e.registry.holds(ctx, last.Digest)
@@ -142,8 +141,3 @@ func family(platform string) [2]string {
 }
 
 func (*execution) Close() error { return nil }
-
-func (e engine) missing() finding.Finding {
-	return finding.Errorf(CodeEngine, "the engine %s is not on PATH", e).
-		WithHint("install it, or set engine to one of docker, buildah and podman").InField("/engine")
-}
