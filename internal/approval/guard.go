@@ -24,7 +24,8 @@ func Guard(r *receipt.Record, scope driver.Scope, seen *driver.NativeState) (rev
 			return "", nil
 		}
 		return "", finding.List{finding.Errorf(CodeStateMissing,
-			"the native state is missing from %s; it had lineage %s and %d resources, so nothing was changed", scope, recorded.Lineage, recorded.Resources)}
+			"the native state is missing from %s, so nothing was changed (recorded: lineage %s, serial %d, resources %d)",
+			scope, recorded.Lineage, recorded.Serial, recorded.Resources)}
 	}
 	how := fmt.Sprintf("has lineage %s, not the recorded %s", seen.Lineage, recorded.Lineage)
 	if seen.Lineage == recorded.Lineage {
@@ -34,4 +35,14 @@ func Guard(r *receipt.Record, scope driver.Scope, seen *driver.NativeState) (rev
 		return "its native state " + how, nil
 	}
 	return "", finding.List{finding.Errorf(CodeStateReplaced, "the native state in %s %s, so nothing was changed", scope, how)}
+}
+
+// GuardCode returns the code of Guard's fault, if the findings hold one.
+func GuardCode(findings finding.List) finding.Code {
+	for _, f := range findings {
+		if f.Code == CodeStateMissing || f.Code == CodeStateReplaced {
+			return f.Code
+		}
+	}
+	return ""
 }

@@ -52,7 +52,8 @@ func Decide(s Situation) Decision {
 	case s.Desired == nil:
 		return decideLeaving(s, "it is no longer declared, selected or enabled")
 	case ChangesKind(s.Desired.Unit, s.Record) && !s.Retain:
-		return decideLeaving(s, fmt.Sprintf("its kind changed from %s to %s", s.Record.Kind, s.Desired.Unit.Kind))
+		return decideLeaving(s, fmt.Sprintf("its kind changed from %s to %s, which destroys what it has; to keep that, set deletionPolicy: Retain",
+			s.Record.Kind, s.Desired.Unit.Kind))
 	default:
 		return decideDeclared(s)
 	}
@@ -122,7 +123,7 @@ func decideDeclared(s Situation) Decision {
 	switch {
 	case r.Attempt != nil:
 		d.State = StateUncertain
-	case r.Failure != nil && r.Failure.Key == d.Key && !r.Failure.Destroying():
+	case StateInDoubt(r), r.Failure != nil && r.Failure.Key == d.Key && !r.Failure.Destroying():
 		d.State, d.Findings = StateFailed, r.Failure.Findings
 		d.Reasons = append([]string{"its last run failed"}, d.Reasons...)
 		if r.Failure.NonRetryable {

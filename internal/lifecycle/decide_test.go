@@ -4,13 +4,15 @@ import (
 	"strings"
 	"testing"
 
+	"nyl/internal/approval"
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/receipt"
 )
 
 func TestDecide(t *testing.T) {
 	const apply, destroy = driver.OperationApply, driver.OperationDestroy
-	plain := desired()
+	plain, missing := desired(), finding.List{{Code: approval.CodeStateMissing}}
 	current := applied(plain)
 	unrepeatable := again(desired(edited), apply)
 	unrepeatable.Sent.Traits.Repeatable = false
@@ -35,6 +37,10 @@ func TestDecide(t *testing.T) {
 		{"failed", Situation{Desired: desired(edited), Record: failed(again(desired(edited), apply), false)}, nil, StateFailed, ActionApply, "last run failed"},
 		{"failed, then reverted", Situation{Desired: plain, Record: failed(again(desired(edited), apply), false)}, nil, StateDue, ActionApply, "did not succeed"},
 		{"failed in planning, then reverted", Situation{Desired: plain, Record: Fail(current, receipt.Failure{Key: "other"})}, nil, StateCurrent, ActionNone, ""},
+		{"state lost, found by a teardown", Situation{Desired: plain, Record: Fail(current, receipt.Failure{Operation: destroy, Scope: scope, Findings: missing})},
+			nil, StateFailed, ActionApply, "last run failed"},
+		{"state not in another backend, then reverted", Situation{Desired: plain, Record: Fail(current, receipt.Failure{Key: "other", Findings: missing})},
+			nil, StateCurrent, ActionNone, ""},
 		{"non-retryable", Situation{Desired: plain, Record: failed(again(plain, apply), true)}, nil, StateFailed, ActionNone, "last run failed"},
 		{"non-retryable, new key", Situation{Desired: desired(edited), Record: failed(again(plain, apply), true)}, nil, StateDue, ActionApply, "changed"},
 		{"non-retryable, recovered", Situation{Desired: plain, Record: Recover(failed(again(plain, apply), true), note)}, nil, StateDue, ActionApply, "did not succeed"},

@@ -172,7 +172,7 @@ func Verified(r *receipt.Record, verification receipt.Verification) *receipt.Rec
 	if verification.Failed && r.Verification != nil {
 		verification.Drift = r.Verification.Drift
 	}
-	if !verification.Failed && r.Failure != nil && r.Failure.Operation == driver.OperationVerify {
+	if !verification.Failed && StateInDoubt(r) {
 		next.Failure = nil
 	}
 	next.Verification = &verification

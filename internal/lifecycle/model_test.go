@@ -199,7 +199,7 @@ func (w *world) step() {
 		s.native, s.inState = driver.NativeState{}, false
 	case event >= 7 && event <= 8 && Recoverable(r):
 		w.seen["recovered"]++
-		if r.Failure != nil && (r.Failure.Findings.Has(approval.CodeStateMissing) || r.Failure.Findings.Has(approval.CodeStateReplaced)) {
+		if r.Failure != nil && approval.GuardCode(r.Failure.Findings) != "" {
 			s.accepted, s.settled = true, ""
 		}
 		w.records[s.name] = Recover(r, note)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"nyl/internal/approval"
-	"nyl/internal/finding"
+	"nyl/internal/driver"
 	"nyl/internal/receipt"
 	"nyl/internal/unit"
 )
@@ -25,7 +25,15 @@ func Resume(r *receipt.Record) *receipt.Record {
 }
 
 // Recoverable reports whether a record holds anything for Recover to acknowledge.
-func Recoverable(r *receipt.Record) bool { return r != nil && (r.Attempt != nil || r.Failure != nil) }
+func Recoverable(r *receipt.Record) bool {
+	return r != nil && (r.Attempt != nil || r.Failure != nil || r.Repair != nil)
+}
+
+// StateInDoubt reports whether the guard's last word was against the unit's own
+// native state. That holds whatever the key, until a run finds the state sound.
+func StateInDoubt(r *receipt.Record) bool {
+	return r.Failure != nil && r.Sent != nil && r.Failure.Scope == r.Sent.Scope && approval.GuardCode(r.Failure.Findings) != ""
+}
 
 // Recover lets a failed or uncertain unit run again. It acknowledges a finding
 // of the state guard only if that very finding is the recorded one.
@@ -35,22 +43,34 @@ func Recover(r *receipt.Record, note receipt.Note) *receipt.Record {
 	if earlier := r.Acknowledgement; earlier != nil {
 		acknowledgement.Finding, acknowledgement.Scope = earlier.Finding, earlier.Scope
 	}
-	for _, code := range []finding.Code{approval.CodeStateMissing, approval.CodeStateReplaced} {
-		if r.Failure != nil && r.Failure.Findings.Has(code) {
-			acknowledgement.Finding, acknowledgement.Scope = code, r.Failure.Scope
-			// The receipt speaks of a state that is no longer there.
-			next.Superseded = true
-		}
+	if r.Failure != nil && approval.GuardCode(r.Failure.Findings) != "" {
+		acknowledgement.Finding, acknowledgement.Scope = approval.GuardCode(r.Failure.Findings), r.Failure.Scope
+		// The receipt speaks of a state that is no longer there.
+		next.Superseded = true
 	}
 	next.Unconfirmed = r.LostApply()
 	next.Attempt, next.Failure, next.Acknowledgement = nil, nil, &acknowledgement
 	return &next
 }
 
-// Repair records that the unit's tool is run by hand.
+// Repair records that the unit's tool is run by hand. A call that succeeded ends
+// the recorded failure: if that still holds, the next plan finds it again.
 func Repair(r *receipt.Record, repair receipt.Repair) *receipt.Record {
 	next := *r
 	next.Repair, next.Superseded = &repair, true
+	if repair.Status != nil && *repair.Status == 0 {
+		next.Failure = nil
+	}
+	return &next
+}
+
+// Entrust records what a tool that never ran for the unit is given by hand. From
+// then on the unit may own resources.
+func Entrust(r *receipt.Record, kind driver.Kind, sent receipt.Sent) *receipt.Record {
+	next := *r
+	if r.Sent == nil {
+		next.Kind, next.Sent = kind, &sent
+	}
 	return &next
 }
 

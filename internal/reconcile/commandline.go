@@ -88,7 +88,7 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 		return e.command("state", "forget").unit(name).String()
 	case d.State == lifecycle.StateRunning:
 		return e.command("status").unit(name).String()
-	case d.State == lifecycle.StateCurrent:
+	case d.State == lifecycle.StateCurrent, d.State == lifecycle.StateRemoved:
 		return ""
 	case d.Action == lifecycle.ActionNone:
 		return reconcile.with("--with-dependencies").String()
@@ -101,9 +101,10 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 func (e *environment) withGuardHints(findings finding.List, r *receipt.Record, sent receipt.Sent) finding.List {
 	findings = slices.Clone(findings)
 	for i, f := range findings {
+		f.Message = e.inStateDir(f.Message)
 		switch {
 		case f.Code == approval.CodeStateMissing && r.Sent != nil && r.Sent.Scope != sent.Scope:
-			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s", r.Sent.Scope,
+			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s", e.realScope(r.Sent.Scope),
 				e.command("hold").unit(r.Name).with("--reason", "move the state"),
 				e.command("exec").unit(r.Name).with("--reason", "move the state", "--source", "HEAD", "--", "init", "-migrate-state", "-force-copy"),
 				e.command("resume").unit(r.Name))

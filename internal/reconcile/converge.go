@@ -48,7 +48,7 @@ func (e *Engine) Plan(ctx context.Context, o ConvergeOptions) *Report {
 		}
 		err := c.execute(ctx, c.tasks(ctx))
 		c.conclude(exitOfReading(o.DetailedExitCode))
-		if len(c.applies)+len(c.teardowns) > 0 && env.report.Next == "" && env.report.ExitCode != ExitFailed {
+		if env.report.hasPlans() && env.report.Next == "" {
 			env.report.Next = c.again.String()
 		}
 		return err
@@ -88,6 +88,11 @@ func (c *convergence) takeLock(ctx context.Context) error {
 	}
 	if err := c.prepare(ctx); err != nil {
 		return err
+	}
+	for _, name := range c.selected {
+		if d := c.standings[name].Decision; d.Action == lifecycle.ActionDrop {
+			c.report.Units[name] = c.reportOn(name, d)
+		}
 	}
 	return c.keepRecords(ctx)
 }
@@ -208,7 +213,9 @@ func (c *convergence) reconcileCommand() commandLine {
 // tasks reports on every selected unit as it stands, and returns the tasks of those with work.
 func (c *convergence) tasks(ctx context.Context) []*task {
 	for _, name := range c.selected {
-		c.report.Units[name] = c.reportWaiting(ctx, name)
+		if c.report.Units[name] == nil {
+			c.report.Units[name] = c.reportWaiting(ctx, name)
+		}
 	}
 	applies := map[unit.Name]*task{}
 	var all []*task

@@ -40,7 +40,7 @@ func (e *Engine) PlanTeardown(ctx context.Context, o TeardownOptions) *Report {
 		}
 		err := d.execute(ctx, d.teardownTasks(ctx, teardown{units: d.doomed, adjust: d.adjust}))
 		d.conclude(exitOfReading(o.DetailedExitCode))
-		if len(d.doomed) > 0 {
+		if env.report.hasPlans() {
 			env.report.Next = cmp.Or(env.report.Next, d.again.String())
 		}
 		return err
@@ -73,6 +73,7 @@ func (d *destruction) prepare(ctx context.Context) (err error) {
 	if d.selected, err = d.selectUnits(); err != nil {
 		return err
 	}
+	d.outdated = d.fromTree() || d.guardOrder(ctx) != nil
 	if !d.preview {
 		if err := cmp.Or(d.guardProtected(ctx), d.refuseDirty(d.dirtyConfiguration())); err != nil {
 			return err
@@ -92,10 +93,13 @@ func (d *destruction) prepare(ctx context.Context) (err error) {
 			d.doomed = append(d.doomed, name)
 		}
 	}
-	if err := d.checkSources(ctx); err != nil {
-		return err
+	if err = d.checkSources(ctx); err == nil {
+		err = d.preflight(ctx, nil, d.doomed)
 	}
-	return d.preflight(ctx, nil, d.doomed)
+	if err != nil {
+		clear(d.report.Units)
+	}
+	return err
 }
 
 func (d *destruction) decideTeardown(name unit.Name) lifecycle.Decision {

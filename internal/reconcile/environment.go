@@ -21,6 +21,9 @@ type environment struct {
 	declared  *unit.Environment
 	stateOnly bool
 	ledger    *ledger
+	// outdated says that the manifests may be older than the records, so they
+	// can't loosen what governs a unit.
+	outdated bool
 
 	subjects  memo[unit.Name, *subject]
 	standings map[unit.Name]standing
@@ -96,10 +99,14 @@ func (e *environment) names() []unit.Name {
 
 // rules returns what the environment imposes; the recorded rules once it is no longer declared.
 func (e *environment) rules() unit.Rules {
-	if e.stateOnly {
-		return e.ledger.header.Rules
+	recorded, rules := e.ledger.header.Rules, e.declared.Rules
+	switch {
+	case e.stateOnly:
+		return recorded
+	case e.outdated:
+		rules.Policy, rules.Checks = rules.Policy.Stricter(recorded.Policy), recorded.Checks
 	}
-	return e.declared.Rules
+	return rules
 }
 
 // declaration returns a unit's manifest, also when it is disabled, or nil.
@@ -123,6 +130,10 @@ func (e *environment) governing(name unit.Name) unit.Governing {
 		return r.Governing
 	case lifecycle.ChangesKind(u, r):
 		return lifecycle.Govern(r, u).Governing
+	case e.outdated:
+		governing := r.Governing
+		governing.Retain, governing.Passthrough = governing.Retain || u.Governing.Retain, u.Governing.Passthrough
+		return governing
 	default:
 		return u.Governing
 	}

@@ -61,6 +61,7 @@ func (r *run) execJob(ctx context.Context, name unit.Name) (*job, error) {
 	}
 	entry := &UnitReport{}
 	if record.Sent != nil && r.options.Source == "" && !r.options.Worktree {
+		r.noticeMovedScope(ctx, record)
 		return r.recordedJob(driver.OperationApply, record, entry), r.note(r.checkRecorded([]unit.Name{name}))
 	}
 	s := r.subject(ctx, name)
@@ -83,6 +84,16 @@ func (r *run) execJob(ctx context.Context, name unit.Name) (*job, error) {
 	var err error
 	j.sent, err = r.resent(ctx, j.record)
 	return j, err
+}
+
+// noticeMovedScope keeps a user from working on the old copy of a state that was migrated.
+func (r *run) noticeMovedScope(ctx context.Context, record *receipt.Record) {
+	if s := r.subject(ctx, record.Name); s != nil && !s.findings.HasErrors() {
+		if scope, _ := s.inspect(); !scope.IsZero() && scope != record.Sent.Scope {
+			r.Observer.Notice(fmt.Sprintf("%s: this works on the recorded state, %s; for the declared one, %s, add --source HEAD",
+				record.Name, r.realScope(record.Sent.Scope), r.realScope(scope)))
+		}
+	}
 }
 
 func (r *run) runByHand(ctx context.Context, j *job, o ExecOptions) (status ExitCode, err error) {
@@ -115,7 +126,7 @@ func (r *run) runByHand(ctx context.Context, j *job, o ExecOptions) (status Exit
 	masker := secret.NewMasker()
 	masker.Add(sensitive...)
 	repair := receipt.Repair{Note: r.noteOf(masker.Mask(o.Reason)), Args: masker.MaskArguments(o.Args)}
-	if err := r.markRepair(ctx, j.name(), repair); err != nil {
+	if err := r.markRepair(ctx, j, repair); err != nil {
 		return ExitRefused, err
 	}
 	exit, err := worker.RunForeground(ctx, command, o.Streams, masker)
@@ -123,7 +134,7 @@ func (r *run) runByHand(ctx context.Context, j *job, o ExecOptions) (status Exit
 		return ExitRefused, err
 	}
 	repair.Status = &exit
-	return ExitCode(exit), r.markRepair(ctx, j.name(), repair)
+	return ExitCode(exit), r.markRepair(ctx, j, repair)
 }
 
 func (r *run) invocationOf(j *job, args []string) (driver.Invocation, error) {
@@ -137,10 +148,11 @@ func (r *run) invocationOf(j *job, args []string) (driver.Invocation, error) {
 	return invocation, err
 }
 
-func (r *run) markRepair(ctx context.Context, name unit.Name, repair receipt.Repair) error {
+func (r *run) markRepair(ctx context.Context, j *job, repair receipt.Repair) error {
+	name := j.name()
 	subject := "exec " + commandLine(repair.Args).String()
 	if repair.Status != nil {
 		subject += fmt.Sprintf(" ended with status %d", *repair.Status)
 	}
-	return r.ledger.put(ctx, name, lifecycle.Repair(r.ledger.get(name), repair), subject, reasonLine(repair.Reason))
+	return r.ledger.put(ctx, name, lifecycle.Repair(lifecycle.Entrust(r.ledger.get(name), j.record.Kind, j.sent), repair), subject, reasonLine(repair.Reason))
 }

@@ -3,7 +3,9 @@ package reconcile
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 )
 
@@ -26,6 +28,19 @@ func (p *project) stateDir() (string, error) {
 			WithHint("use a remote backend, or set NYL_STATE_DIR to a durable folder")
 	}
 	return p.durable("state"), nil
+}
+
+// inStateDir fills the state folder into a text of nyl's own.
+func (p *project) inStateDir(text string) string {
+	if dir, err := p.stateDir(); err == nil {
+		return strings.ReplaceAll(text, driver.StateDirPlaceholder, dir)
+	}
+	return text
+}
+
+// realScope returns a scope as it is on this machine.
+func (p *project) realScope(scope driver.Scope) driver.Scope {
+	return driver.Scope{Type: scope.Type, Address: p.inStateDir(scope.Address)}
 }
 
 // cacheFolder returns the folder that a variable names, or one in the user's cache.

@@ -135,6 +135,13 @@ func (r *run) close(j *job, s *session) (rescued string) {
 
 func (r *run) checkOut(ctx context.Context, j *job) (*source.Checkout, error) {
 	name, from := j.name(), j.sent.Source
+	waiting := func() { r.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", name)) }
+	// What a killed worker left in the checkout has to reach its attempt's folder before the checkout is reset.
+	if open := j.record.Attempt; open != nil {
+		if _, err := worker.Collect(ctx, r.attemptFolder(name, open.ID), waiting); err != nil {
+			return nil, err
+		}
+	}
 	if j.record.Sent != nil && j.record.Sent.Source == from {
 		if err := r.store.FetchSource(ctx, r.name, from); err != nil {
 			return nil, err
@@ -149,8 +156,7 @@ func (r *run) checkOut(ctx context.Context, j *job) (*source.Checkout, error) {
 	}
 	return r.pool.Checkout(ctx, source.CheckoutRequest{
 		Place: source.Place{Project: string(r.config.Name), Environment: string(r.name), Unit: string(name)},
-		Tree:  from.Tree, Remote: from.Remote, Extra: external,
-		Waiting: func() { r.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", name)) },
+		Tree:  from.Tree, Remote: from.Remote, Extra: external, Waiting: waiting,
 	})
 }
 

@@ -2,8 +2,8 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -38,10 +38,7 @@ func (e *environment) neighbours(ctx context.Context) ([]*environment, error) {
 func (e *environment) claims(ctx context.Context, running map[unit.Name]bool) []lifecycle.Claim {
 	return slices.Concat(mapAll(e.names(), func(name unit.Name) (claims []lifecycle.Claim) {
 		claim := func(scope driver.Scope, declared bool) {
-			if dir, err := e.stateDir(); err == nil {
-				scope.Address = strings.ReplaceAll(scope.Address, driver.StateDirPlaceholder, dir)
-			}
-			claims = append(claims, lifecycle.Claim{Owner: lifecycle.Owner{Environment: e.name, Unit: name}, Scope: scope, Declared: declared})
+			claims = append(claims, lifecycle.Claim{Owner: lifecycle.Owner{Environment: e.name, Unit: name}, Scope: e.realScope(scope), Declared: declared})
 		}
 		r, u := e.ledger.get(name), e.declared.Units[name]
 		recorded := r != nil && r.Sent != nil
@@ -121,6 +118,16 @@ func (e *environment) findRenames(ctx context.Context, others []*environment) ma
 		}
 	}
 	return renames
+}
+
+// suggestMoves points a leaving unit that may have been renamed to state mv, rather than to its teardown.
+func (e *environment) suggestMoves(ctx context.Context) {
+	for name, renamed := range e.findRenames(ctx, nil) {
+		if entry := e.report.Units[name]; entry != nil && entry.State == lifecycle.StatePendingTeardown {
+			entry.Reasons = append(entry.Reasons, fmt.Sprintf("the new unit %s has its kind and source; if that is no rename, run: %s", renamed.Unit, entry.Next))
+			entry.Next = e.command("state", "mv", string(name), string(renamed.Unit)).String()
+		}
+	}
 }
 
 // readersIn returns, for each unit of this environment, the units of others that

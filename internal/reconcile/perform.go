@@ -188,7 +188,7 @@ func (r *run) apply(ctx context.Context, j *job, s *session, plan driver.Plan, a
 		approved = j.record.Receipt.Approval
 	}
 	begun := lifecycle.Begin(j.record, r.attemptOf(j, s.attempt, approved), j.sent, plan)
-	if r.halted(ctx) != nil || !plan.Inert && !r.keep(r.recordIntent(ctx, j, begun)) {
+	if r.halted(ctx) != nil || !plan.Inert && !r.keep(r.recordIntent(ctx, j, s, begun)) {
 		r.close(j, s)
 		j.entry.Reasons = append(j.entry.Reasons, stoppedFirst)
 		return
@@ -208,7 +208,8 @@ func (r *run) apply(ctx context.Context, j *job, s *session, plan driver.Plan, a
 
 const stoppedFirst = "the run stopped before it was applied"
 
-func (r *run) recordIntent(ctx context.Context, j *job, begun *receipt.Record) error {
+func (r *run) recordIntent(ctx context.Context, j *job, s *session, begun *receipt.Record) error {
+	s.Intend()
 	change := receipt.Change{
 		Subject: fmt.Sprintf("%s: begin %s", j.name(), j.operation),
 		Body:    describeAttempt(begun, "Why: "+strings.Join(j.entry.Reasons, "; "), "Plan: "+j.entry.Changes.String()),

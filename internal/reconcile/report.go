@@ -55,6 +55,17 @@ func (r *Report) Sayf(format string, args ...any) {
 	r.Messages = append(r.Messages, fmt.Sprintf(format, args...))
 }
 
+// hasPlans reports whether a preview found anything to carry out, and nothing against it.
+func (r *Report) hasPlans() (found bool) {
+	for _, u := range r.Units {
+		if u.Findings.HasErrors() {
+			return false
+		}
+		found = found || u.ChangeDigest != "" && !u.State.Settled()
+	}
+	return found
+}
+
 // UnitReport is one unit's part of a Report.
 type UnitReport struct {
 	Kind  driver.Kind     `json:"kind"`

@@ -61,7 +61,7 @@ func (e *Engine) Forget(ctx context.Context, o Options, reason string) *Report {
 
 func nothingRecorded(env *environment, name unit.Name) error {
 	return finding.Errorf(CodeUnitState, "environment %s has no record of %q", env.name, name).
-		WithHint("%s", finding.Suggest(name, sortedKeys(env.ledger.all())))
+		WithHint("only a unit that has run, failed or been held has one; see %s", env.command("status"))
 }
 
 // MoveOptions is what state mv takes.
@@ -111,8 +111,9 @@ func (e *environment) moveTarget(ctx context.Context, from, to unit.Name, name u
 	}
 	target, err := e.environment(ctx, name)
 	// A misspelt name would turn a live unit into one that has left.
-	if err == nil && target.declared.Units[to] == nil && e.declared.Units[from] == nil {
-		err = usagef("environment %s declares no unit %q", name, to).WithHint("%s", finding.Suggest(to, target.declared.Order))
+	if err == nil && target.declaration(to) == nil {
+		err = usagef("environment %s declares no unit %q", name, to).
+			WithHint("rename it in its manifest first; %s", finding.Suggest(to, target.declared.Order))
 	}
 	return target, err
 }
@@ -127,8 +128,12 @@ func (e *environment) move(ctx context.Context, from unit.Name, target *environm
 	case taken != nil && taken.Sent != nil && taken.UID != r.UID:
 		return finding.Errorf(CodeUnitState, "%s already has a record in %s", to, target.name).WithHint("tear it down or forget it first")
 	}
+	moved := lifecycle.Rename(r, to)
+	if taken != nil && taken.Hold != nil {
+		moved = lifecycle.Hold(moved, *taken.Hold)
+	}
 	arrival := receipt.Change{
-		Subject: fmt.Sprintf("%s: moved from %s in %s", to, from, e.name), Body: reasonLine(reason), Put: []*receipt.Record{lifecycle.Rename(r, to)},
+		Subject: fmt.Sprintf("%s: moved from %s in %s", to, from, e.name), Body: reasonLine(reason), Put: []*receipt.Record{moved},
 	}
 	if r.Rescue != nil && r.Rescue.Sealed {
 		sealed, err := e.store.Rescued(ctx, e.name, from)

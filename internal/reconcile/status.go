@@ -25,6 +25,7 @@ func (e *Engine) Status(ctx context.Context, command string, o Options, detailed
 				env.report.ExitCode = env.report.ExitCode.worse(exitOfReading(true)(entry))
 			}
 		}
+		env.suggestMoves(ctx)
 		return nil
 	})
 }

@@ -90,6 +90,7 @@ func (r *run) prepareSync(ctx context.Context) ([]unit.Name, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
+	r.outdated = r.guardOrder(ctx) != nil
 	// The manifests say what may be repaired, so they are held to the same rules as in a reconcile.
 	return names, cmp.Or(r.guardProtected(ctx), r.refuseDirty(r.dirtyConfiguration()))
 }
@@ -128,7 +129,10 @@ func (r *run) syncTasks(ctx context.Context, names []unit.Name) []*task {
 func (r *run) syncUnit(ctx context.Context, name unit.Name) *UnitReport {
 	now := r.decideNow(ctx, name, false)
 	entry := r.reportOn(name, now.Decision)
-	policy := r.declared.Units[name].Governing.Sync.Policy
+	policy := unit.PolicyObserve
+	if sync := r.governing(name).Sync; sync != nil {
+		policy = sync.Policy
+	}
 	if r.verify(ctx, r.ledger.get(name), entry) && now.State.Settled() && policy != unit.PolicyObserve && r.halted(ctx) == nil {
 		j := r.recordedJob(driver.OperationApply, r.ledger.get(name), entry)
 		j.ceiling, j.current = policy, true

@@ -86,7 +86,8 @@ func (r *run) tearDown(ctx context.Context, name unit.Name, consumers []string, 
 	}
 	if len(consumers) > 0 {
 		f := finding.Errorf(CodeTeardownConsumers, "%s is still used by %s", name, join(consumers)).
-			WithHint("tear those down first, or reconcile them without the dependency; nyl state forget lets go of a retained one")
+			WithHint("reconcile them without the dependency, let go of a retained one with nyl state forget, or take them down too: %s",
+				r.command("teardown").unit(name).with("--with-dependents"))
 		entry.State, entry.Next = lifecycle.StateBlocked, ""
 		entry.Reasons, entry.Findings = append(entry.Reasons, f.Message), finding.List{f}
 		return entry

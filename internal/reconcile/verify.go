@@ -93,15 +93,15 @@ func (r *run) verify(ctx context.Context, record *receipt.Record, entry *UnitRep
 		r.showFailure(j, failure)
 		entry.State, entry.exit, entry.Next = lifecycle.StateFailed, ExitFailed, r.again.String()
 		// The guard's findings are the unit's own, and recover works on the recorded one.
-		if failure.Findings.Has(approval.CodeStateMissing) || failure.Findings.Has(approval.CodeStateReplaced) {
+		if approval.GuardCode(failure.Findings) != "" {
 			record = lifecycle.Fail(record, lifecycle.Failed(j.operation, j.inputs.Key, j.sent.Scope, failure, found.At))
 		}
 	case plan.Empty():
+		if entry.State == lifecycle.StateDrifted || lifecycle.StateInDoubt(record) && entry.ExecutionKey == j.inputs.Key {
+			entry.State, entry.Reasons, entry.Findings, entry.Next = lifecycle.StateCurrent, []string{}, finding.List{}, ""
+		}
 		r.showPlan(j, plan)
 		entry.ChangeDigest, entry.DigestParts = "", nil
-		if entry.State == lifecycle.StateDrifted || record.Failure != nil && record.Failure.Operation == driver.OperationVerify {
-			entry.State, entry.Reasons, entry.Findings, entry.Next = lifecycle.StateCurrent, []string{}, append(finding.List{}, plan.Warnings...), ""
-		}
 	default:
 		r.showPlan(j, plan)
 		found.Drift = &receipt.Drift{Digest: entry.ChangeDigest, Summary: entry.Changes.String()}
