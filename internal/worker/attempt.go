@@ -12,7 +12,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const lockPoll = 25 * time.Millisecond
+const (
+	lockPoll = 25 * time.Millisecond
+	// unsavedState is the tools' name for a state that its backend refused.
+	unsavedState = "errored.tfstate"
+)
 
 // attempt is the durable folder of an execution that may change something. Its
 // worker locks it before it answers with a plan, and so before the attempt can
@@ -21,10 +25,11 @@ type attempt string
 
 func (a attempt) lockFile() string   { return filepath.Join(string(a), "lock") }
 func (a attempt) resultFile() string { return filepath.Join(string(a), "result.json") }
-func (a attempt) rescueFile() string { return filepath.Join(string(a), "errored.tfstate") }
+func (a attempt) rescueFile() string { return filepath.Join(string(a), unsavedState) }
 
 // Collect returns the result that a worker left in an attempt's folder, or nil
 // if it left nothing. While that worker lives, Collect calls waiting once and waits.
+// After a worker that was killed, Collect cleans up as the worker would have.
 func Collect(ctx context.Context, folder string, waiting func()) (*Result, error) {
 	a := attempt(folder)
 	lock := flock.New(a.lockFile(), flock.SetFlag(os.O_RDONLY))
@@ -38,6 +43,9 @@ func Collect(ctx context.Context, folder string, waiting func()) (*Result, error
 	}
 	switch {
 	case err == nil || errors.Is(err, fs.ErrNotExist):
+		if err := a.clearRemains(); err != nil {
+			return nil, err
+		}
 		return a.load()
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -70,23 +78,31 @@ func (a attempt) discard() {
 	}
 }
 
-// save writes the result whole or not at all, and durably.
 func (a attempt) save(result *Result) error {
 	data, err := json.Marshal(result)
 	if err != nil {
 		return err
 	}
-	draft := a.resultFile() + ".new"
-	if err := os.WriteFile(draft, data, 0o600); err != nil {
+	if err := replaceFile(a.resultFile(), data); err != nil {
 		return err
 	}
-	if err := syncPath(draft); err != nil {
+	return syncPath(filepath.Dir(string(a)))
+}
+
+// replaceFile writes a private file whole or not at all, and durably.
+func replaceFile(path string, data []byte) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft")
+	if err != nil {
 		return err
 	}
-	if err := os.Rename(draft, a.resultFile()); err != nil {
+	_, err = draft.Write(data)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return errors.Join(syncPath(string(a)), syncPath(filepath.Dir(string(a))))
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
 }
 
 func syncPath(path string) error {
@@ -108,7 +124,7 @@ func (a attempt) load() (*Result, error) {
 	}
 	result := &Result{}
 	if json.Unmarshal(data, result) != nil || result.Finished.IsZero() {
-		result = failed(lostFault("the worker left no readable result in %s", a))
+		result = failed(lostFault("the unit's worker ended before it had saved its result"))
 		result.Failure.Uncertain = true
 	}
 	result.Rescued = a.rescued()

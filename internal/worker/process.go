@@ -31,9 +31,10 @@ type Process struct {
 	orders  *os.File
 	answers chan *answer
 	// ended is closed once the worker is gone, with its processes and private files.
-	ended   chan struct{}
-	killed  atomic.Bool
-	applied bool
+	ended  chan struct{}
+	killed atomic.Bool
+	// intended says that the attempt may be on record.
+	intended bool
 
 	// reaped says that the worker's process id may now be another's.
 	reaping sync.Mutex
@@ -49,9 +50,14 @@ func (p *Process) Plan() (driver.Plan, []CheckResult, *Result) {
 	return *a.Plan, a.Checks, nil
 }
 
+// Intend says that the caller is about to record the attempt. A write that
+// fails may have landed all the same, so from here on Close leaves the attempt's
+// folder, whose result tells a later run that nothing was started.
+func (p *Process) Intend() { p.intended = true }
+
 // Apply carries out the plan. The caller has recorded the attempt.
 func (p *Process) Apply() Result {
-	p.applied = true
+	p.Intend()
 	return *p.call(order{Verb: verbApply}).Result
 }
 
@@ -81,13 +87,15 @@ func (p *Process) Kill() {
 }
 
 // Close ends the worker and waits for it. It returns the path of a rescued
-// state, or "". The attempt's folder stays only after Apply or a rescue.
+// state, or "". The attempt's folder stays only after Intend, Apply or a rescue.
 func (p *Process) Close() (rescued string) {
 	p.release()
 	_ = p.orders.Close()
 	defer time.AfterFunc(p.patience, p.Kill).Stop()
 	<-p.ended
-	if !p.applied {
+	// A state that can't be moved stays in the checkout, whose release sets it aside and says so.
+	_ = p.attempt.clearRemains()
+	if !p.intended {
 		p.attempt.discard()
 	}
 	return p.attempt.rescued()

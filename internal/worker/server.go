@@ -72,7 +72,7 @@ func (s *server) open(ctx context.Context) *Result {
 	}
 	err := s.Scratch.create()
 	if err == nil && s.Attempt != "" {
-		s.lock, err = s.Attempt.claim()
+		err = s.claim()
 	}
 	if err != nil {
 		return failed(setupFault("make the unit's private folder", err))
@@ -87,6 +87,13 @@ func (s *server) open(ctx context.Context) *Result {
 	}
 	s.execution = execution
 	return nil
+}
+
+func (s *server) claim() (err error) {
+	if s.lock, err = s.Attempt.claim(); err != nil {
+		return err
+	}
+	return s.Attempt.note(remains{Session: os.Getpid(), Scratch: s.Scratch, Checkout: s.Request.Folders.Source})
 }
 
 func (s *server) plan(ctx context.Context) *answer {
@@ -215,6 +222,10 @@ func (s *server) end() finding.List {
 	sweep(os.Getpid(), os.Getpid())
 	if err := s.Scratch.remove(); err != nil {
 		faults = append(faults, setupFault("remove the unit's private folder", err))
+	}
+	// What an abandoned or failing driver did not rescue is still to be looked for.
+	if s.lock != nil && !s.guard.abandoned && len(faults) == 0 {
+		s.Attempt.forgetRemains()
 	}
 	for i := range faults {
 		faults[i].Severity = finding.SeverityWarning

@@ -10,3 +10,9 @@ func processIDs() []int {
 	}
 	return pids
 }
+
+// environOf returns a process's arguments and variables, each ended by a zero byte.
+func environOf(pid int) []byte {
+	environ, _ := unix.SysctlRaw("kern.procargs2", pid) // none, if it is another user's or gone
+	return environ
+}

@@ -15,3 +15,9 @@ func processIDs() []int {
 	}
 	return pids
 }
+
+// environOf returns the variables that a process started with, each ended by a zero byte.
+func environOf(pid int) []byte {
+	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // none, if it is another user's or gone
+	return environ
+}

@@ -38,7 +38,7 @@ type Job struct {
 	// Grace is how long a tool that timed out has to stop. Zero means two minutes.
 	Grace time.Duration
 	// Folder is a new, durable folder for this attempt. A preview needs none.
-	// After Apply or a rescue, the caller removes it once it has recorded the result.
+	// After Intend, Apply or a rescue, the caller removes it once it has recorded the result.
 	Folder string
 	// Inherit is locks that last as long as the worker. Its tools don't get them.
 	Inherit []*os.File
