@@ -1,11 +1,8 @@
 package digest
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 )
 
 // String returns the value as canonical JSON.
@@ -63,26 +60,6 @@ func appendQuoted(out []byte, text string) []byte {
 		}
 	}
 	return append(out, '"')
-}
-
-// Parse reads one JSON document exactly.
-func Parse(data []byte) (Value, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var decoded any
-	if err := decoder.Decode(&decoded); err != nil {
-		return Value{}, err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return Value{}, errors.New("text follows the JSON document")
-	}
-	return FromDecoded(decoded)
-}
-
-// UnmarshalJSON reads the value exactly.
-func (v *Value) UnmarshalJSON(data []byte) (err error) {
-	*v, err = Parse(data)
-	return err
 }
 
 // FromDecoded converts what encoding/json gives under UseNumber. A float is
