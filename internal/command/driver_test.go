@@ -2,6 +2,7 @@ package command_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -85,11 +86,11 @@ func TestInspect(t *testing.T) {
 		`{"command":["x"],"teardown":["./make"]}`:      "NYL-COMMAND-PROGRAM /teardown/0",
 	} {
 		_, faults := command.Driver().Inspect(driver.Subject{Fields: parse(t, fields), Project: project})
-		got := ""
+		var got []string
 		for _, fault := range faults {
-			got += string(fault.Code) + " " + fault.Field
+			got = append(got, string(fault.Code) + " " + fault.Field)
 		}
-		if got != want {
+		if strings.Join(got, ", ") != want {
 			t.Errorf("%s: got %q, want %q", fields, got, want)
 		}
 	}

@@ -2,6 +2,7 @@ package ociimage
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -77,11 +78,11 @@ func TestInspectNamesTheBadField(t *testing.T) {
 		`{"registryAuth":{"docker.io":{},"index.docker.io":{}}}`:                                   "/registryAuth/index.docker.io",
 	} {
 		_, faults := Driver().Inspect(driver.Subject{Fields: fieldsWith(t, more), Project: project})
-		got := ""
+		var got []string
 		for _, fault := range faults {
-			got += fault.Field
+			got = append(got, fault.Field)
 		}
-		if got != want {
+		if strings.Join(got, ", ") != want {
 			t.Errorf("%s: got %v, want a fault in %q", more, faults, want)
 		}
 	}
