@@ -25,8 +25,9 @@ type Streams struct{ In, Out, Err *os.File }
 // RunForeground runs a prepared command on the user's streams, and returns its
 // status as a shell would give it. Its standard output is never touched; its
 // errors are masked unless they go to a terminal. When ctx ends, the command
-// gets one interrupt, and is awaited.
-func RunForeground(ctx context.Context, command driver.Command, streams Streams, masker *secret.Masker) (int, error) {
+// gets one interrupt, and is awaited. The worker stands guard over it: Kill
+// reaches it, and so does the death of this process.
+func (p *Process) RunForeground(ctx context.Context, command driver.Command, streams Streams, masker *secret.Masker) (int, error) {
 	interactive := term.IsTerminal(int(streams.In.Fd()))
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), command.Path, command.Args...)
 	cmd.Dir, cmd.Env = command.Dir, command.Env
@@ -43,7 +44,9 @@ func RunForeground(ctx context.Context, command driver.Command, streams Streams,
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
+	p.send(order{Verb: verbAdopt, Ward: wardOf(cmd.Process.Pid)})
 	defer context.AfterFunc(ctx, func() {
+		p.send(order{Verb: verbInterrupt}) // so that the worker never adds a second
 		if !interactive || !errors.Is(context.Cause(ctx), ErrKeyboard) {
 			_ = cmd.Process.Signal(os.Interrupt) // it may have ended by itself
 		}
@@ -55,4 +58,9 @@ func RunForeground(ctx context.Context, command driver.Command, streams Streams,
 		return 128 + int(status.Signal()), nil
 	}
 	return cmd.ProcessState.ExitCode(), nil
+}
+
+// RunForeground is Process.RunForeground with no worker.
+func RunForeground(ctx context.Context, command driver.Command, streams Streams, masker *secret.Masker) (int, error) {
+	return new(Process).RunForeground(ctx, command, streams, masker)
 }

@@ -40,12 +40,15 @@ const (
 	// These two act at once on whatever is running.
 	verbInterrupt verb = "interrupt"
 	verbHalt      verb = "halt"
+	// This one names a command that the parent runs in the foreground.
+	verbAdopt verb = "adopt"
 )
 
 // order is a line from the parent. The end of the pipe is the order to finish.
 type order struct {
 	Verb       verb              `json:"verb"`
 	Invocation driver.Invocation `json:"invocation,omitzero"`
+	Ward       ward              `json:"ward,omitzero"`
 }
 
 // reply is a line from the worker.

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -9,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // remains says where a worker keeps what it clears away before it ends. It lies
@@ -43,7 +40,8 @@ func (a attempt) clearRemains() error {
 	if err != nil || json.Unmarshal(data, &r) != nil {
 		return nil // as if the worker had died before it wrote any
 	}
-	if r.sessionLives() {
+	// The session's number may have gone to a stranger since.
+	if slices.ContainsFunc(processIDs(), func(pid int) bool { return r.Scratch.serves(pid, r.Session) }) {
 		sweep(r.Session, 0)
 	}
 	if unsaved := findUnsaved(r.Checkout, noted.ModTime()); unsaved != "" && a.rescued() == "" {
@@ -58,16 +56,6 @@ func (a attempt) clearRemains() error {
 
 func (a attempt) forgetRemains() {
 	_ = os.Remove(a.remainsFile()) // one that stays leads to nothing
-}
-
-// sessionLives reports whether the session is still the worker's. Its number may
-// have gone to a stranger since, but no stranger has the worker's TMPDIR.
-func (r remains) sessionLives() bool {
-	mark := []byte("TMPDIR=" + r.Scratch.temp() + "\x00")
-	return slices.ContainsFunc(processIDs(), func(pid int) bool {
-		session, err := unix.Getsid(pid)
-		return err == nil && session == r.Session && bytes.Contains(environOf(pid), mark)
-	})
 }
 
 // findUnsaved returns the state that a tool left in a checkout, or "". One that

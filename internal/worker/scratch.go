@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -26,6 +27,12 @@ func nameScratch() scratch {
 
 func (s scratch) private() string { return filepath.Join(string(s), "private") }
 func (s scratch) temp() string    { return filepath.Join(string(s), "tmp") }
+
+// serves reports whether a live process of the session has this folder's TMPDIR,
+// as only the execution's own do.
+func (s scratch) serves(pid, session int) bool {
+	return inSession(pid, session) && bytes.Contains(environOf(pid), []byte("TMPDIR="+s.temp()+"\x00"))
+}
 
 func (s scratch) create() error {
 	for _, dir := range []string{string(s), s.private(), s.temp()} {

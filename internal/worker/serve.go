@@ -76,17 +76,23 @@ func newServer(given setup, drivers driver.Set, out *outbox, cancel context.Canc
 func (s *server) listen(orders *json.Decoder, calls chan<- order) {
 	defer close(calls)
 	defer s.guard.cancel(nil)
+	var foreground ward
 	for {
 		var next order
 		if orders.Decode(&next) != nil {
+			foreground.stop(s.Scratch)
 			return
 		}
 		switch next.Verb {
+		case verbAdopt:
+			foreground = next.Ward
 		case verbInterrupt:
 			s.guard.cancel(nil)
+			foreground.interrupted = true
 		case verbHalt:
 			s.guard.cancel(nil)
 			s.guard.halt()
+			foreground.kill(s.Scratch)
 		default:
 			calls <- next
 		}
