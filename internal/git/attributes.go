@@ -7,8 +7,14 @@ import (
 	"strings"
 )
 
+// OwnAttributes returns the attributes that this clone alone sets, if any.
+func (r *Repo) OwnAttributes() []byte {
+	content, _ := os.ReadFile(filepath.Join(r.CommonDir, "info", "attributes")) // Git too passes over one that it can't read
+	return content
+}
+
 // Filters returns the name of the filter of each path that has one, according
-// to the given .gitattributes files, which are keyed by their paths.
+// to the clone's own attributes and the given .gitattributes files, keyed by their paths.
 func (r *Repo) Filters(ctx context.Context, attributes map[string][]byte, paths []string) (map[string]string, error) {
 	dir, err := scratchFolder()
 	if err != nil {
@@ -16,6 +22,9 @@ func (r *Repo) Filters(ctx context.Context, attributes map[string][]byte, paths 
 	}
 	defer os.RemoveAll(dir)
 	worktree := filepath.Join(dir, "worktree")
+	if err := os.Mkdir(worktree, 0o700); err != nil {
+		return nil, err
+	}
 	for path, content := range attributes {
 		path = filepath.Join(worktree, path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

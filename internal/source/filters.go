@@ -22,10 +22,10 @@ func (t *Tree) checkUnfiltered(entry git.Entry) error {
 	return nil
 }
 
-// findFilters asks Git only if one of the tree's .gitattributes files sets a filter.
+// findFilters asks Git only if the clone, or one of the tree's .gitattributes files, sets a filter.
 func (t *Tree) findFilters() (map[string]string, error) {
 	attributes := map[string][]byte{}
-	setsFilter := false
+	setsFilter := bytes.Contains(t.repo.OwnAttributes(), []byte("filter="))
 	for _, entry := range t.entries {
 		if path.Base(entry.Path) != ".gitattributes" || !fileMode(entry).IsRegular() {
 			continue

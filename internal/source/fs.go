@@ -20,8 +20,7 @@ var (
 
 // find is resolve with the manners of a file system.
 func (t *Tree) find(op, name string) (git.Entry, []git.Entry, error) {
-	// fs.ValidPath would also refuse names that are not UTF-8, which Git allows.
-	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
+	if !isValidPath(name) {
 		return git.Entry{}, nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
 	entry, links, err := t.resolve(name)
@@ -31,7 +30,50 @@ func (t *Tree) find(op, name string) (git.Entry, []git.Entry, error) {
 	return entry, links, nil
 }
 
-// ReadFile implements [fs.ReadFileFS].
+// findUnfollowed is find that stops at a symlink in the last place.
+func (t *Tree) findUnfollowed(op, name string) (git.Entry, error) {
+	if !isValidPath(name) {
+		return git.Entry{}, &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
+	}
+	folder, _, err := t.resolve(path.Dir(name))
+	if err == nil {
+		if entry, ok := t.lookup(path.Join(folder.Path, path.Base(name))); ok {
+			return entry, nil
+		}
+		if err = fs.ErrNotExist; folder.Mode == git.ModeSubmodule {
+			err = submoduleInput(folder.Path)
+		}
+	}
+	return git.Entry{}, &fs.PathError{Op: op, Path: name, Err: err}
+}
+
+// isValidPath differs from fs.ValidPath in allowing names that are not UTF-8, as Git does.
+func isValidPath(name string) bool { return fs.ValidPath(strings.ToValidUTF8(name, "?")) }
+
+// Lstat implements [fs.ReadLinkFS].
+func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
+	entry, err := t.findUnfollowed("lstat", name)
+	if err != nil {
+		return nil, err
+	}
+	return info{t, path.Base(name), entry}, nil
+}
+
+// ReadLink implements [fs.ReadLinkFS].
+func (t *Tree) ReadLink(name string) (string, error) {
+	entry, err := t.findUnfollowed("readlink", name)
+	if err != nil {
+		return "", err
+	}
+	if entry.Mode != git.ModeSymlink {
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: fs.ErrInvalid}
+	}
+	target, err := t.content(entry)
+	return string(target), err
+}
+
+// ReadFile implements [fs.ReadFileFS]. It refuses a file with a Git filter, whose
+// pointer or ciphertext would pass for its content.
 func (t *Tree) ReadFile(name string) ([]byte, error) {
 	entry, _, err := t.find("read", name)
 	if err != nil {
@@ -39,6 +81,9 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 	}
 	if isFolder(entry) {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: errIsFolder}
+	}
+	if err := t.checkUnfiltered(entry); err != nil {
+		return nil, err
 	}
 	content, err := t.content(entry)
 	return bytes.Clone(content), err

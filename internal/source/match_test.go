@@ -1,7 +1,9 @@
 package source
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -61,6 +63,35 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	f.Commit("first")
 	f.Write("a/new", "new")
 	check(fstest.TestFS(f.working(), "a/b/c", "a.b", "a-b/c", "a/new"))
+}
+
+func TestLinksCanBeRead(t *testing.T) {
+	f := newFixture(t, "real/file")
+	f.link("via", "real")
+	f.link("real/dangling", "nothing")
+	tree := f.working()
+	if target := must(fs.ReadLink(tree, "via/dangling")); target != "nothing" {
+		t.Errorf("the link points at %q", target)
+	}
+	for name, want := range map[string]fs.FileMode{"via": fs.ModeSymlink, "via/file": 0, "real": fs.ModeDir, ".": fs.ModeDir} {
+		if got := must(fs.Lstat(tree, name)).Mode().Type(); got != want {
+			t.Errorf("%s has type %v, want %v", name, got, want)
+		}
+	}
+	if _, err := fs.ReadLink(tree, "via/file"); !errors.Is(err, fs.ErrInvalid) {
+		t.Errorf("reading a file as a link gives %v", err)
+	}
+}
+
+func TestAFilteredFileCannotBeRead(t *testing.T) {
+	for _, attributes := range []string{".gitattributes", ".git/info/attributes"} {
+		f := newFixture(t, "plain.yaml", "sealed.yaml")
+		f.Write(attributes, "sealed.* filter=seal\n")
+		tree := f.working()
+		must(tree.ReadFile("plain.yaml"))
+		_, err := tree.ReadFile("sealed.yaml")
+		wantCode(t, err, CodeFilter)
+	}
 }
 
 // largeTree stores 20,000 files in 1,000 folders.

@@ -6,8 +6,8 @@ const (
 	// CodeConfig marks a nyl.toml that can't be read, or that holds an unknown or
 	// ill-formed setting. Correct the line that the finding names.
 	CodeConfig finding.Code = "NYL-CONFIG-INVALID"
-	// CodeUnreadable marks a YAML file that could not be read, so that nyl can't
-	// tell whether it declares units. Repair the file or link, or list it in project.exclude.
+	// CodeUnreadable marks a YAML file that is a broken link or has a Git filter, so that nyl can't
+	// tell whether it declares units. Store it as a plain file, or list it in project.exclude.
 	CodeUnreadable finding.Code = "NYL-MANIFEST-UNREADABLE"
 	// CodeKind marks a document that is meant for nyl, but whose apiVersion or kind
 	// is missing or unknown. Correct it, or list the file in project.exclude.

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"cmp"
-	"io/fs"
 	"path"
 	"strconv"
 	"strings"
@@ -42,17 +41,17 @@ type Config struct {
 
 // LoadConfig reads the project's nyl.toml. Load checks its defaults for units.
 func LoadConfig(files driver.Files) (Config, finding.List) {
-	content, err := fs.ReadFile(files.FS, path.Join(files.Project, ConfigFile))
+	content, err := readUnfiltered(files.FS, path.Join(files.Project, ConfigFile))
 	if err != nil {
-		return Config{}, finding.List{finding.Errorf(CodeConfig, "can't read %s: %v", ConfigFile, err).
-			WithHint("every project needs one that Git does not ignore; `nyl init` writes it")}
+		return Config{}, finding.List{finding.Errorf(CodeConfig, "can't read %s: %s", ConfigFile, finding.From(err, CodeConfig)[0].Message).
+			WithHint("every project needs one that Git neither ignores nor filters; `nyl init` writes it")}
 	}
 	root, faults := exact.ParseTOML(ConfigFile, exact.Decode(content))
 	for i := range faults {
 		faults[i].Code = CodeConfig
 	}
 	if faults == nil && len(root.Children) > 0 {
-		faults = configSchema().Check(shape.Subject{Root: root, Name: ConfigFile})
+		faults = configSchema().Check(shape.Subject{Root: root})
 	}
 	if faults != nil {
 		return Config{}, consolidate(faults)

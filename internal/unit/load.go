@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -81,19 +82,33 @@ type manifest struct {
 func readManifests(files driver.Files, candidates, kinds []string) []manifest {
 	return inParallel(candidates, func(path string) manifest {
 		m, shown := manifest{path: path}, files.Display(path)
-		content, err := fs.ReadFile(files.FS, path)
+		content, err := readUnfiltered(files.FS, path)
 		if err == nil {
 			m.documents, m.faults = recognise(shown, exact.Decode(content), kinds)
 			return m
 		}
-		fault := finding.Errorf(CodeUnreadable, "can't read the file: %s", finding.From(err, CodeUnreadable)[0].Message)
+		fault := finding.Errorf(CodeUnreadable, "can't tell whether the file declares units: %s", finding.From(err, CodeUnreadable)[0].Message)
 		if info, statErr := fs.Stat(files.FS, path); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.IsDir() {
 			// A link to nothing, or to a folder, holds no manifest, and may be another tool's.
 			fault.Severity = finding.SeverityWarning
 		}
-		m.faults = finding.List{fault.WithHint("repair it; %s", hintExclude).At(finding.Position{File: shown})}
+		m.faults = finding.List{fault.WithHint("a manifest must be a plain file that Git stores as it is; %s", hintExclude).At(finding.Position{File: shown})}
 		return m
 	})
+}
+
+// readUnfiltered knows the common filters' output by its first bytes, since a
+// blob stays as it was stored when the filter's attribute is taken away.
+func readUnfiltered(files fs.FS, path string) ([]byte, error) {
+	content, err := fs.ReadFile(files, path)
+	switch {
+	case bytes.HasPrefix(content, []byte("\x00GITCRYPT")):
+		return nil, errors.New("it is encrypted with git-crypt")
+	case bytes.HasPrefix(content, []byte("version https://git-lfs.github.com/spec/")):
+		return nil, errors.New("it is a Git LFS pointer")
+	default:
+		return content, err
+	}
 }
 
 // inParallel maps items on all cores, and keeps their order.

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +25,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			same(t, tree{name: content}.environment(t, "default").Units["a"].Spec.Fields, `{"variables":{"x":"é"}}`)
+		})
+	}
+}
+
+func TestConfigAsPeopleSaveIt(t *testing.T) {
+	clean := "# Defaults\n[units.Module.variables]\nx = '''\né\nb'''\n"
+	for name, content := range map[string]string{
+		"clean": clean, "mark": "\uFEFF" + clean, "utf16": utf16(clean),
+		"crlf": strings.ReplaceAll(clean, "\n", "\r\n"), "cr": strings.ReplaceAll(clean, "\n", "\r"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			units := tree{ConfigFile: content, "a.yaml": unitDoc("a", "")}.environment(t, "default").Units
+			same(t, units["a"].Spec.Fields, `{"variables":{"x":"é\nb"}}`)
 		})
 	}
 }
@@ -61,11 +75,49 @@ func TestAUnitNeverVanishes(t *testing.T) {
 		edit("spec: {}", "---\nspec: {}"):                         "a.yaml:5:|no apiVersion",
 		edit("spec: {}", "spec: {} # \xe9"):                       "a.yaml:4:|UTF-8",
 		edit("name: a", "name: A"):                                "NYL-NAME-INVALID",
+		"\x00GITCRYPT\x00\x9f\x12":                                "NYL-MANIFEST-UNREADABLE|git-crypt",
+		"version https://git-lfs.github.com/spec/v1\nsize 9\n":    "NYL-MANIFEST-UNREADABLE|LFS",
+		edit("units.gitops.nyl/v1", "v1/units.gitops.nyl"):        "unknown apiVersion",
+		"```yaml\n" + clean + "```\n":                             "line 1: remove the Markdown fence",
+		edit("kind: ", "kind:\u00A0"):                             "line 2: replace the no-break space",
 		clean + clean:                                             "a.yaml:6:|already declared at a.yaml:1",
 		"- apiVersion: gitops.nyl/v1\n  kind: Module":             "stand in a list",
 		`{"kind": "Module", "apiVersion": "units.gitops.nyl/v1",`: "invalid YAML",
 	} {
 		t.Run(want, func(t *testing.T) { tree{"a.yaml": content}.wantFault(t, want) })
+	}
+}
+
+// slips returns each text that one slip of a finger makes of a word.
+func slips(word string) []string {
+	var all []string
+	for i := range word {
+		all = append(all, word[:i]+word[i+1:], word[:i]+"x"+word[i+1:], word[:i]+"x"+word[i:], word[:i]+"/"+word[i+1:])
+		if i > 0 {
+			all = append(all, word[:i-1]+word[i:i+1]+word[i-1:i]+word[i+1:])
+		}
+	}
+	return slices.DeleteFunc(all, func(slip string) bool { return slip == word })
+}
+
+func TestAMisspeltHeadingIsAnError(t *testing.T) {
+	for _, clean := range []string{unitDoc("a", ""), envDoc("a", "")} {
+		lines := strings.SplitN(clean, "\n", 3)
+		for _, apiVersion := range append(slips(lines[0]), lines[0]) {
+			for _, kind := range []string{lines[1], lines[1][:len(lines[1])-1]} {
+				wantClaimed(t, clean, apiVersion+"\n"+kind+"\n"+lines[2])
+			}
+		}
+		for _, kind := range slips(lines[1]) {
+			wantClaimed(t, clean, lines[0]+"\n"+kind+"\n"+lines[2])
+		}
+	}
+}
+
+func wantClaimed(t *testing.T, clean, content string) {
+	t.Helper()
+	if _, faults := (tree{"a.yaml": content}).load(); content != clean && !faults.HasErrors() {
+		t.Errorf("no error for %q", content)
 	}
 }
 
@@ -82,6 +134,8 @@ func TestCandidates(t *testing.T) {
 func TestConfigFaults(t *testing.T) {
 	for content, want := range map[string]string{
 		"[project]\n\nconcurency = 2":                           `nyl.toml:3:|did you mean "concurrency"`,
+		"[project]\nconcurrency = '2'":                          "project.concurrency must be a whole number|without quotes",
+		"[project]\nname = “a”":                                 "line 2: use straight quotes",
 		"[project]\nconcurrency = 0":                            "at least 1",
 		"[project]\nname = 'A'":                                 "nyl.toml:2:|NYL-NAME-INVALID",
 		"\n[units.Module]\nversion = 1.11.5":                    "nyl.toml:3:|invalid TOML",

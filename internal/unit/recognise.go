@@ -51,7 +51,7 @@ func (h *heading) note(key, value string) {
 		h.kind = value
 	case key == "metadata" || key == "spec":
 		h.hasBody = true
-	case strings.HasPrefix(key, "ap") && near(key, "apiversion", 2):
+	case key == "apiversion", h.apiVersion == "" && near(key, "apiversion", 2):
 		h.apiVersion = value
 	}
 }
@@ -77,9 +77,12 @@ var noGroup = regexp.MustCompile(`^(?:(?:units|gitops|(?:units\.)?gitops)/)?(?:v
 // kinds of the same names, so a kind never outweighs another tool's API group.
 func (h heading) isOurs(kinds []string) bool {
 	apiVersion := strings.ToLower(strings.TrimSpace(h.apiVersion))
-	group, _, _ := strings.Cut(apiVersion, "/")
+	group := apiVersion
+	if last := strings.LastIndexByte(apiVersion, '/'); last >= 0 {
+		group = apiVersion[:last]
+	}
 	switch {
-	case strings.Contains(group, projectGroup), strings.HasSuffix("."+group, ".nyl"):
+	case strings.Contains(apiVersion, projectGroup), strings.HasSuffix("."+group, ".nyl"):
 		return true
 	case strings.Contains(group, "nyl."), near(group, projectGroup, 2), near(group, unitsGroup, 4):
 		return finding.Nearest(h.kind, kinds) != ""
@@ -91,7 +94,9 @@ func (h heading) isOurs(kinds []string) bool {
 
 var (
 	blockField = regexp.MustCompile(`^["']?(\w+)["']?\s*[:=]\s*["']?([^\s"',#]*)`)
-	flowField  = regexp.MustCompile(`["']?(\w+)["']?\s*:\s*["']?([^\s"',}]*)`)
+	// mangledHeading is nyl's apiVersion with a slip at the colon.
+	mangledHeading = regexp.MustCompile(`^api\S*\s+\S*\.nyl/`)
+	flowField      = regexp.MustCompile(`["']?(\w+)["']?\s*:\s*["']?([^\s"',}]*)`)
 )
 
 // looksOurs says, without parsing, whether a text has a document for nyl. It reads
@@ -112,6 +117,9 @@ func looksOurs(text string, kinds []string) bool {
 		indent := len(line) - len(content)
 		if content == "" || content[0] == '#' || outermost >= 0 && indent > outermost {
 			continue
+		}
+		if mangledHeading.MatchString(content) {
+			return true
 		}
 		fields := blockField.FindAllStringSubmatch(content, 1)
 		if outermost < 0 && fields != nil {

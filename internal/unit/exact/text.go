@@ -2,6 +2,8 @@ package exact
 
 import (
 	"bytes"
+	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -50,6 +52,27 @@ func encodingOf(content []byte) encoding.Encoding {
 	default:
 		return encoding.Nop
 	}
+}
+
+// pasteMarks are what a merge, a web page or a word processor leaves in a file.
+var pasteMarks = []struct {
+	mark *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`(?m)^<<<<<<< `), "resolve the merge conflict"},
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence (```)"},
+	{regexp.MustCompile(`(?m)^[ \t-]*(?:[\w.]+ *[:=] *)?\x{A0}`), "replace the no-break space (U+00A0) with an ordinary one"},
+	{regexp.MustCompile(`(?m)^[\w. ]+= *[“”‘’]`), "use straight quotes, not typographic ones"},
+}
+
+// pasteHint returns the likely cause of a syntax error, or "" if there is none of those.
+func pasteHint(text string) string {
+	for _, paste := range pasteMarks {
+		if at := paste.mark.FindStringIndex(text); at != nil {
+			return fmt.Sprintf("line %d: %s", 1+strings.Count(text[:at[0]], "\n"), paste.hint)
+		}
+	}
+	return ""
 }
 
 // checkText refuses a text that is too long, or not Unicode.

@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -14,13 +15,16 @@ import (
 	"nyl/internal/finding"
 )
 
+const hintTOML = `write each setting once, as name = value, with quotes around text: version = "1.11.5"`
+
 // ParseTOML reads a TOML file. Dates and times are text, as they were written.
+// As in YAML, a line end inside a string is a line feed, however the file was saved.
 func ParseTOML(file, text string) (Node, finding.List) {
 	if faults := checkText(file, text); faults != nil {
 		return Node{}, faults
 	}
 	start := finding.Position{File: file, Line: 1}
-	scanned := scanTOML(text)
+	scanned := scanTOML(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 	if scanned.depth > MaxDepth {
 		return Node{}, finding.List{tooDeep(start)}
 	}
@@ -32,7 +36,7 @@ func ParseTOML(file, text string) (Node, finding.List) {
 			start.Line, problem = parseError.Position.Line, parseError.Message
 		}
 		return Node{}, finding.List{finding.Errorf(CodeSyntax, "invalid TOML: %s", problem).
-			WithHint(`write each setting once, as name = value, with quotes around text: version = "1.11.5"`).At(start)}
+			WithHint("%s", cmp.Or(pasteHint(text), hintTOML)).At(start)}
 	}
 	r := tomlReader{lines: keyLines(meta.Keys(), scanned.keyLines)}
 	root := r.convert(decoded, nil, start)

@@ -79,8 +79,8 @@ func syntaxFault(file, text string, err error) finding.Finding {
 	case anchor != nil:
 		before, _, _ := strings.Cut(text, "*"+anchor[1])
 		at.Line, hint = 1+strings.Count(before, "\n"), "define the anchor above its alias, or put quotes around text that starts with *"
-	case strings.Contains(text, "\n<<<<<<< "), strings.HasPrefix(text, "<<<<<<< "):
-		hint = "resolve the merge conflict"
+	case pasteHint(text) != "":
+		hint = pasteHint(text)
 	case tabIndent.MatchString(text):
 		hint = "indent with spaces: YAML allows no tabs there"
 	case strings.Contains(text, ": {{"):

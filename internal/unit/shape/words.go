@@ -64,14 +64,14 @@ func (e explainer) describe(b breach, fallback string) finding.List {
 // fault starts with the value's name, and has the schema's description for a hint.
 func (e explainer) fault(b breach, format string, args ...any) finding.Finding {
 	return finding.Errorf(e.schema.code, "%s %s", cmp.Or(b.name, "the document"), fmt.Sprintf(format, args...)).
-		WithHint("%s", hintOf(b.rules, "correct it")).At(b.node.Position)
+		WithHint("%s", hintOf("correct it", b.rules)).At(b.node.Position)
 }
 
-func hintOf(rules digest.Value, otherwise string) string {
+func hintOf(advice string, rules digest.Value) string {
 	if description, ok := rules.Lookup("description"); ok {
-		return description.Text()
+		return advice + ". " + description.Text()
 	}
-	return otherwise
+	return advice
 }
 
 func (e explainer) wrongType(b breach, types []string) finding.Finding {
@@ -87,6 +87,8 @@ func (e explainer) wrongType(b breach, types []string) finding.Finding {
 		return fault.WithHint("quote it: %.60q", b.node.Text)
 	case b.node.IsScalar() && slices.Contains(types, "boolean"):
 		return fault.WithHint("write true or false, without quotes")
+	case b.node.Type == digest.TypeString && (slices.Contains(types, "integer") || slices.Contains(types, "number")):
+		return fault.WithHint("write it in digits, without quotes")
 	case b.node.IsScalar() && slices.Contains(types, "array"):
 		return fault.WithHint("write a list, with brackets around it and commas between its items")
 	}
@@ -112,7 +114,7 @@ func (e explainer) missingFields(b breach, required digest.Value) finding.List {
 		misspelt := b.rules.Field("additionalProperties").Equal(digest.Bool(false)) && finding.Nearest(name, b.unknown()) != ""
 		if !misspelt {
 			faults = append(faults, finding.Errorf(e.schema.code, "%s is missing", join(b.name, name)).
-				WithHint("add it. %s", hintOf(b.rules.Field("properties").Field(name), "It is required.")).At(b.node.Position))
+				WithHint("%s", hintOf("add it", b.rules.Field("properties").Field(name))).At(b.node.Position))
 		}
 	}
 	return faults
