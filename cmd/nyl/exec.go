@@ -20,7 +20,7 @@ recorded source or from that of --source or --worktree. The call is recorded, an
 the unit's next plan needs a reviewed digest. The exit status is the tool's own,
 or 125 when nyl refuses.`,
 		Example: `  nyl exec -u database --reason "look around" -- state list
-  nyl exec -u database --reason backup -- state pull > backup.tfstate
+  nyl exec -u database --reason backup -- state pull > ~/backup.tfstate
   nyl exec -u database --reason "new bucket" --source HEAD -- init -migrate-state`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Selection.Units) != 1 {

@@ -59,7 +59,7 @@ func (a *app) stateRescueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "rescue -u UNIT --identity FILE",
 		Short:   "Decrypt a rescued native state to standard output",
-		Example: "  nyl state rescue -u database --identity key.txt > database.tfstate",
+		Example: "  nyl state rescue -u database --identity key.txt > ~/database.tfstate",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {

@@ -30,7 +30,8 @@ type ConvergeOptions struct {
 type convergence struct {
 	*run
 	ConvergeOptions
-	replace map[unit.Name][]string
+	replace   map[unit.Name][]string
+	rollsBack bool
 	// applies and teardowns are the units that may have work of each sort.
 	applies, teardowns []unit.Name
 }
@@ -126,10 +127,14 @@ func (c *convergence) guardSource(ctx context.Context) error {
 	if err := c.guardProtected(ctx); err != nil {
 		return err
 	}
-	if err := c.refuseDirty(c.dirty()); err != nil || c.AllowRollback {
+	if err := c.refuseDirty(c.dirty()); err != nil {
 		return err
 	}
-	return c.guardOrder(ctx)
+	err := c.guardOrder(ctx)
+	if c.rollsBack = err != nil; c.AllowRollback {
+		return nil
+	}
+	return err
 }
 
 func (c *convergence) parseReplace(ctx context.Context) error {

@@ -59,6 +59,9 @@ func (r *run) execJob(ctx context.Context, name unit.Name) (*job, error) {
 		return nil, finding.Errorf(CodeUnitState, "%s is not held", name).
 			WithHint("hold it first: %s", r.command("hold").unit(name).with("--reason", "repair by hand"))
 	}
+	if err := r.guardProtected(ctx); err != nil {
+		return nil, err
+	}
 	entry := &UnitReport{}
 	if record.Sent != nil && r.options.Source == "" && !r.options.Worktree {
 		r.noticeMovedScope(ctx, record)
@@ -68,7 +71,7 @@ func (r *run) execJob(ctx context.Context, name unit.Name) (*job, error) {
 	if s == nil && record.Sent == nil {
 		return nil, finding.Errorf(CodeUnitState, "%s never ran, and is not declared", name).WithHint("give --source a commit that declares it")
 	}
-	if err := cmp.Or(r.guardProtected(ctx), r.describeAll(ctx), r.refuseDirty(r.dirty())); err != nil {
+	if err := cmp.Or(r.describeAll(ctx), r.refuseDirty(r.dirty())); err != nil {
 		return nil, err
 	}
 	j := &job{operation: driver.OperationApply, record: record, governing: r.governing(name), entry: entry}
@@ -129,7 +132,7 @@ func (r *run) runByHand(ctx context.Context, j *job, o ExecOptions) (status Exit
 	if err := r.markRepair(ctx, j, repair); err != nil {
 		return ExitRefused, err
 	}
-	exit, err := worker.RunForeground(ctx, command, o.Streams, masker)
+	exit, err := s.RunForeground(ctx, command, o.Streams, masker)
 	if err != nil {
 		return ExitRefused, err
 	}

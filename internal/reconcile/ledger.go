@@ -90,6 +90,8 @@ func (e *environment) lock(ctx context.Context) error {
 	writer, err := e.store.Lock(ctx, e.name, receipt.LockOptions{
 		Who: e.operator(), Command: e.report.Command, Wait: e.options.WaitLease,
 		Waiting: func(holder receipt.Holder) {
+			// What was read of other environments will be old when the wait ends.
+			e.environments.keepOnly(e.name)
 			e.Observer.Notice(fmt.Sprintf("waiting for the %s that %s is running in %s", holder.Command, holder.Who, e.name))
 		},
 	})

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"maps"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,13 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	}
 	m.mu.Unlock()
 	return entry()
+}
+
+// keepOnly forgets every value but one key's.
+func (m *memo[K, V]) keepOnly(key K) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.entries, func(other K, _ func() (V, error)) bool { return other != key })
 }
 
 // crew runs goroutines and hands their first panic to the one that waits. A

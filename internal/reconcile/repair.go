@@ -70,6 +70,9 @@ func (e *environment) hold(ctx context.Context, name unit.Name, note receipt.Not
 // Resume lifts units' holds.
 func (e *Engine) Resume(ctx context.Context, o Options, reason string) *Report {
 	return e.amend(ctx, "resume", o, func(env *environment, name unit.Name) error {
+		if err := env.guardProtected(ctx); err != nil {
+			return err
+		}
 		r := env.ledger.get(name)
 		if r == nil || r.Hold == nil {
 			env.report.Sayf("%s is not held", name)
@@ -95,6 +98,9 @@ func (e *Engine) Recover(ctx context.Context, o Options, reason string) *Report 
 		return NewReport("recover").Fail(err)
 	}
 	return e.amend(ctx, "recover", o, func(env *environment, name unit.Name) error {
+		if err := env.guardProtected(ctx); err != nil {
+			return err
+		}
 		r := env.ledger.get(name)
 		if !lifecycle.Recoverable(r) {
 			return finding.Errorf(CodeUnitState, "%s has no recorded failure to recover from", name).

@@ -87,8 +87,9 @@ func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
 	case err == nil:
 		where = "at " + file
 	case r.Rescue.Sealed:
-		file, where = string(r.Name)+".tfstate", "in nyl's state, encrypted"
-		first = fmt.Sprintf("%s > %s\n", e.command("state", "rescue").unit(r.Name).with("--identity", "KEY_FILE"), file)
+		// Outside the worktree, so that no commit picks it up.
+		file, where = filepath.Join(e.repo.CommonDir, string(r.Name)+".rescued.tfstate"), "in nyl's state, encrypted"
+		first = fmt.Sprintf("%s > %s\n", e.command("state", "rescue").unit(r.Name).with("--identity", "KEY_FILE"), commandLine{file})
 	default:
 		file, where = filepath.Base(file), "only on the machine that ran it, under nyl/rescued in the Git folder"
 	}

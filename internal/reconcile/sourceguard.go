@@ -10,6 +10,7 @@ import (
 
 // guardProtected refuses a source that is not on the environment's protected
 // branches. The recorded ones count too, so that a branch can't lift them for itself.
+// It guards every command that applies, or that clears the way for a later apply.
 func (e *environment) guardProtected(ctx context.Context) error {
 	for _, refs := range [][]string{e.ledger.header.Rules.ProtectedRefs, e.declared.Rules.ProtectedRefs} {
 		if len(refs) == 0 {

@@ -48,6 +48,9 @@ func (e *Engine) BreakLease(ctx context.Context, o Options, reason string) *Repo
 // Forget deletes units' records. Their resources and native states stay as they are.
 func (e *Engine) Forget(ctx context.Context, o Options, reason string) *Report {
 	return e.amend(ctx, "state forget", o, func(env *environment, name unit.Name) error {
+		if err := env.guardProtected(ctx); err != nil {
+			return err
+		}
 		if env.ledger.get(name) == nil {
 			return nothingRecorded(env, name)
 		}
@@ -89,6 +92,9 @@ func (e *Engine) Move(ctx context.Context, o MoveOptions) *Report {
 				return err
 			}
 			defer target.unlock()
+		}
+		if err := cmp.Or(env.guardProtected(ctx), target.guardProtected(ctx)); err != nil {
+			return err
 		}
 		if err := env.move(ctx, from, target, to, o.Reason); err != nil {
 			return err

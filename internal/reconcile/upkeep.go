@@ -28,6 +28,10 @@ func (c *convergence) keepRecords(ctx context.Context) error {
 func (c *convergence) wantedHeader() receipt.Header {
 	header := c.ledger.header
 	header.SourceCommit, header.Rules = c.tree.Commit(), c.rules()
+	// Going back to a commit from before the protection must not lift it.
+	if recorded := c.ledger.header.Rules.ProtectedRefs; len(recorded) > 0 && c.rollsBack {
+		header.SourceCommit, header.Rules.ProtectedRefs = c.ledger.header.SourceCommit, recorded
+	}
 	return header
 }
 
