@@ -59,8 +59,3 @@ func (p *Process) RunForeground(ctx context.Context, command driver.Command, str
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }
-
-// RunForeground is Process.RunForeground with no worker.
-func RunForeground(ctx context.Context, command driver.Command, streams Streams, masker *secret.Masker) (int, error) {
-	return new(Process).RunForeground(ctx, command, streams, masker)
-}
