@@ -15,10 +15,13 @@ import (
 // version is set by the linker.
 var version = "devel"
 
+func drivers() driver.Set {
+	return driver.Set{tofu.Terraform(), tofu.OpenTofu(), ociimage.Driver(), command.Driver()}
+}
+
 func main() {
-	drivers := driver.Set{tofu.Terraform(), tofu.OpenTofu(), ociimage.Driver(), command.Driver()}
 	if len(os.Args) > 1 && os.Args[1] == worker.Argument {
-		os.Exit(worker.Serve(drivers))
+		os.Exit(worker.Serve(drivers()))
 	}
-	os.Exit(run(drivers, os.Args[1:], worker.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	os.Exit(run(drivers(), os.Args[1:], worker.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }
