@@ -124,10 +124,10 @@ func reviewReason(c Case) string {
 		return change.Action == driver.ActionCreate || change.Action == driver.ActionReplace
 	})
 	switch {
-	case c.Plan.State == nil:
-		return "" // a kind without a native state has no plan to review
 	case r.Review != "":
 		return r.Review
+	case c.Plan.State == nil:
+		return c.Review // the rest is about a native state
 	case r.Repair != nil:
 		return "its tool was run by hand"
 	case creates && (r.Unconfirmed || r.Attempt != nil):

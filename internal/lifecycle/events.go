@@ -163,6 +163,10 @@ func Failed(operation driver.Operation, key digest.Key, scope driver.Scope, f *d
 func Fail(r *receipt.Record, failure receipt.Failure) *receipt.Record {
 	next := *r
 	next.Failure = &failure
+	// Another failure must not wipe out the guard's doubt about the state.
+	if StateInDoubt(r) && !StateInDoubt(&next) {
+		next.Superseded = true
+	}
 	return &next
 }
 

@@ -98,16 +98,18 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 }
 
 // withGuardHints gives the state guard's findings their remedies, which depend on the unit.
-func (e *environment) withGuardHints(findings finding.List, r *receipt.Record, sent receipt.Sent) finding.List {
+func (e *environment) withGuardHints(findings finding.List, name unit.Name, sent receipt.Sent) finding.List {
+	r := e.ledger.get(name) // a unit is guarded only if it has one
 	findings = slices.Clone(findings)
 	for i, f := range findings {
 		f.Message = e.inStateDir(f.Message)
 		switch {
 		case f.Code == approval.CodeStateMissing && r.Sent != nil && r.Sent.Scope != sent.Scope:
-			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s", e.realScope(r.Sent.Scope),
+			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s\n%s", e.realScope(r.Sent.Scope),
 				e.command("hold").unit(r.Name).with("--reason", "move the state"),
 				e.command("exec").unit(r.Name).with("--reason", "move the state", "--source", "HEAD", "--", "init", "-migrate-state", "-force-copy"),
-				e.command("resume").unit(r.Name))
+				e.command("resume").unit(r.Name),
+				"with named workspaces, exec state pull and then state push in place of init, which would copy all of them or none")
 		case f.Code == approval.CodeStateMissing:
 			findings[i] = f.WithHint("restore the state and run again; or, if the resources are gone too, accept the empty state:\n%s", e.recoverCommand(r.Name))
 		case f.Code == approval.CodeStateReplaced:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -188,10 +189,8 @@ func (r *run) prepareWork(ctx context.Context, j *job) (worker.Job, error) {
 	if j.record.Receipt != nil {
 		work.Request.Last = j.record.Receipt.Published
 	}
-	for _, checks := range [][]unit.Check{r.rules().Checks, j.governing.Checks} {
-		for _, check := range checks {
-			work.Checks = append(work.Checks, worker.Check(check))
-		}
+	for _, check := range slices.Concat(r.rules().Checks, j.governing.Checks) {
+		work.Checks = append(work.Checks, worker.Check{Name: check.Name, Command: check.Command})
 	}
 	return work, err
 }

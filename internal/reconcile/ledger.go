@@ -30,15 +30,7 @@ func (p *project) readLedger(ctx context.Context, name unit.EnvironmentName) (*l
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{header: state.Header, records: state.Records}
-	for _, r := range state.Records {
-		if r.Attempt != nil {
-			holder, err := p.store.Holder(ctx, name)
-			l.otherWriter = holder != nil
-			return l, err
-		}
-	}
-	return l, nil
+	return &ledger{header: state.Header, records: state.Records, otherWriter: state.Live}, nil
 }
 
 func (l *ledger) get(name unit.Name) *receipt.Record {

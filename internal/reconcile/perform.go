@@ -66,7 +66,7 @@ func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worke
 	})
 	if verdict.Ruling == approval.Fail {
 		j.provisional = false
-		r.failEarly(ctx, j, &driver.Failure{Findings: r.withGuardHints(verdict.Findings, j.record, j.sent)})
+		r.failEarly(ctx, j, &driver.Failure{Findings: r.withGuardHints(verdict.Findings, name, j.sent)})
 		return receipt.Approval{}, false
 	}
 	r.showPlan(j, plan)

@@ -50,7 +50,7 @@ func (c *convergence) bringUp(ctx context.Context, s *subject, now standing, ent
 		if !s.Info.Plans && s.description.Verifies && !c.isNamed(name) && !c.verify(ctx, c.ledger.get(name), entry) {
 			return nil
 		}
-		entry.Reasons = append(entry.Reasons, "it is planned again on request")
+		entry.Reasons, entry.exit = append(entry.Reasons, "it is planned again on request"), ExitDone
 	}
 	j, err := c.declaredJob(ctx, name, now, entry)
 	if err != nil {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,7 +121,7 @@ func (e *Engine) UpdateProviderLocks(ctx context.Context, o LockOptions) *Report
 			return err
 		}
 		var faults finding.List
-		locked := 0
+		locked := map[string]bool{}
 		for _, s := range subjects {
 			file, err := p.lockProviders(ctx, s, o)
 			if ctx.Err() != nil {
@@ -130,7 +131,7 @@ func (e *Engine) UpdateProviderLocks(ctx context.Context, o LockOptions) *Report
 			if err != nil || file.Path == "" {
 				continue
 			}
-			if locked++; file.Changed {
+			if locked[file.Path] = true; file.Changed {
 				p.report.Sayf("wrote %s", p.files.Display(file.Path))
 			}
 			if rule := p.repo.IgnoreRule(ctx, file.Path); rule.Pattern != "" {
@@ -138,7 +139,7 @@ func (e *Engine) UpdateProviderLocks(ctx context.Context, o LockOptions) *Report
 					At(finding.Position{File: p.files.Display(rule.File), Line: rule.Line}).WithHint("remove that line, then commit the lock files"))
 			}
 		}
-		p.report.Sayf("%s up to date", count(locked, "lock file"))
+		p.report.Sayf("%s up to date", count(len(locked), "lock file"))
 		return faults.Err()
 	})
 }
@@ -164,8 +165,10 @@ func (p *project) subjectsToLock(ctx context.Context) (subjects []*subject, err 
 				continue
 			}
 			s := env.subject(ctx, name)
-			if _, locks := s.driver.(driver.Locker); locks && (s.description.Origin == "" || !seen[s.description.Origin]) {
-				seen[s.description.Origin] = true
+			// Units of one module have one lock file, unless each brings its own among its listed files.
+			module := fmt.Sprint(s.Unit.Kind, s.description.Origin, s.description.Inputs.Files)
+			if _, locks := s.driver.(driver.Locker); locks && !seen[module] {
+				seen[module] = true
 				subjects = append(subjects, s)
 			}
 		}

@@ -129,7 +129,7 @@ func (r *run) look(ctx context.Context, j *job) (driver.Plan, *driver.Failure) {
 		return plan, &driver.Failure{Findings: failed.Failure.Findings}
 	}
 	if _, fault := approval.Guard(j.record, j.sent.Scope, plan.State); fault != nil {
-		return plan, &driver.Failure{Findings: r.withGuardHints(fault, j.record, j.sent)}
+		return plan, &driver.Failure{Findings: r.withGuardHints(fault, j.name(), j.sent)}
 	}
 	return plan, nil
 }
