@@ -172,8 +172,7 @@ func (c *convergence) findWork(ctx context.Context) {
 		// A consumer may be let go, or made due, by what its producers do in this run.
 		follows := slices.ContainsFunc(s.Unit.Needs(), func(producer unit.Name) bool { return moving[producer] }) &&
 			d.State != lifecycle.StateHeld && !lifecycle.ChangesKind(s.Unit, c.ledger.get(name))
-		waits := d.State == lifecycle.StateDeferred || d.State == lifecycle.StateBlocked && d.Key == ""
-		affected := follows && (waits || !d.State.Settled() || c.Refresh || c.RewriteState || len(c.replace) > 0)
+		affected := follows && (!d.State.Settled() || c.Refresh || c.RewriteState || len(c.replace) > 0)
 		if d.Action == lifecycle.ActionApply || d.State.Settled() && c.refreshes(s) || affected || tearsDown && !c.preview {
 			c.applies, moving[name] = append(c.applies, name), true
 		}

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
 	"nyl/internal/secret"
-	"nyl/internal/source"
 	"nyl/internal/unit"
 	"nyl/internal/worker"
 )
@@ -78,88 +76,6 @@ func (r *run) declaredJob(ctx context.Context, name unit.Name, now standing, ent
 }
 
 func newUID() receipt.UID { return receipt.UID(strings.ToLower(rand.Text())) }
-
-// session is a job's worker with its checkout.
-type session struct {
-	*worker.Process
-	attempt  receipt.AttemptID
-	checkout *source.Checkout
-	done     chan struct{}
-}
-
-// open makes a job's checkout and starts its worker.
-func (r *run) open(ctx context.Context, j *job) (*session, error) {
-	name := j.name()
-	j.started = r.now()
-	r.Observer.UnitStarted(name)
-	work, err := r.prepareWork(ctx, j)
-	if err != nil {
-		return nil, err
-	}
-	checkout, err := r.checkOut(ctx, j)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{attempt: receipt.AttemptID(newUID()), checkout: checkout, done: make(chan struct{})}
-	work.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: j.sent.Source.Folder, Source: checkout.Source, Cache: r.cache}
-	work.Folder, work.Inherit = r.attemptFolder(name, s.attempt), []*os.File{checkout.Lock}
-	work.Log = func(line string) { r.Observer.UnitLine(name, line) }
-	work.Progress = func(progress driver.Progress) { r.Observer.UnitProgress(name, progress) }
-	if s.Process, err = worker.Start(ctx, work); err != nil {
-		_ = checkout.Release() // the failure to start is the one to tell
-		return nil, err
-	}
-	go func() {
-		select {
-		case <-r.HardStop:
-			s.Kill()
-		case <-s.done:
-		}
-	}()
-	return s, nil
-}
-
-// close ends the worker, and returns the path of a state that it rescued.
-func (r *run) close(j *job, s *session) (rescued string) {
-	rescued = s.Close()
-	close(s.done)
-	if err := s.checkout.Release(); err != nil {
-		j.entry.Findings = append(j.entry.Findings, finding.Warnf(CodeFolder, "the checkout %s could not be cleaned: %v", s.checkout.Source, err).
-			WithHint("remove it; it may hold private files"))
-	}
-	for _, file := range s.checkout.Salvaged {
-		j.entry.Findings = append(j.entry.Findings, finding.Warnf(CodeStateRescued, "a tool that was killed left a native state that its backend refused; it is now %s", file).
-			WithHint("compare it with the backend's, and push it with nyl exec if it is newer"))
-	}
-	return rescued
-}
-
-func (r *run) checkOut(ctx context.Context, j *job) (*source.Checkout, error) {
-	name, from := j.name(), j.sent.Source
-	waiting := func() { r.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", name)) }
-	// What a killed worker left in the checkout has to reach its attempt's folder before the checkout is reset.
-	if open := j.record.Attempt; open != nil {
-		if _, err := worker.Collect(ctx, r.attemptFolder(name, open.ID), waiting); err != nil {
-			return nil, err
-		}
-	}
-	if j.record.Sent != nil && j.record.Sent.Source == from {
-		if err := r.store.FetchSource(ctx, r.name, from); err != nil {
-			return nil, err
-		}
-	}
-	external := j.external
-	if external == nil {
-		var faults finding.List
-		if external, faults = r.readExternal(j.sent.Spec.ExternalFiles); faults != nil {
-			return nil, faults
-		}
-	}
-	return r.pool.Checkout(ctx, source.CheckoutRequest{
-		Place: source.Place{Project: string(r.config.Name), Environment: string(r.name), Unit: string(name)},
-		Tree:  from.Tree, Remote: from.Remote, Extra: external, Waiting: waiting,
-	})
-}
 
 // prepareWork binds a job's spec, and fetches its secrets.
 func (r *run) prepareWork(ctx context.Context, j *job) (worker.Job, error) {
