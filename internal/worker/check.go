@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -18,6 +19,8 @@ const maxCheckOutput = 16 << 10
 type Check struct {
 	Name    string   `json:"name"`
 	Command []string `json:"command"`
+	// Dir is where it runs. Empty means the project's folder in the job's checkout.
+	Dir string `json:"dir,omitempty"`
 }
 
 // CheckResult is a check's verdict, with the start of its masked output.
@@ -32,7 +35,7 @@ func (c Check) run(ctx context.Context, folders driver.Folders, planFile string,
 	output := masker.Lines(kept.add)
 	exit, err := driver.Run(ctx, driver.Child{
 		Args:   c.Command,
-		Dir:    filepath.Join(folders.Worktree, folders.Project),
+		Dir:    cmp.Or(c.Dir, filepath.Join(folders.Worktree, folders.Project)),
 		Env:    []string{"NYL_PLAN_JSON=" + planFile},
 		Output: output,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -35,11 +36,9 @@ func (p *Process) RunForeground(ctx context.Context, command driver.Command, str
 	// Only the foreground group may read the terminal; any other command is kept
 	// out of it, so that a signal to the group does not reach it twice.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !interactive}
-	cmd.WaitDelay = time.Second // for a grandchild that keeps the pipe open
 	if !term.IsTerminal(int(streams.Err.Fd())) {
-		lines := masker.Lines(func(line string) { _, _ = fmt.Fprintln(streams.Err, line) })
-		defer func() { _ = lines.Close() }()
-		cmd.Stderr = lines
+		cmd.Stderr = p.spillway.writer
+		defer p.spillway.relay(masker.Lines(func(line string) { _, _ = fmt.Fprintln(streams.Err, line) }))()
 	}
 	if err := cmd.Start(); err != nil {
 		return 0, err
@@ -59,3 +58,27 @@ func (p *Process) RunForeground(ctx context.Context, command driver.Command, str
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }
+
+// spillway is the pipe for a foreground command's errors. The worker has its
+// reading end too, as standard input: were this process the only reader, its
+// death would kill the tool at the next word, with the state still locked.
+type spillway struct{ reader, writer *os.File }
+
+// relay copies what arrives. The function that it returns waits for the rest.
+func (s spillway) relay(to io.WriteCloser) (finish func()) {
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		_, _ = io.Copy(to, s.reader)
+		_ = to.Close() // it only flushes
+	}()
+	return func() {
+		_ = s.writer.Close()
+		select {
+		case <-copied:
+		case <-time.After(time.Second): // a grandchild keeps the pipe open
+		}
+	}
+}
+
+func (s spillway) close() { _, _ = s.writer.Close(), s.reader.Close() }

@@ -17,10 +17,11 @@ import (
 // Process is the parent's handle on a worker. Call Plan and perhaps Apply, or
 // Prepare; then Close. Kill may be called at any time, from any goroutine.
 type Process struct {
-	command *exec.Cmd
-	attempt attempt
-	scratch scratch
-	crash   crashReport
+	command  *exec.Cmd
+	attempt  attempt
+	scratch  scratch
+	crash    crashReport
+	spillway spillway
 	// patience is how long a worker that keeps to its own timeout can take.
 	patience time.Duration
 	// interruption is the error of Start's context, and release stops watching it.
@@ -93,6 +94,7 @@ func (p *Process) Close() (rescued string) {
 	_ = p.orders.Close()
 	defer time.AfterFunc(p.patience, p.Kill).Stop()
 	<-p.ended
+	p.spillway.close()
 	// A state that can't be moved stays in the checkout, whose release sets it aside and says so.
 	_ = p.attempt.clearRemains()
 	if !p.intended {

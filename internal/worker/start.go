@@ -29,6 +29,7 @@ func Start(ctx context.Context, job Job) (*Process, error) {
 	}
 	replies, err := p.spawn(job)
 	if err != nil {
+		p.spillway.close()
 		return nil, setupFault("start the unit's worker", err)
 	}
 	go p.attend(replies, job)
@@ -69,6 +70,9 @@ func (p *Process) spawn(job Job) (replies *os.File, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.spillway.reader, p.spillway.writer, err = os.Pipe(); err != nil {
+		return nil, err
+	}
 	theirOrders, orders, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -84,7 +88,7 @@ func (p *Process) spawn(job Job) (replies *os.File, err error) {
 	p.command = exec.Command(program, Argument)
 	p.command.Env = append(slices.Clone(job.Admitted.Variables), "TMPDIR="+p.scratch.temp())
 	p.command.ExtraFiles = append([]*os.File{theirOrders, theirReplies}, job.Inherit...)
-	p.command.Stderr, p.command.WaitDelay = &p.crash, time.Second
+	p.command.Stdin, p.command.Stderr, p.command.WaitDelay = p.spillway.reader, &p.crash, time.Second
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := p.command.Start(); err != nil {
 		_, _ = orders.Close(), replies.Close()

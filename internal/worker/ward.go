@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"io"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,11 +26,14 @@ func wardOf(pid int) ward {
 // stop interrupts a command that has outlived the parent, unless the parent did.
 // It waits for the command, and ends what that leaves running.
 func (w ward) stop(s scratch) {
-	if w.PID != 0 && !w.interrupted && s.serves(w.PID, w.Session) {
-		_ = unix.Kill(w.PID, unix.SIGINT) // it may have ended by itself
-	}
-	for w.PID != 0 && s.serves(w.PID, w.Session) {
-		time.Sleep(lockPoll)
+	if w.PID != 0 && s.serves(w.PID, w.Session) {
+		go func() { _, _ = io.Copy(io.Discard, os.Stdin) }() // see spillway
+		if !w.interrupted {
+			_ = unix.Kill(w.PID, unix.SIGINT) // it may have ended by itself
+		}
+		for s.serves(w.PID, w.Session) {
+			time.Sleep(lockPoll)
+		}
 	}
 	w.kill(s)
 }

@@ -74,11 +74,11 @@ func TestChecks(t *testing.T) {
 	dir := t.TempDir()
 	job := newJob("plain", dir)
 	job.Checks = []Check{
-		{"passes", []string{"test", "-L", "private"}},
-		{"objects", []string{"sh", "-c", `cat "$NYL_PLAN_JSON"; exit 1`}},
-		{"silent", []string{"false"}},
-		{"absent", []string{"./absent"}},
-		{"wordy", []string{"seq", "100000"}},
+		{Name: "passes", Command: []string{"test", "-L", "private"}},
+		{Name: "objects", Command: []string{"sh", "-c", `cat "$NYL_PLAN_JSON"; exit 1`}},
+		{Name: "silent", Command: []string{"false"}},
+		{Name: "absent", Command: []string{"./absent"}},
+		{Name: "wordy", Command: []string{"seq", "100000"}},
 	}
 	p := started(t.Context(), t, job)
 	_, checks, failure := p.Plan()
@@ -122,7 +122,7 @@ func TestToolsInheritNoPipeOrLock(t *testing.T) {
 	}
 	defer lock.Close()
 	job.Inherit = []*os.File{lock}
-	job.Checks = []Check{{"files", []string{"sh", "-c", `for n in 3 4 5; do if (: >&$n) 2>/dev/null; then echo $n; fi; done`}}}
+	job.Checks = []Check{{Name: "files", Command: []string{"sh", "-c", `for n in 3 4 5; do if (: >&$n) 2>/dev/null; then echo $n; fi; done`}}}
 	if _, checks, _ := started(t.Context(), t, job).Plan(); !slices.Equal(checks, []CheckResult{{"files", true, ""}}) {
 		t.Errorf("inherited: %+v", checks)
 	}
