@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"nyl/internal/driver"
 	"nyl/internal/reconcile"
 )
 
@@ -12,7 +13,7 @@ func (a *app) completionCommand() *cobra.Command {
 		Short:     "Print a shell's completion script; it knows units and environments",
 		Example:   "  source <(nyl completion bash)\n  nyl completion fish > ~/.config/fish/completions/nyl.fish",
 		ValidArgs: []string{"bash", "zsh", "fish"},
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		Args:      cobra.MatchAll(takes(1), cobra.OnlyValidArgs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch root, out := cmd.Root(), a.streams.Out; args[0] {
 			case "bash":
@@ -30,6 +31,8 @@ func (a *app) completionCommand() *cobra.Command {
 func (a *app) addCompletions(cmd *cobra.Command) {
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"unit": a.completeUnits, "approve": a.completeUnits, "environment": a.completeEnvironments, "to-environment": a.completeEnvironments,
+		"approve-plan": completeFiles, "identity": completeFiles, "directory": completeFiles, "unit-log-dir": completeFiles,
+		"kind": a.completeKinds,
 		"output": func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 			return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
 		},
@@ -43,14 +46,48 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 	}
 }
 
+func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+func (a *app) names(cmd *cobra.Command) reconcile.Names {
+	return a.engine(transcriptFlags{}).Names(cmd.Context(), a.located(reconcile.Options{}))
+}
+
 func (a *app) completeUnits(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-	_, units := a.engine(transcriptFlags{}).Names(cmd.Context(), a.located(reconcile.Options{}))
-	return completions(units)
+	return completions(a.names(cmd).Units)
+}
+
+func (a *app) completeOutputs(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return completions(a.names(cmd).Outputs)
+}
+
+func (a *app) completeArtifacts(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return completions(a.names(cmd).Artifacts)
 }
 
 func (a *app) completeEnvironments(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-	environments, _ := a.engine(transcriptFlags{}).Names(cmd.Context(), a.located(reconcile.Options{}))
-	return completions(environments)
+	return completions(a.names(cmd).Environments)
+}
+
+func (a *app) completeKinds(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var kinds []driver.Kind
+	for _, d := range a.drivers {
+		if _, discovers := d.(driver.Discoverer); discovers {
+			kinds = append(kinds, d.Info().Kind)
+		}
+	}
+	return completions(kinds)
+}
+
+// upTo completes a command's first arguments, and offers nothing after them.
+func upTo(count int, complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, partial string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= count {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, partial)
+	}
 }
 
 func completions[S ~string](names []S) ([]string, cobra.ShellCompDirective) {

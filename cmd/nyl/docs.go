@@ -14,7 +14,7 @@ import (
 func (a *app) docsCommand() *cobra.Command {
 	cmd := group("docs", "Write the reference",
 		&cobra.Command{
-			Use: "man DIR", Short: "Write the man pages", Example: "  nyl docs man dist/man", Args: cobra.ExactArgs(1),
+			Use: "man DIR", Short: "Write the man pages", Example: "  nyl docs man dist/man", Args: takes(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				if err := os.MkdirAll(args[0], 0o755); err != nil {
 					return err

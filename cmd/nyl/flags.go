@@ -18,7 +18,7 @@ func (a *app) located(o reconcile.Options) reconcile.Options {
 }
 
 func addSourceFlags(flags *pflag.FlagSet, o *reconcile.Options) {
-	flags.StringVar(&o.Source, "source", "", "read the commit `REV` in place of the working tree")
+	flags.Var((*given)(&o.Source), "source", "read the commit `REV` in place of the working tree")
 	flags.BoolVar(&o.Worktree, "worktree", false, "use uncommitted changes as they are")
 }
 
@@ -28,7 +28,7 @@ func addUnitFlag(flags *pflag.FlagSet, o *reconcile.Options) {
 
 func addSelectionFlags(flags *pflag.FlagSet, o *reconcile.Options) {
 	addUnitFlag(flags, o)
-	flags.StringVarP(&o.Selection.Selector, "selector", "l", "", "work on the units with these `LABELS`, such as tier=app,team!=data")
+	flags.VarP((*given)(&o.Selection.Selector), "selector", "l", "work on the units with these `LABELS`, such as tier=app,team!=data")
 	flags.BoolVar(&o.Selection.WithDependencies, "with-dependencies", false, "add the units that the selected ones depend on")
 	flags.BoolVar(&o.Selection.WithDependents, "with-dependents", false, "add the units that depend on the selected ones")
 }
@@ -61,7 +61,7 @@ func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.ConvergeOptions) {
 
 func addApprovalFlags(flags *pflag.FlagSet, approvals *reconcile.Approvals) {
 	flags.StringArrayVar(&approvals.Approve, "approve", nil, "approve `UNIT[=DIGEST]`; with a digest, only that very plan; repeatable")
-	flags.StringVar(&approvals.PlanFile, "approve-plan", "", "approve the whole run in `FILE`, from nyl plan -o json")
+	flags.Var((*given)(&approvals.PlanFile), "approve-plan", "approve the whole run in `FILE`, from nyl plan -o json")
 	flags.StringVar(&approvals.By, "approved-by", "", "record `WHO` approved (default the CI actor, else the Git user)")
 }
 
@@ -79,6 +79,21 @@ func (n *unitNames) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
 		*n = append(*n, unit.Name(name))
 	}
+	return nil
+}
+
+// given is text that may be left out, but not empty: an unset shell variable
+// must not turn into "every unit" or "no review".
+type given string
+
+func (g *given) Type() string   { return "string" }
+func (g *given) String() string { return string(*g) }
+
+func (g *given) Set(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty")
+	}
+	*g = given(text)
 	return nil
 }
 

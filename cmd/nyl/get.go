@@ -16,14 +16,14 @@ func (a *app) getCommand() *cobra.Command {
 	return group("get", "Print recorded values, for scripts",
 		a.getValueCommand(&cobra.Command{
 			Use: "output UNIT/NAME", Short: "Print one output: a string bare, anything else as JSON", Example: "  nyl get output network/vpcId",
-		}, (*reconcile.Engine).GetOutput),
+		}, (*reconcile.Engine).GetOutput, a.completeOutputs),
 		a.getOutputsCommand(),
 		a.getValueCommand(&cobra.Command{
 			Use: "artifact UNIT/NAME", Short: "Print one artifact, or a part of it", Example: "  nyl get artifact web-image/image --pointer /reference",
-		}, (*reconcile.Engine).GetArtifact),
+		}, (*reconcile.Engine).GetArtifact, a.completeArtifacts),
 		a.getValueCommand(&cobra.Command{
 			Use: "unit UNIT", Short: "Print a unit's record, with its state", Example: "  nyl get unit network --pointer /receipt/approval",
-		}, (*reconcile.Engine).GetUnit),
+		}, (*reconcile.Engine).GetUnit, a.completeUnits),
 	)
 }
 
@@ -34,9 +34,9 @@ func addGetFlags(cmd *cobra.Command, o *reconcile.GetOptions) {
 
 type getter func(*reconcile.Engine, context.Context, reconcile.GetOptions, string) (digest.Value, *reconcile.Report)
 
-func (a *app) getValueCommand(cmd *cobra.Command, get getter) *cobra.Command {
+func (a *app) getValueCommand(cmd *cobra.Command, get getter, complete cobra.CompletionFunc) *cobra.Command {
 	var o reconcile.GetOptions
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), a.completeUnits
+	cmd.Args, cmd.ValidArgsFunction = takes(1), upTo(1, complete)
 	cmd.Run = func(cmd *cobra.Command, args []string) {
 		o.Options = a.located(o.Options)
 		value, r := get(a.engine(transcriptFlags{}), cmd.Context(), o, args[0])
@@ -60,7 +60,7 @@ func (a *app) getOutputsCommand() *cobra.Command {
 		Long:              "Print recorded outputs. In JSON they are keyed by unit, unless UNIT is given. Further format: dotenv.",
 		Example:           "  nyl get outputs -o json\n  nyl get outputs -u network -o dotenv > network.env",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeUnits,
+		ValidArgsFunction: upTo(1, a.completeUnits),
 		Annotations:       alsoIn(formatDotenv),
 		Run: func(cmd *cobra.Command, args []string) {
 			o.Options = a.located(o.Options)

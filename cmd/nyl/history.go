@@ -15,7 +15,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Short:             "Show the audit trail, newest first",
 		Example:           "  nyl history\n  nyl history database -n 5 -o json",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeUnits,
+		ValidArgsFunction: upTo(1, a.completeUnits),
 		Run: func(cmd *cobra.Command, args []string) {
 			var name unit.Name
 			if len(args) > 0 {

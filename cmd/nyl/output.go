@@ -72,10 +72,15 @@ type textView func(io.Writer, *reconcile.Report, report.Style) error
 func (a *app) show(r *reconcile.Report, text textView) {
 	a.status = r.ExitCode
 	out := a.streams.Out
+	// Warnings come before the result, which they would bury; an error has the last word.
+	if a.output != formatJSON && r.Findings.HasErrors() {
+		defer a.showFindings(r)
+	} else if a.output != formatJSON {
+		a.showFindings(r)
+	}
 	switch a.output {
 	case formatJSON:
 		a.failedToWrite(report.JSON(out, r))
-		return
 	case formatMarkdown:
 		a.failedToWrite(report.Markdown(out, r))
 	case formatText:
@@ -86,7 +91,6 @@ func (a *app) show(r *reconcile.Report, text textView) {
 			a.failedToWrite(views[a.output](out, r))
 		}
 	}
-	a.showFindings(r)
 }
 
 func (a *app) showFindings(r *reconcile.Report) {

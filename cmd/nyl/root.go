@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,13 +25,14 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 	root.Version = version
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.checkFormat(cmd) }
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetIn(a.streams.In)
 	root.SetOut(a.streams.Out)
 	root.SetErr(a.streams.Err)
 
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.dir, "directory", "C", "", "look for the project from `DIR`")
-	flags.StringVarP(&a.environment, "environment", "e", "", "the environment's `NAME`; needed when there are several (default $NYL_ENVIRONMENT)")
+	flags.VarP((*given)(&a.dir), "directory", "C", "look for the project from `DIR`")
+	flags.VarP((*given)(&a.environment), "environment", "e", "the environment's `NAME`; needed when there are several (default $NYL_ENVIRONMENT)")
 	flags.StringVarP((*string)(&a.output), "output", "o", string(formatText), "the `FORMAT` of the result: text, json, or one that the command names")
 	a.environment = os.Getenv("NYL_ENVIRONMENT")
 
@@ -59,17 +60,23 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 func group(use, short string, members ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: short,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			var known []string
-			for _, member := range slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() }) {
-				known = append(known, member.Name())
+			for _, member := range cmd.Commands() {
+				if member.IsAvailableCommand() {
+					known = append(known, member.Name())
+				}
 			}
-			return usageError(fmt.Sprintf("%s has no command %q", cmd.CommandPath(), args[0]), finding.Suggest(args[0], known))
+			switch {
+			case len(args) > 0:
+				return usageError(fmt.Sprintf("%s has no command %q", cmd.CommandPath(), args[0]), finding.Suggest(args[0], known))
+			case cmd.HasParent() || cmd.Flag("output").Changed:
+				return usageError(cmd.CommandPath()+" needs a command", "use one of: "+strings.Join(known, ", "))
+			default:
+				return cmd.Help()
+			}
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	for i, member := range members {
 		if i > 0 {
@@ -83,4 +90,15 @@ func group(use, short string, members ...*cobra.Command) *cobra.Command {
 
 func usageError(message, hint string) error {
 	return finding.Errorf(reconcile.CodeUsage, "%s", message).WithHint("%s", hint)
+}
+
+// takes accepts as many arguments as a command's Use line names.
+func takes(count int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == count {
+			return nil
+		}
+		example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
+		return usageError(cmd.CommandPath()+" takes"+strings.TrimPrefix(cmd.Use, cmd.Name()), "for example: "+example)
+	}
 }

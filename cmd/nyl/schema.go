@@ -18,7 +18,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Use:       "schema KIND",
 		Short:     "Print a kind's JSON Schema, for editors",
 		Example:   "  nyl schema OpenTofu > opentofu.schema.json",
-		Args:      cobra.ExactArgs(1),
+		Args:      takes(1),
 		ValidArgs: kinds,
 		Run: func(cmd *cobra.Command, args []string) {
 			a.showValue(reconcile.NewReport(cmd.Name()), func(w io.Writer) error {

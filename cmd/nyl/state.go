@@ -38,8 +38,8 @@ func (a *app) stateMoveCommand() *cobra.Command {
 		Use:               "mv OLD NEW",
 		Short:             "Give a unit's record its new name, or environment",
 		Example:           "  nyl state mv db database\n  nyl state mv dns dns -e staging --to-environment global",
-		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.completeUnits,
+		Args:              takes(2),
+		ValidArgsFunction: upTo(2, a.completeUnits),
 		Run: func(cmd *cobra.Command, args []string) {
 			move := reconcile.MoveOptions{
 				Options: a.located(o), From: unit.Name(args[0]), To: unit.Name(args[1]), ToEnvironment: unit.EnvironmentName(to), Reason: reason,

@@ -81,7 +81,7 @@ func (e *environment) takeIn(ctx context.Context, name unit.Name, id receipt.Att
 // closeAttempt records the end of a record's open attempt.
 func (e *environment) closeAttempt(ctx context.Context, begun *receipt.Record, result worker.Result) error {
 	name, attempt := begun.Name, begun.Attempt
-	end := lifecycle.End{Outcome: result.Outcome, Failure: result.Failure, NotStarted: result.NotStarted, At: result.Finished.UTC()}
+	end := lifecycle.End{Outcome: result.Outcome, Failure: result.Failure, NotStarted: result.NotStarted, At: stamp(result.Finished)}
 	if result.Rescued != "" && end.Failure == nil {
 		end.Failure = &driver.Failure{Findings: finding.List{finding.Errorf(CodeStateRescued, "the backend refused the native state")}}
 	}

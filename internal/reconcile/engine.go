@@ -56,4 +56,7 @@ func (e *Engine) inCI() bool {
 	return value != "" && value != "false" && value != "0"
 }
 
-func (e *Engine) now() time.Time { return e.Now().UTC().Truncate(time.Millisecond) }
+func (e *Engine) now() time.Time { return stamp(e.Now()) }
+
+// stamp is a time as records hold it.
+func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }

@@ -40,7 +40,7 @@ func (r *run) inspectAll(ctx context.Context, names []unit.Name) finding.List {
 func (r *run) checkRecorded(names []unit.Name) (faults finding.List) {
 	for _, name := range names {
 		record := r.ledger.get(name)
-		d, err := r.driverOf(record.Kind)
+		d, err := r.recordedDriver(record.Kind)
 		if err != nil {
 			return finding.From(err, finding.Internal)
 		}

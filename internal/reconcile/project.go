@@ -166,7 +166,13 @@ func (p *project) allEnvironments(ctx context.Context) ([]unit.EnvironmentName, 
 	return slices.Compact(all), err
 }
 
-func (p *project) driverOf(kind driver.Kind) (driver.Driver, error) {
+func (p *project) declaredDriver(u *unit.Unit) driver.Driver {
+	d, _ := p.Drivers.For(u.Kind) // the manifests were checked against these drivers
+	return d
+}
+
+// recordedDriver can fail, since another nyl may have written the record.
+func (p *project) recordedDriver(kind driver.Kind) (driver.Driver, error) {
 	d, ok := p.Drivers.For(kind)
 	if !ok {
 		return nil, finding.Errorf(CodeUnitState, "the state holds a unit of kind %q, which this nyl does not know", kind).WithHint("upgrade nyl")

@@ -40,7 +40,7 @@ type subject struct {
 
 // describe works out a unit's inputs in a tree.
 func (p *project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree) *subject {
-	d, _ := p.Drivers.For(u.Kind) // the manifests were checked against these drivers
+	d := p.declaredDriver(u)
 	s := &subject{Desired: lifecycle.Desired{Unit: u, Info: d.Info()}, driver: d, code: tree}
 	s.inspect = sync.OnceValues(func() (driver.Scope, finding.List) { return p.inspect(s) })
 	s.description, s.findings = d.Describe(u.Spec.Fields, driver.Files{FS: tree, Project: p.files.Project})
