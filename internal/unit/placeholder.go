@@ -18,7 +18,7 @@ const stateDirMark = "\xff"
 
 const hintEscape = `to keep the text as it is, write its braces as {{ "{{" }}`
 
-var placeholderSyntax = regexp.MustCompile(`\{\{\s*("\{\{"|(?:values|environment|unit|variant|project)\.[^\s{}]*)\s*\}\}`)
+var placeholderSyntax = regexp.MustCompile(`\{\{\s*("\{\{"|(?:values|environment|unit|variant|project)\.[^{}]*?)\s*\}\}`)
 
 // filler fills the placeholders of one unit, or of one environment's own spec.
 // A name that is empty is not known there.

@@ -25,6 +25,8 @@ func TestSpecFaultsAreNamedOnceAtTheirLine(t *testing.T) {
 		"files: '{{ values.regoin }}'":                           `did you mean "region"`,
 		"files: '{{ values.region }}'":                           "spec.files must be a list, not a string",
 		"version: 'v{{ values.list }}'":                          "can't stand inside text",
+		"version: '{{ unit.name | upper }}'":                     "unknown placeholder {{ unit.name | upper }}",
+		"timeout: 60":                                            "write it like 60m",
 		"version: '{{ unit.nam }}'":                              `did you mean "unit.name"`,
 		"approval: manul":                                        `did you mean "manual"`,
 		"approval: true":                                         "must be a string or a map",

@@ -211,6 +211,9 @@ func (c *converter) mapping(n *yaml.Node, depth int) measured {
 		switch name := resolved(key); {
 		case name.Kind != yaml.ScalarNode:
 			c.refuse(key, finding.Errorf(CodeSyntax, "a map's key must be text").WithHint(hintPlaceholder))
+		case name.Style == 0 && strings.HasPrefix(name.Value, "\u00A0"):
+			// It looks indented, and so would silently belong to another map than it seems to.
+			c.refuse(key, finding.Errorf(CodeSyntax, "the line is indented with a no-break space (U+00A0)").WithHint("use ordinary spaces"))
 		case name.Tag == "!!merge":
 			merged = append(merged, c.mergedFields(key, value.Node)...)
 			m.count(value)

@@ -82,7 +82,9 @@ func (e explainer) wrongType(b breach, types []string) finding.Finding {
 		}
 	}
 	fault := e.fault(b, "must be %s, not %s", either(wanted), typeNames[b.node.Type.String()])
-	switch {
+	switch examples := b.rules.Field("examples").Items(); {
+	case len(examples) > 0:
+		return fault.WithHint("write it like %s", examples[0].Text())
 	case b.node.IsScalar() && slices.Contains(types, "string"):
 		return fault.WithHint("quote it: %.60q", b.node.Text)
 	case b.node.IsScalar() && slices.Contains(types, "boolean"):
