@@ -44,25 +44,28 @@ func Init(ctx context.Context, engine *reconcile.Engine, o Options) *reconcile.R
 			in.Existing = append(in.Existing, Existing{Name: string(name), Dir: origins[name]})
 		}
 	}
-	return report.Fail(propose(ctx, repo, in, o.DryRun, report))
+	return report.Fail(propose(ctx, repo, in, o, report))
 }
 
-func propose(ctx context.Context, repo *git.Repo, in Input, dryRun bool, report *reconcile.Report) error {
+func propose(ctx context.Context, repo *git.Repo, in Input, o Options, report *reconcile.Report) error {
 	tree, err := source.Working(ctx, repo)
 	if err != nil {
 		return err
 	}
 	in.Files.FS, in.Paths, in.Ignored = tree, tree.Paths(), tree.Ignored
 	proposal, err := Plan(in)
-	if err == nil && !dryRun {
+	if err == nil && !o.DryRun {
 		err = proposal.Write(repo.Root)
 	}
 	if err != nil {
 		return err
 	}
 	report.Findings = append(report.Findings, proposal.Findings...)
+	for _, u := range proposal.Units {
+		report.Sayf("found %s: unit %s, of kind %s", u.Dir, u.Name, u.Kind)
+	}
 	for _, file := range proposal.Files {
-		if dryRun {
+		if o.DryRun {
 			report.Sayf("would write %s:\n\n%s\n", in.Files.Display(file.Path), file.Content)
 		} else {
 			report.Sayf("wrote %s", in.Files.Display(file.Path))
@@ -71,9 +74,9 @@ func propose(ctx context.Context, repo *git.Repo, in Input, dryRun bool, report 
 	switch {
 	case len(proposal.Units) == 0:
 		report.Sayf("found no root module that lacks a unit")
-	case !dryRun:
-		report.Sayf("read the new manifests, deal with any warning, and commit them")
-		report.Next = "nyl plan"
+	case !o.DryRun:
+		report.Sayf("read the new units, deal with any warning, and commit")
+		report.Next = nextCommand(o.Dir, proposal.Findings)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,7 +45,7 @@ func inComment(r rune) rune {
 
 func (f *found) manifest() string {
 	var d document
-	for _, open := range f.Findings {
+	for _, open := range slices.DeleteFunc(slices.Clone(f.Findings), lacksLocks) {
 		d.comment(0, fmt.Sprintf("Check: %s: %s.", open.Position, open.Message))
 		d.comment(0, "  Fix: "+open.Hint+".")
 	}
@@ -53,6 +54,10 @@ func (f *found) manifest() string {
 	d.line(0, "metadata:")
 	d.line(1, "name: "+scalar(f.name))
 	d.line(0, "spec:")
+	if f.cannotRun() {
+		d.comment(1, "Until the point above is fixed, this keeps the unit out of the others' way.")
+		d.line(1, "enabled: false")
+	}
 	for _, field := range f.Fields {
 		d.comment(1, field.Comment)
 		d.field(1, field.Name, field.Value)

@@ -1,6 +1,6 @@
 // Package scaffold proposes a project for a repository that has none: nyl.toml,
-// and a unit for all that the drivers discover. It overwrites nothing, names no
-// kind, and lists what it could not decide instead of guessing.
+// and a unit for all that the drivers discover. It overwrites nothing, and
+// lists what it could not decide instead of guessing.
 package scaffold
 
 import (
@@ -87,10 +87,14 @@ func Plan(in Input) (Proposal, error) {
 	for _, f := range slices.DeleteFunc(slices.Clone(all), func(f *found) bool { return f.declared }) {
 		at := finding.Position{File: in.Files.Display(f.Dir)}
 		f.Findings = slices.Concat(f.Findings, f.untypedOutputs(at), f.sharedState(all, at)).Distinct()
+		if f.cannotRun() {
+			f.Findings = disabled(f.Findings, f.name)
+		}
 		proposal.Units = append(proposal.Units, Unit{f.name, f.kind, at.File})
 		proposal.Findings = append(proposal.Findings, f.Findings...)
 		documents = append(documents, f.manifest())
 	}
+	proposal.Findings = byRemedy(proposal.Findings)
 	if documents != nil {
 		proposal.Files = append(proposal.Files, File{freeManifest(in), []byte(strings.Join(documents, "---\n"))})
 	} else if len(all) == 0 && len(in.Existing) == 0 {
