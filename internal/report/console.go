@@ -51,8 +51,8 @@ type Console struct {
 	pending   strings.Builder
 	prompting bool
 	dropped   int
-	// drawn is the number of lines of the live view that are on the screen.
-	drawn int
+	// drawn is the live view that is on the screen.
+	drawn string
 
 	logs        unitLogs
 	total, done int
@@ -204,7 +204,7 @@ func (c *Console) flush() {
 	if c.prompting {
 		return
 	}
-	c.write(c.erase() + c.pending.String() + c.draw())
+	c.write(c.redraw(c.pending.String(), c.view()))
 	c.pending.Reset()
 }
 

@@ -7,35 +7,44 @@ import (
 	"strings"
 )
 
-// erase returns what takes the live view off the screen.
-func (c *Console) erase() string {
-	if c.drawn == 0 {
+// redraw returns what puts lines where the live view is, and a view below them.
+//
+// The cursor rests on an empty line above the view, so erasing needs no count of
+// its lines, which a resized window or an echoed key would make wrong.
+func (c *Console) redraw(lines, view string) string {
+	if lines == "" && view == c.drawn {
 		return ""
 	}
-	lines := c.drawn
-	c.drawn = 0
-	return fmt.Sprintf("\r\x1b[%dA\x1b[J", lines)
+	if c.drawn != "" {
+		lines = "\r\x1b[J" + lines
+	}
+	if c.drawn = view; view != "" {
+		lines += fmt.Sprintf("%s\r\x1b[%dA", view, strings.Count(view, "\n"))
+	}
+	return lines
 }
 
-// draw returns the live view. No line of it may wrap, nor the view scroll, or
-// erase would lose count.
-func (c *Console) draw() string {
+// view returns the live view, with a newline before each line. No line may wrap,
+// nor the view outgrow the window, or the cursor would not find its way back.
+func (c *Console) view() string {
 	if c.Size == nil || c.total == 0 {
 		return ""
 	}
 	columns, rows := c.Size()
+	if rows < 2 {
+		return ""
+	}
 	names := slices.Sorted(maps.Keys(c.active))
-	shown := names[:min(len(names), max(rows/2-1, 0))]
+	shown := names[:min(len(names), rows/2-1)]
 	nameWidth := 0
 	for _, name := range shown {
 		nameWidth = min(max(nameWidth, len(name)), max(columns/3, 4))
 	}
 	var view strings.Builder
-	view.WriteString(c.Style.paint(bold, clip(fmt.Sprintf("%d of %d done, %d running", c.done, c.total, len(names)), columns-1)) + "\n")
+	view.WriteString("\n" + c.Style.paint(bold, clip(fmt.Sprintf("%d of %d done, %d running", c.done, c.total, len(names)), columns-1)))
 	for _, name := range shown {
-		view.WriteString(clip(fmt.Sprintf("  %-*s  %s", nameWidth, clip(string(name), nameWidth), c.describe(c.active[name])), columns-1) + "\n")
+		view.WriteString("\n" + clip(fmt.Sprintf("  %-*s  %s", nameWidth, clip(string(name), nameWidth), c.describe(c.active[name])), columns-1))
 	}
-	c.drawn = len(shown) + 1
 	return view.String()
 }
 

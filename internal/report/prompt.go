@@ -57,7 +57,7 @@ func (c *Console) beginPrompt(question string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.flush()
-	c.write(c.erase() + question)
+	c.write(c.redraw(question, ""))
 	c.prompting = true
 }
 

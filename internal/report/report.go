@@ -27,12 +27,22 @@ func quiet(u *reconcile.UnitReport) bool {
 	return u.State == lifecycle.StateCurrent && !u.Executed && u.Changes == nil && len(u.Findings)+len(u.Reasons) == 0
 }
 
+// The outcomes of a unit that a command gave a new receipt.
+const (
+	applied   = "applied"
+	unchanged = "unchanged"
+)
+
 // outcome words a unit's state, and what this command did to bring it there.
 func outcome(u *reconcile.UnitReport) string {
-	if u.Executed && u.State == lifecycle.StateCurrent {
-		return "applied"
+	switch {
+	case !u.Executed || u.State != lifecycle.StateCurrent:
+		return string(u.State)
+	case u.Resources != nil && u.Changes != nil && *u.Changes == reconcile.Changes{}:
+		return unchanged
+	default:
+		return applied
 	}
-	return string(u.State)
 }
 
 // changesOf words a unit's plan; it is empty if there was none.
@@ -63,7 +73,8 @@ func tally(r *reconcile.Report) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
 		}
 	}
-	add("applied")
+	add(applied)
+	add(unchanged)
 	for _, state := range lifecycle.States() {
 		add(string(state))
 	}

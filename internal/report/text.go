@@ -8,6 +8,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
 	"nyl/internal/reconcile"
 	"nyl/internal/unit"
 )
@@ -101,9 +102,13 @@ func (s Style) closing(out *strings.Builder, r *reconcile.Report) {
 // unitDetails leaves out a next command that the run's own covers.
 func (s Style) unitDetails(out *strings.Builder, name unit.Name, u *reconcile.UnitReport, runNext string) {
 	fmt.Fprintf(out, "%s: %s\n", s.paint(bold, string(name)), s.paint(inkOf(u.State), outcome(u)))
+	past := ""
+	if u.Executed && u.State == lifecycle.StateCurrent {
+		past = "was due: "
+	}
 	for _, reason := range u.Reasons {
 		if !repeatsFinding(reason, u.Findings) {
-			fmt.Fprintf(out, "  %s\n", indent(reason, "    "))
+			fmt.Fprintf(out, "  %s%s\n", past, indent(reason, "    "))
 		}
 	}
 	s.plan(out, u)
@@ -147,8 +152,9 @@ func describeResource(resource reconcile.Resource) string {
 	return oneLine(text)
 }
 
+// findings gives neighbours with the same remedy one hint, after the last of them.
 func (s Style) findings(out *strings.Builder, findings finding.List, margin string) {
-	for _, f := range findings {
+	for i, f := range findings {
 		color, place := red, ""
 		if f.Severity == finding.SeverityWarning {
 			color = yellow
@@ -157,7 +163,7 @@ func (s Style) findings(out *strings.Builder, findings finding.List, margin stri
 			place = oneLine(f.Position.String()) + ": "
 		}
 		fmt.Fprintf(out, "%s%s %s%s\n", margin, s.paint(color, fmt.Sprintf("%s %s:", f.Severity, oneLine(string(f.Code)))), place, indent(f.Message, margin+"    "))
-		if f.Hint != "" {
+		if shared := i+1 < len(findings) && findings[i+1].Code == f.Code && findings[i+1].Hint == f.Hint; f.Hint != "" && !shared {
 			fmt.Fprintf(out, "%s  hint: %s\n", margin, indent(f.Hint, margin+"    "))
 		}
 	}
