@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,7 +95,7 @@ func (a *app) engineWith(o report.ConsoleOptions) *reconcile.Engine {
 	console := report.NewConsole(o)
 	a.signals.announceOn(console)
 	engine := &reconcile.Engine{Drivers: a.drivers, Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop, Now: time.Now}
-	if isTerminal(a.streams.In) && isTerminal(a.streams.Err) {
+	if isTerminal(a.streams.In) && isTerminal(a.streams.Err) && !unattended() {
 		engine.Prompter = console
 	}
 	return engine
@@ -102,7 +103,14 @@ func (a *app) engineWith(o report.ConsoleOptions) *reconcile.Engine {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func isCapableTerminal(file *os.File) bool { return isTerminal(file) && os.Getenv("TERM") != "dumb" }
+// unattended knows the CI systems that give a step a terminal with no one at it.
+func unattended() bool {
+	return slices.ContainsFunc([]string{"BUILDKITE", "CIRCLECI", "GITHUB_ACTIONS", "GITLAB_CI", "TRAVIS"}, func(name string) bool { return os.Getenv(name) == "true" })
+}
+
+func isCapableTerminal(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("TERM") != "dumb" && !unattended()
+}
 
 func styleOf(file *os.File) report.Style {
 	return report.Style{Color: isCapableTerminal(file) && os.Getenv("NO_COLOR") == ""}

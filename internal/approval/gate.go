@@ -80,6 +80,11 @@ func Judge(c Case) Verdict {
 	if review == "" {
 		review = reviewReason(c)
 	}
+	if c.Current && c.Plan.Inert && review == "" {
+		// There is nothing to apply, so nothing to approve, and an approval that was used already is no fault.
+		verdict.Ruling = Proceed
+		return verdict
+	}
 	verdict.Reason, verdict.Findings = withheld(c, review, verdict.Digest)
 	if verdict.Reason != "" {
 		verdict.Ruling = Wait

@@ -54,6 +54,9 @@ type Request struct {
 	Operation   Operation  `json:"operation"`
 	// Preview says that the plan will not be applied, so no native lock is taken.
 	Preview bool `json:"preview,omitempty"`
+	// Observe says that only an inert plan will be applied, so the execution may
+	// write nothing at all, and takes no native lock.
+	Observe bool `json:"observe,omitempty"`
 	// Fields has its references and the state folder filled in.
 	Fields  digest.Value `json:"fields"`
 	Outputs Outputs      `json:"outputs,omitempty"`

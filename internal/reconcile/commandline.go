@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"nyl/internal/approval"
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
@@ -84,6 +85,8 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 		return reconcile.with("--refresh").String()
 	case d.Action == lifecycle.ActionTeardown:
 		return reconcile.with("--allow-teardown").String()
+	case d.State == lifecycle.StateUncertain && e.ledger.get(name).Attempt.Operation == driver.OperationDestroy:
+		return e.command("teardown").unit(name).String()
 	case d.State == lifecycle.StateRetained:
 		return e.command("state", "forget").unit(name).String()
 	case d.State == lifecycle.StateRunning:

@@ -77,6 +77,7 @@ func (e *Engine) Reconcile(ctx context.Context, o ConvergeOptions) *Report {
 			env.forget()
 			err = c.keepRecords(ctx)
 		}
+		c.warnOfUnusedReview()
 		c.conclude(exitOfState)
 		return err
 	})

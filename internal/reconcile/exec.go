@@ -40,6 +40,7 @@ func (e *Engine) Exec(ctx context.Context, o ExecOptions) *Report {
 		if err != nil {
 			return err
 		}
+		j.byHand = true
 		if err := r.equip(); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"nyl/internal/approval"
 	"nyl/internal/digest"
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/unit"
@@ -33,7 +34,7 @@ type grants struct {
 }
 
 // of returns a unit's grant. A digest on the command line wins over the file's.
-func (g grants) of(name unit.Name) approval.Grant {
+func (g grants) of(name unit.Name, operation driver.Operation) approval.Grant {
 	named := g.named[name]
 	if g.review == nil || named.Digest != "" {
 		return named
@@ -41,7 +42,7 @@ func (g grants) of(name unit.Name) approval.Grant {
 	switch entry := g.review.Units[name]; {
 	case entry != nil && entry.ChangeDigest != "":
 		return approval.Grant{Given: true, Digest: entry.ChangeDigest}
-	case named.Given, entry != nil && entry.State == lifecycle.StateDeferred:
+	case named.Given, entry != nil && entry.State == lifecycle.StateDeferred && g.review.Command == "plan" && operation == driver.OperationApply:
 		return named
 	default:
 		return approval.Grant{Unreviewed: true}
@@ -50,7 +51,7 @@ func (g grants) of(name unit.Name) approval.Grant {
 
 // differences says how a plan departs from the reviewed one, if that is at hand.
 func (g grants) differences(name unit.Name, planned *UnitReport) []string {
-	if g.review == nil || g.review.Units[name] == nil || g.review.Units[name].ChangeDigest != g.of(name).Digest {
+	if g.review == nil || g.review.Units[name] == nil || g.review.Units[name].ChangeDigest != g.of(name, planned.Operation).Digest {
 		return nil
 	}
 	reviewed := g.review.Units[name]
@@ -59,6 +60,34 @@ func (g grants) differences(name unit.Name, planned *UnitReport) []string {
 		differences = append(differences, "the unit's inputs (another execution key)")
 	}
 	return differences
+}
+
+// flagValue returns a unit's --approve as the user gave it, or nothing.
+func (g grants) flagValue(name unit.Name) string {
+	switch grant := g.named[name]; {
+	case grant.Digest != "":
+		return string(name) + "=" + string(grant.Digest)
+	case grant.Given:
+		return string(name)
+	default:
+		return ""
+	}
+}
+
+// warnOfUnusedReview names the reviewed repairs that this run never planned.
+func (r *run) warnOfUnusedReview() {
+	if r.grants.review == nil {
+		return
+	}
+	for _, name := range r.report.Names() {
+		reviewed, entry := r.grants.review.Units[name], r.report.Units[name]
+		// A plan that was made for a key that already had its receipt is a repair, which only a flag brings about.
+		if reviewed != nil && reviewed.ChangeDigest != "" && !reviewed.State.Settled() && entry.State.Settled() && entry.Changes == nil &&
+			reviewed.LastSuccess.Equal(entry.LastSuccess) {
+			r.warn(finding.Warnf(CodeReviewFile, "the reviewed plan of %s was not carried out, because the unit is current", name).
+				WithHint("pass the --refresh or --replace that the plan was made with"))
+		}
+	}
 }
 
 func (e *environment) readGrants(a Approvals, selected []unit.Name) (grants, error) {

@@ -36,7 +36,9 @@ type job struct {
 	// provisional says that a producer is yet to be applied.
 	provisional bool
 	// confirm asks a person even for a plan that needs no approval.
-	confirm      bool
+	confirm bool
+	// byHand says that a person runs the tool, and no plan comes to the gate.
+	byHand       bool
 	holdAfter    *receipt.Note
 	replace      []string
 	rewriteState bool
@@ -46,6 +48,11 @@ type job struct {
 }
 
 func (j *job) name() unit.Name { return j.record.Name }
+
+// policyOf returns the strictest of the policies that bound a job.
+func (r *run) policyOf(j *job) unit.Policy {
+	return j.governing.Policy.Stricter(r.rules().Policy).Stricter(j.ceiling)
+}
 
 // recordedJob runs a unit from what its tool was last sent.
 func (r *run) recordedJob(operation driver.Operation, record *receipt.Record, entry *UnitReport) *job {
@@ -98,7 +105,8 @@ func (r *run) prepareWork(ctx context.Context, j *job) (worker.Job, error) {
 		Request: driver.Request{
 			Kind: j.record.Kind, Unit: string(j.name()), Environment: string(r.name), Key: j.inputs.Key,
 			Operation: j.operation, Preview: r.preview || j.operation == driver.OperationVerify,
-			Fields: j.sent.Bound.Fill(spec.Fields), Outputs: spec.Outputs, Secrets: driverSecrets,
+			Observe: r.policyOf(j) == unit.PolicyObserve && !j.byHand,
+			Fields:  j.sent.Bound.Fill(spec.Fields), Outputs: spec.Outputs, Secrets: driverSecrets,
 			Replace: j.replace, RewriteState: j.rewriteState,
 		},
 	}

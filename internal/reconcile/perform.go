@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"nyl/internal/approval"
@@ -31,6 +32,12 @@ func (r *run) perform(ctx context.Context, j *job) *driver.Plan {
 		r.failEarly(ctx, j, failed.Failure)
 		return nil
 	}
+	if faults := unreplaced(j, plan); faults != nil {
+		r.close(j, s)
+		j.entry.State, j.entry.exit = lifecycle.StateBlocked, ExitError
+		j.entry.Findings = append(j.entry.Findings, faults...)
+		return nil
+	}
 	approved, ok := r.gate(ctx, j, plan, checks)
 	if !ok {
 		r.close(j, s)
@@ -38,6 +45,17 @@ func (r *run) perform(ctx context.Context, j *job) *driver.Plan {
 	}
 	r.apply(ctx, j, s, plan, approved)
 	return &plan
+}
+
+// unreplaced finds the addresses of --replace that a plan leaves alone: the tools pass over a misspelt one.
+func unreplaced(j *job, plan driver.Plan) (faults finding.List) {
+	for _, address := range j.replace {
+		if !slices.ContainsFunc(plan.Changes, func(change driver.Change) bool { return change.Address == address }) {
+			faults = append(faults, usagef("--replace names %s, but %s has no such resource; nothing was applied", address, j.name()).
+				WithHint("give the whole address of one instance, with its module and its index"))
+		}
+	}
+	return faults
 }
 
 // abandon ends a unit that has no teardown. It passes the gate like any other.
@@ -58,10 +76,10 @@ func failureOf(err error) *driver.Failure {
 // gate rules on a plan, and asks a person if that can help. It reports whether to apply.
 func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worker.CheckResult) (receipt.Approval, bool) {
 	name, entry := j.name(), j.entry
-	grant := r.grants.of(name)
+	grant := r.grants.of(name, j.operation)
 	verdict := approval.Judge(approval.Case{
 		Subject: r.subjectOf(j), Plan: plan, Record: j.record, Scope: j.sent.Scope,
-		Policy: j.governing.Policy.Stricter(r.rules().Policy).Stricter(j.ceiling), Objections: objections(checks),
+		Policy: r.policyOf(j), Objections: objections(checks),
 		Rule: j.governing.Approval, Current: j.current, Review: r.renameSuspicion(j), Grant: grant,
 	})
 	if verdict.Ruling == approval.Fail {
@@ -72,7 +90,7 @@ func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worke
 	r.showPlan(j, plan)
 	entry.Findings = append(entry.Findings, verdict.Findings...)
 	approved := receipt.Approval{Digest: verdict.Digest, Reviewed: verdict.Reviewed}
-	mayAsk := !r.preview && r.Prompter != nil && grant.Digest == "" && r.grants.review == nil
+	mayAsk := !r.preview && r.Prompter != nil && grant.Digest == "" && !grant.Unreviewed
 	switch {
 	case verdict.Ruling == approval.Deny:
 		entry.State, entry.Next = lifecycle.StateBlocked, ""
@@ -168,7 +186,6 @@ func (r *run) await(j *job, verdict approval.Verdict) {
 	if verdict.ByDigest {
 		value += "=" + string(verdict.Digest)
 	}
-	entry.Next = r.again.with("--approve", value).String()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.approvable[name] = value
@@ -275,7 +292,8 @@ func (r *run) failEarly(ctx context.Context, j *job, failure *driver.Failure) {
 	certain := *failure
 	certain.Uncertain = false
 	r.showFailure(j, &certain)
-	if r.preview {
+	// A mistyped --replace is no failure of a unit that is current without it.
+	if r.preview || j.current && len(j.replace) > 0 && approval.GuardCode(failure.Findings) == "" {
 		return
 	}
 	record := r.ledger.get(j.name())

@@ -185,14 +185,24 @@ func (r *run) linkProducers(tasks map[unit.Name]*task) (joints []*task) {
 
 // conclude sets the report's exit status from its units', and its next command.
 func (r *run) conclude(exitOf func(*UnitReport) ExitCode) {
-	next := r.again
+	next, kept := r.again, r.again
 	for _, name := range r.report.Names() {
 		entry := r.report.Units[name]
 		r.report.ExitCode = r.report.ExitCode.worse(entry.exit).worse(exitOf(entry))
+		// An approval that is yet to be used stays in every command: without its digest, a unit would be unbound.
+		if r.approvable[name] == "" && !entry.State.Settled() && !entry.State.Gone() {
+			next, kept = next.option("--approve", r.grants.flagValue(name)), kept.option("--approve", r.grants.flagValue(name))
+		}
 		next = next.option("--approve", r.approvable[name])
 	}
 	if len(r.approvable) > 0 {
 		r.report.Next = next.String()
+	}
+	again := r.again.String()
+	for name, entry := range r.report.Units {
+		if value := r.approvable[name]; value != "" || entry.Next == again {
+			entry.Next = kept.option("--approve", value).String()
+		}
 	}
 }
 
