@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"nyl/internal/driver"
@@ -57,6 +58,10 @@ func (c *Console) beginPrompt(question string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.flush()
+	// What was typed before the plan was on the screen is no answer to it.
+	if file, ok := c.Answers.(*os.File); ok {
+		_ = flushInput(int(file.Fd())) // it fails only where there is no terminal
+	}
 	c.write(c.redraw(question, ""))
 	c.prompting = true
 }
