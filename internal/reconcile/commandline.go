@@ -1,15 +1,14 @@
 package reconcile
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"nyl/internal/approval"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
+	"nyl/internal/secret"
 	"nyl/internal/unit"
 )
 
@@ -18,17 +17,7 @@ type commandLine []string
 
 const reasonToFillIn = "what you checked"
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
-
-func (c commandLine) String() string {
-	words := slices.Clone(c)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
+func (c commandLine) String() string { return secret.ShellWords(c...) }
 
 func (c commandLine) with(words ...string) commandLine { return slices.Concat(c, words) }
 

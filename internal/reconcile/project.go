@@ -3,6 +3,8 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"io/fs"
+	"path"
 	"slices"
 	"sync"
 
@@ -110,6 +112,15 @@ func (p *project) loadManifests(ctx context.Context) error {
 		return err
 	}
 	p.manifests, p.isManifest = manifests, setOf(manifests.Manifests)
+	// What a linked manifest leads to is configuration too.
+	for _, file := range append([]string{path.Join(p.files.Project, unit.ConfigFile)}, manifests.Manifests...) {
+		if info, err := fs.Lstat(p.tree, file); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			targets, _ := p.tree.File(file) // it has just been read
+			for _, target := range targets {
+				p.isManifest[target.Path] = true
+			}
+		}
+	}
 	return nil
 }
 
@@ -153,9 +164,13 @@ func (p *project) chooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 		return "", err
 	}
 	if !slices.Contains(known, asked) {
-		return "", usagef("there is no environment %q", asked).WithHint("%s", finding.Suggest(asked, known))
+		return "", unknownEnvironment(asked, known)
 	}
 	return asked, nil
+}
+
+func unknownEnvironment(asked unit.EnvironmentName, known []unit.EnvironmentName) error {
+	return usagef("there is no environment %q", asked).WithHint("%s", finding.Suggest(asked, known))
 }
 
 // allEnvironments returns the declared environments and those left only in the state.

@@ -9,12 +9,15 @@ import (
 	"nyl/internal/unit"
 )
 
-// Validate makes every check that needs no tool, for all environments, or for
-// the one asked for. It reads local state, but never goes to a remote for it.
+// Validate makes every check that needs no tool, for all environments.
+// It reads local state, but never goes to a remote for it.
 func (e *Engine) Validate(ctx context.Context, o Options) *Report {
 	return e.inProject(ctx, "validate", o, func(p *project) error {
 		if err := p.note(p.manifests.Validate()); err != nil {
 			return err
+		}
+		if asked, known := o.Environment, p.manifests.EnvironmentNames(); asked != "" && !slices.Contains(known, asked) {
+			return unknownEnvironment(asked, known)
 		}
 		environments, err := p.environmentsOffline(ctx)
 		if err != nil {
