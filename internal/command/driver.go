@@ -39,6 +39,7 @@ func (kind) Describe(fields digest.Value, project driver.Files) (driver.Descript
 	description := driver.Description{
 		KeyFields:  s.keyFields(project),
 		Inputs:     driver.Inputs{Globs: s.globs, Files: namedFiles(s, project.FS)},
+		Origin:     s.origin(project),
 		Repeatable: s.Idempotent,
 		Verifies:   len(s.Verify) > 0,
 	}

@@ -49,6 +49,23 @@ func TestKeyFieldsHaveOneSpelling(t *testing.T) {
 	}
 }
 
+func TestOriginNamesTheCodeThatMustNotRunTwice(t *testing.T) {
+	migration := describe(t, `{"command":["x"],"workingDir":"db"}`).Origin
+	for fields, same := range map[string]bool{
+		`{"command":["x"],"workingDir":"./db/","values":{"unit":"renamed"}}`:     true,
+		`{"command":["x"],"workingDir":"db","idempotent":true,"teardown":["y"]}`: true,
+		`{"command":["x","y"],"workingDir":"db"}`:                                false,
+		`{"command":["x"]}`: false,
+	} {
+		if origin := describe(t, fields).Origin; origin == "" || (origin == migration) != same {
+			t.Errorf("%s has the origin %q, and the migration %q", fields, origin, migration)
+		}
+	}
+	if origin := describe(t, `{"command":["x"],"idempotent":true}`).Origin; origin != "" {
+		t.Errorf("a unit that is harmless to rename has the origin %q", origin)
+	}
+}
+
 func TestInputs(t *testing.T) {
 	for fields, want := range map[string][]string{
 		`{"command":["make","db","absent","","/make","../../x"]}`:                  nil,
@@ -88,7 +105,7 @@ func TestInspect(t *testing.T) {
 		_, faults := command.Driver().Inspect(driver.Subject{Fields: parse(t, fields), Project: project})
 		var got []string
 		for _, fault := range faults {
-			got = append(got, string(fault.Code) + " " + fault.Field)
+			got = append(got, string(fault.Code)+" "+fault.Field)
 		}
 		if strings.Join(got, ", ") != want {
 			t.Errorf("%s: got %q, want %q", fields, got, want)

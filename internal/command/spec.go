@@ -80,6 +80,16 @@ func (s spec) keyFields(project driver.Files) digest.Value {
 	return digest.Object(fields)
 }
 
+// origin is what a renamed unit has in common with its old self. Of the key's
+// fields it takes those that name the code, since the others often hold a unit's
+// name. It is empty where a rename does no harm: nothing is repeated or undone.
+func (s spec) origin(project driver.Files) string {
+	if s.Idempotent && len(s.Teardown) == 0 {
+		return ""
+	}
+	return string(digest.Of(digest.Array(digest.Strings(s.Command), digest.String(project.Display(s.folder)))))
+}
+
 // spell gives a set of globs its one spelling.
 func spell(globs []driver.Input, project driver.Files) []string {
 	quoted := driver.Files{Project: driver.QuoteGlob(project.Project)}
