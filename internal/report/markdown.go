@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nyl/internal/driver"
+	"nyl/internal/lifecycle"
 	"nyl/internal/reconcile"
 	"nyl/internal/secret"
 	"nyl/internal/unit"
@@ -47,7 +48,7 @@ func Markdown(w io.Writer, r *reconcile.Report) error {
 		names := notable(r)
 		c.summary(r, names)
 		c.command(r.Next)
-		c.graph(r)
+		c.graph(r, names)
 		c.details(r, names)
 	}
 	if len(c.cuts) > 0 {
@@ -68,7 +69,7 @@ func notable(r *reconcile.Report) []unit.Name {
 }
 
 func destructive(u *reconcile.UnitReport) bool {
-	return u.Operation == driver.OperationDestroy || u.Changes != nil && u.Changes.Destructive()
+	return u.State == lifecycle.StatePendingTeardown || u.Operation == driver.OperationDestroy || u.Changes != nil && u.Changes.Destructive()
 }
 
 func (c *comment) summary(r *reconcile.Report, names []unit.Name) {
@@ -82,16 +83,25 @@ func (c *comment) summary(r *reconcile.Report, names []unit.Name) {
 		u := r.Units[name]
 		changes := changesOf(u)
 		if destructive(u) {
-			changes = "⚠️ **" + changes + "**"
+			changes = "⚠️ **" + cmp.Or(changes, "teardown") + "**"
 		}
 		row := fmt.Sprintf("| %s | %s | %s |\n", codeSpan(string(name)), outcome(u), changes)
 		if c.Len()+len(row) > limit {
-			c.cuts = append(c.cuts, fmt.Sprintf("%d rows of the table", len(names)-i))
+			c.cuts = append(c.cuts, cutRows(r, names[i:]))
 			break
 		}
 		c.WriteString(row)
 	}
 	c.WriteString("\n")
+}
+
+func cutRows(r *reconcile.Report, names []unit.Name) string {
+	text := fmt.Sprintf("%d rows of the table", len(names))
+	harmless := slices.DeleteFunc(slices.Clone(names), func(name unit.Name) bool { return destructive(r.Units[name]) })
+	if harmful := len(names) - len(harmless); harmful > 0 {
+		text += fmt.Sprintf(", **%d of them destructive**", harmful)
+	}
+	return text
 }
 
 // command is shown whole or not at all: half of it would approve something else.
@@ -105,12 +115,23 @@ func (c *comment) command(next string) {
 	}
 }
 
-func (c *comment) graph(r *reconcile.Report) {
+// graph shows all units or, if they are too many, the notable ones.
+func (c *comment) graph(r *reconcile.Report, notable []unit.Name) {
 	if block := fenced("mermaid", mermaid(r)); len(block) <= graphBudget {
 		c.WriteString(block)
-	} else {
-		c.cuts = append(c.cuts, "the graph")
+		return
 	}
+	part := &reconcile.Report{Units: map[unit.Name]*reconcile.UnitReport{}}
+	for _, name := range notable {
+		part.Units[name] = r.Units[name]
+	}
+	block := fenced("mermaid", mermaid(part))
+	if len(notable) == 0 || len(block) > graphBudget {
+		c.cuts = append(c.cuts, "the graph")
+		return
+	}
+	c.WriteString(block)
+	c.cuts = append(c.cuts, fmt.Sprintf("%d current units of the graph", len(r.Units)-len(notable)))
 }
 
 // details shares what room is left among the units; a short one leaves more for the long.
@@ -126,9 +147,7 @@ func (c *comment) details(r *reconcile.Report, names []unit.Name) {
 			names = names[:i]
 			break
 		}
-		var text strings.Builder
-		Style{}.unitDetails(&text, name, u, r.Next)
-		texts[name], frames[name] = text.String()+u.Diff, frame
+		texts[name], frames[name] = detailsOf(name, u, r.Next), frame
 	}
 	blocks, shortened := map[unit.Name]string{}, 0
 	for i, name := range slices.SortedStableFunc(slices.Values(names), func(a, b unit.Name) int { return cmp.Compare(len(texts[a]), len(texts[b])) }) {
@@ -143,6 +162,19 @@ func (c *comment) details(r *reconcile.Report, names []unit.Name) {
 	if shortened > 0 {
 		c.cuts = append(c.cuts, fmt.Sprintf("the end of the diff of %d of the units", shortened))
 	}
+}
+
+// detailsOf puts the long parts last, so that a cut spares the reasons, the digest and the findings.
+func detailsOf(name unit.Name, u *reconcile.UnitReport, runNext string) string {
+	var text strings.Builder
+	brief := *u
+	brief.Resources = nil
+	Style{}.unitDetails(&text, name, &brief, runNext)
+	if len(u.Resources) > 0 {
+		Style{}.plan(&text, &reconcile.UnitReport{Resources: u.Resources})
+		text.WriteString("\n")
+	}
+	return text.String() + u.Diff
 }
 
 const detailsEnd = "</details>\n\n"
