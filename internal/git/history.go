@@ -53,6 +53,22 @@ func (r *Repo) Has(ctx context.Context, id string) (bool, error) {
 	return err == nil, err
 }
 
+// Missing returns the ids of the trees and files that the clone lacks below these
+// commits or trees, their history aside. It fails if it lacks one of those itself.
+func (r *Repo) Missing(ctx context.Context, roots ...string) ([]string, error) {
+	out, err := r.Run(ctx, Call{
+		Args:  []string{"rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "--stdin"},
+		Stdin: []byte(strings.Join(roots, "\n") + "\n"),
+	})
+	var missing []string
+	for line := range strings.SplitSeq(string(out), "\n") {
+		if id, ok := strings.CutPrefix(line, "?"); ok {
+			missing = append(missing, id)
+		}
+	}
+	return missing, err
+}
+
 // Reaches reports whether ancestor is tip or lies in its history, as far as the
 // clone knows: an absent commit reaches nothing, and nothing reaches it.
 func (r *Repo) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 )
@@ -71,13 +73,14 @@ func (m *Remote) URL() string {
 // giveUpOnSilence ends a transfer over HTTP that has stalled for a minute.
 var giveUpOnSilence = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"}
 
-func (m *Remote) run(ctx context.Context, args ...string) ([]byte, error) {
-	return m.repo.Run(ctx, Call{Args: slices.Concat(m.settings, giveUpOnSilence, durably, args)})
+func (m *Remote) run(ctx context.Context, call Call) ([]byte, error) {
+	call.Args = slices.Concat(m.settings, giveUpOnSilence, durably, call.Args)
+	return m.repo.Run(ctx, call)
 }
 
 // Branches returns the remote's branches whose full names begin with prefix.
 func (m *Remote) Branches(ctx context.Context, prefix string) (Refs, error) {
-	out, err := m.run(ctx, "ls-remote", "--heads", alias, prefix+"*")
+	out, err := m.run(ctx, Call{Args: []string{"ls-remote", "--heads", alias, prefix + "*"}})
 	refs := parseRefs(string(out))
 	for name := range refs {
 		// The pattern also matches the tail of a longer name.
@@ -98,9 +101,11 @@ const (
 	WholeHistory  Depth = "--unshallow"
 )
 
+var fetchQuietly = []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"}
+
 // Fetch brings commits, and all that they need, into the object store.
 func (m *Remote) Fetch(ctx context.Context, depth Depth, commits ...CommitID) error {
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"}
+	args := slices.Clone(fetchQuietly)
 	if depth != KeepDepth {
 		args = append(args, string(depth))
 	}
@@ -111,7 +116,25 @@ func (m *Remote) Fetch(ctx context.Context, depth Depth, commits ...CommitID) er
 		}
 		args = append(args, string(commit))
 	}
-	_, err := m.run(ctx, args...)
+	_, err := m.run(ctx, Call{Args: args})
+	return err
+}
+
+// FetchFiles brings in one go the files of a commit that a partial clone has left
+// out. Git would fetch them one at a time, as they are read.
+func (m *Remote) FetchFiles(ctx context.Context, commit CommitID) error {
+	if promised, _ := fs.Glob(os.DirFS(m.repo.CommonDir), "objects/pack/*.promisor"); len(promised) == 0 { // the pattern is valid
+		return nil
+	}
+	missing, err := m.repo.Missing(ctx, string(commit))
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	// Told of the commit, the server would take its files for present.
+	_, err = m.run(ctx, Call{
+		Args:  slices.Concat([]string{"-c", "fetch.negotiationAlgorithm=noop"}, fetchQuietly, []string{"--stdin", "--", alias}),
+		Stdin: []byte(strings.Join(missing, "\n") + "\n"),
+	})
 	return err
 }
 
@@ -141,6 +164,6 @@ func (m *Remote) push(ctx context.Context, atomicity string, updates ...RefUpdat
 		args = append(args, fmt.Sprintf("--force-with-lease=%s:%s", u.Name, u.Old))
 		refspecs = append(refspecs, fmt.Sprintf("%s:%s", u.New, u.Name))
 	}
-	_, err := m.run(ctx, append(args, refspecs...)...)
+	_, err := m.run(ctx, Call{Args: append(args, refspecs...)})
 	return err
 }

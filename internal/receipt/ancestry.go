@@ -2,10 +2,8 @@ package receipt
 
 import (
 	"context"
-	"maps"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -182,37 +180,4 @@ func sourceTips(refs git.Refs, prefix string) []git.CommitID {
 		}
 	}
 	return union(tips, nil)
-}
-
-// sourceRemote returns the remote that the source comes from, or nil if the clone has none.
-func (s *Store) sourceRemote(ctx context.Context) (*git.Remote, error) {
-	remotes, err := s.at.Repo.Remotes(ctx)
-	if err != nil || len(remotes) == 0 {
-		return nil, err
-	}
-	all := slices.Sorted(maps.Keys(remotes))
-	if name := s.at.Repository; remotes[name] != nil && name != "origin" && len(all) > 1 {
-		if s.holdsSource(ctx, name) {
-			return remotes[name], nil
-		}
-		all = slices.DeleteFunc(all, func(other string) bool { return other == name })
-	}
-	switch {
-	case remotes["origin"] != nil:
-		return remotes["origin"], nil
-	case len(all) == 1:
-		return remotes[all[0]], nil
-	}
-	return nil, finding.Errorf(CodeUnreachable, "can't tell which remote holds the source: %s", strings.Join(all, ", ")).
-		WithHint("name it origin, with `git remote rename`")
-}
-
-// holdsSource reports whether a branch fetched from a remote shares history with HEAD.
-func (s *Store) holdsSource(ctx context.Context, remote string) bool {
-	prefix := "refs/remotes/" + remote + "/"
-	tracking, _ := s.at.Repo.ListRefs(ctx, prefix) // what can't be listed is no evidence
-	return slices.ContainsFunc(sourceTips(tracking, prefix), func(tip git.CommitID) bool {
-		shares, _ := s.at.Repo.SharesHistory(ctx, tip)
-		return shares
-	})
 }

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -39,16 +41,10 @@ func encode[T any](document T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// decodeStrictly refuses unknown and repeated names. Most of a run with nothing to do is spent here.
 func decodeStrictly[T any](content []byte) (document T, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(content))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&document); err != nil {
-		return document, err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return document, errors.New("text follows the JSON document")
-	}
-	return document, nil
+	err = jsonv2.Unmarshal(content, &document, jsonv2.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	return document, err
 }
 
 // decodeVersioned reads a document that states its format version.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -67,6 +69,9 @@ func (s *Store) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v 
 	if s.Shared() {
 		return s.checkPublished(ctx, env, v)
 	}
+	if len(v.clone) == 0 {
+		return s.checkNotRenamed(ctx)
+	}
 	witness := s.names().asShared().seen(env)
 	if v.clone[witness] == "" && v.tips[s.names().state(env)] == "" {
 		for ref := range v.clone {
@@ -80,6 +85,25 @@ func (s *Store) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v 
 	}
 	return finding.Errorf(CodeDiverged, "environment %q has a shared state, but state.repository is not set", env).
 		WithHint("set it again in nyl.toml; or go on alone with a copy: `git update-ref %s %s && git update-ref -d %[2]s`", s.names().state(env), witness)
+}
+
+// checkNotRenamed refuses a project with no state whose folder has units on record
+// under another name: they would all be created again.
+func (s *Store) checkNotRenamed(ctx context.Context) error {
+	others, err := s.at.Repo.ListRefs(ctx, string(names{project: "*"}.state("*")))
+	for _, ref := range slices.Sorted(maps.Keys(others)) {
+		// Another project's state that can't be read is that project's concern.
+		content, _ := s.at.Repo.ReadObject(ctx, string(others[ref])+":"+headerFile)
+		h, _ := decodeVersioned[Header](content)
+		if h.Folder != s.at.Folder || h.Project == s.at.Project {
+			continue
+		}
+		if hasUnits, _ := s.at.Repo.Has(ctx, string(others[ref])+":"+unitsFolder); hasUnits {
+			return finding.Errorf(CodeForeign, "the project in this folder is recorded as %q, and project.name is now %q", h.Project, s.at.Project).
+				WithHint("restore project.name in nyl.toml; or, to have nyl forget the units of environment %q, run `git update-ref -d %s`", h.Environment, ref)
+		}
+	}
+	return err
 }
 
 // checkPublished refuses local state that the shared state does not hold.

@@ -147,3 +147,21 @@ func TestAbsentRemoteIsNotEmpty(t *testing.T) {
 	wantCode(t, readError(t, s), CodeUnreachable)
 	wantCode(t, readError(t, open(t, repo, "orign")), CodeUnreachable)
 }
+
+func TestAMisspeltProjectNameIsNoNewProject(t *testing.T) {
+	t.Parallel()
+	repo := newProject(t)
+	s := open(t, repo, "")
+	write(t, s, put(record("a")))
+	named := func(folder string) *Store {
+		return must(Open(t.Context(), Location{Repo: s.at.Repo, Project: "mian", Folder: folder}))(t)
+	}
+	wantUnits(t, named("another"))
+	hint := findingOf(t, readError(t, named(".")), CodeForeign).Hint
+
+	write(t, s, Change{Subject: "tear down", Delete: []unit.Name{"a"}})
+	wantUnits(t, named("."))
+	write(t, s, put(record("a")))
+	follow(t, repo, hint)
+	wantUnits(t, named("."))
+}

@@ -113,6 +113,11 @@ func lock(t testing.TB, s *Store) *Writer {
 	return w
 }
 
+func holderOf(t *testing.T, s *Store) *Holder {
+	t.Helper()
+	return must(s.holderIn(t.Context(), prod, must(s.survey(t.Context()))(t)))(t)
+}
+
 func record(name unit.Name) *Record { return &Record{Name: name, UID: "u1", Kind: "Command"} }
 
 func sent(name unit.Name, source Source) *Record {

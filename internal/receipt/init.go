@@ -19,6 +19,8 @@ type marker struct {
 	Project       unit.ProjectName `json:"project"`
 	Origin        string           `json:"origin,omitempty"`
 	FirstCommit   git.CommitID     `json:"firstCommit,omitempty"`
+
+	commit git.CommitID
 }
 
 // Init readies shared state, and moves the local state of every environment
@@ -29,6 +31,7 @@ func (s *Store) Init(ctx context.Context, who string, declared []unit.Environmen
 		return nil, finding.Errorf(CodeUninitialised, "there is no shared state to initialise: state.repository is not set").
 			WithHint("set it in nyl.toml, for example to \"origin\"; local state starts by itself")
 	}
+	defer s.sight(nil)
 	v, err := s.list(ctx)
 	if err != nil {
 		return nil, err
@@ -153,7 +156,7 @@ func (s *Store) checkMarker(ctx context.Context, commit git.CommitID) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if commit == s.vouched {
+	if commit == s.vouched.commit {
 		return nil
 	}
 	var m marker
@@ -173,7 +176,8 @@ func (s *Store) checkMarker(ctx context.Context, commit git.CommitID) error {
 			WithHint("set another project.name; or, if this repository has replaced that one, run `git push %s :%s` and `nyl state init`",
 				s.pushTarget(), s.names().marker())
 	}
-	s.vouched = commit
+	m.commit = commit
+	s.vouched = m
 	return nil
 }
 

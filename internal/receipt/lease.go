@@ -126,10 +126,7 @@ func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.Environ
 	case !found.lapsed() && watched.age(l.tip) < l.term:
 		return nil, busyError{env: env, holder: found.Holder}
 	}
-	snap, err := s.load(ctx, env, v)
-	if err == nil {
-		err = s.checkOtherSide(ctx, env, v)
-	}
+	snap, err := s.checked(ctx, env, v)
 	if err != nil {
 		return nil, err
 	}

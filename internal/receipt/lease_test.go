@@ -41,7 +41,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	if got := must(s.Read(t.Context(), prod))(t).Records["counter"].Revision; got != racers {
 		t.Errorf("counted %d, want %d", got, racers)
 	}
-	if holder := must(s.Holder(t.Context(), prod))(t); holder != nil {
+	if holder := holderOf(t, s); holder != nil {
 		t.Errorf("%v still holds the lease", holder)
 	}
 }
@@ -95,11 +95,11 @@ func TestDeadHolderInThisCloneIsReplacedAtOnce(t *testing.T) {
 	t.Parallel()
 	_, repo, s := newShared(t)
 	dead, other := lock(t, s), open(t, repo, "origin")
-	if must(other.Holder(t.Context(), prod))(t) == nil {
+	if holderOf(t, other) == nil {
 		t.Fatal("a live holder is not seen")
 	}
 	check(t, dead.lock.release())
-	if holder := must(other.Holder(t.Context(), prod))(t); holder != nil {
+	if holder := holderOf(t, other); holder != nil {
 		t.Fatalf("%v seems alive", holder)
 	}
 	write(t, other, put(record("a")))
@@ -185,7 +185,8 @@ func TestReadersNeedNoWriteAccessAndNeverCollide(t *testing.T) {
 			if err != nil || state.Records["a"] == nil {
 				t.Errorf("got %v, %v", state, err)
 			}
-			if holder, err := reader.Holder(t.Context(), prod); holder == nil {
+			v, _ := reader.survey(t.Context())
+			if holder, err := reader.holderIn(t.Context(), prod, v); holder == nil {
 				t.Errorf("no holder: %v", err)
 			}
 		})
@@ -220,4 +221,39 @@ func TestTheUsersCloneIsLeftAlone(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(repo.Dir, ".git/FETCH_HEAD")); err == nil {
 		t.Error("FETCH_HEAD was written")
 	}
+}
+
+func TestOpenAttemptsAreLiveWhileTheirRunIs(t *testing.T) {
+	t.Parallel()
+	server, _, s := newShared(t)
+	reader, begun := open(t, server.Clone(), "origin"), record("a")
+	begun.Attempt = &Attempt{ID: "one"}
+	w := lock(t, s)
+	check(t, w.Commit(t.Context(), put(begun)))
+	if !must(reader.Read(t.Context(), prod))(t).Live {
+		t.Error("the attempt of a run that holds the lease is not live")
+	}
+	check(t, w.Close())
+	if must(reader.Read(t.Context(), prod))(t).Live {
+		t.Error("the attempt of a run that has ended is live")
+	}
+
+	// A reader's look at the refs may be older than the attempt's end.
+	must(reader.Environments(t.Context()))(t)
+	must(reader.Environments(t.Context()))(t)
+	write(t, s, put(record("a")))
+	if must(reader.Read(t.Context(), prod))(t).Records["a"].Attempt != nil {
+		t.Error("an attempt that was closed is taken for lost")
+	}
+}
+
+func TestOneLookServesEveryEnvironment(t *testing.T) {
+	t.Parallel()
+	server, _, s := newShared(t)
+	write(t, s, put(record("a")))
+	must(s.Environments(t.Context()))(t)
+	server.GoAway()
+	wantUnits(t, s, "a")
+	must(s.Read(t.Context(), "staging"))(t)
+	wantCode(t, readError(t, s), CodeUnreachable)
 }

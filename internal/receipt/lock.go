@@ -114,18 +114,14 @@ func (s *Store) tryLock(ctx context.Context, env unit.EnvironmentName, options L
 	return w, nil
 }
 
-// Holder returns the environment's live writer, or nil.
-func (s *Store) Holder(ctx context.Context, env unit.EnvironmentName) (*Holder, error) {
-	if err := checkEnvironment(env); err != nil {
-		return nil, err
-	}
+// holderIn returns the environment's live writer, or nil.
+func (s *Store) holderIn(ctx context.Context, env unit.EnvironmentName, v view) (*Holder, error) {
 	if !s.Shared() {
 		return s.cloneHolder(ctx, env)
 	}
-	v, err := s.survey(ctx)
 	commit := v.tips[s.names().lease(env)]
-	if err != nil || commit == "" {
-		return nil, err
+	if commit == "" {
+		return nil, nil
 	}
 	found, err := s.readLease(ctx, env, commit)
 	if err != nil || found.lapsed() {
@@ -142,8 +138,11 @@ func (s *Store) Holder(ctx context.Context, env unit.EnvironmentName) (*Holder, 
 // BreakLease takes the lease from its holder, who can write nothing more, and
 // returns that holder, or nil if there was none. A file lock can't be broken.
 func (s *Store) BreakLease(ctx context.Context, env unit.EnvironmentName, note Note) (*Holder, error) {
+	if err := checkEnvironment(env); err != nil {
+		return nil, err
+	}
 	if !s.Shared() {
-		holder, err := s.Holder(ctx, env)
+		holder, err := s.cloneHolder(ctx, env)
 		if holder == nil {
 			return nil, err
 		}

@@ -14,41 +14,6 @@ import (
 	"nyl/internal/unit"
 )
 
-// view is the project's refs at one moment.
-type view struct {
-	// clone is what the clone keeps and remembers.
-	clone git.Refs
-	// tips is the refs that hold the state, here or on the remote.
-	tips git.Refs
-}
-
-// list takes the clone's memory first, so that it is never newer than the tips.
-func (s *Store) list(ctx context.Context) (v view, err error) {
-	n := s.names()
-	if v.clone, err = s.at.Repo.ListRefs(ctx, n.asLocal().prefix(), n.seenPrefix(), n.trackingPattern()); err != nil {
-		return v, err
-	}
-	listTips := func() (err error) {
-		v.tips, err = s.tips(ctx)
-		return err
-	}
-	if s.Shared() {
-		err = s.reach(ctx, s.remote, listTips)
-	} else {
-		err = listTips()
-	}
-	return v, err
-}
-
-// survey lists the refs of a project that is ready for use.
-func (s *Store) survey(ctx context.Context) (view, error) {
-	v, err := s.list(ctx)
-	if err != nil || !s.Shared() {
-		return v, err
-	}
-	return v, s.checkMarker(ctx, v.tips[s.names().marker()])
-}
-
 // snapshot is a state commit, decoded. It never changes.
 type snapshot struct {
 	commit  git.CommitID
@@ -77,20 +42,35 @@ func (snap *snapshot) state() *State {
 	return &State{Header: snap.header, Records: maps.Clone(snap.records), Commit: snap.commit}
 }
 
-// current returns an environment's state, once all checks have passed.
+func (snap *snapshot) hasOpenAttempt() bool {
+	for _, r := range snap.records {
+		if r.Attempt != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// current returns an environment's state as it is now.
 func (s *Store) current(ctx context.Context, env unit.EnvironmentName) (*snapshot, view, error) {
 	if err := checkEnvironment(env); err != nil {
 		return nil, view{}, err
 	}
-	v, err := s.survey(ctx)
+	v, err := s.surveyAnew(ctx, env)
 	if err != nil {
 		return nil, v, err
 	}
+	snap, err := s.checked(ctx, env, v)
+	return snap, v, err
+}
+
+// checked returns the state that a view shows, once all checks have passed.
+func (s *Store) checked(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
 	snap, err := s.load(ctx, env, v)
 	if err != nil {
-		return nil, v, err
+		return nil, err
 	}
-	return snap, v, s.checkOtherSide(ctx, env, v)
+	return snap, s.checkOtherSide(ctx, env, v)
 }
 
 // load reads the state that a view shows, and checks that it is this project's

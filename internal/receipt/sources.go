@@ -192,10 +192,10 @@ func (s *Store) obtain(ctx context.Context, env unit.EnvironmentName, wanted []g
 // whole reports whether the clone has the trees with all their files. A tree
 // alone proves nothing while another process is unpacking it.
 func (s *Store) whole(ctx context.Context, trees []git.TreeID) bool {
-	var list []byte
-	for _, tree := range trees {
-		list = fmt.Appendf(list, "%s\n", tree)
+	roots := make([]string, len(trees))
+	for i, tree := range trees {
+		roots[i] = string(tree)
 	}
-	_, err := s.at.Repo.Run(ctx, git.Call{Args: []string{"rev-list", "--objects", "--quiet", "--stdin"}, Stdin: list})
-	return err == nil
+	missing, err := s.at.Repo.Missing(ctx, roots...)
+	return err == nil && len(missing) == 0
 }

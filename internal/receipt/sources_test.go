@@ -79,3 +79,28 @@ func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
 		t.Errorf("got %s commits", count)
 	}
 }
+
+func TestAPartialCloneFetchesItsFilesInOneGo(t *testing.T) {
+	t.Parallel()
+	server, repo, s := newShared(t)
+	server.Bare.Git("config", "uploadpack.allowFilter", "true")
+	repo.Git("checkout", "-q", "-b", "unpushed")
+	for _, r := range manyRecords("file", 20) {
+		repo.Write("folder/"+string(r.Name), string(r.Name))
+	}
+	source := commitSource(repo, "one")
+	write(t, s, put(append(manyRecords("unit", 20), sent("a", source))...))
+
+	for _, filter := range []string{"blob:none", "tree:0"} {
+		clone := server.Clone("--filter=" + filter)
+		reader := open(t, clone, server.URL)
+		must(reader.Environments(t.Context()))(t)
+		// Whatever git fetched by itself would come from origin.
+		clone.Git("remote", "set-url", "origin", testenv.TempDir(t))
+		if records := must(reader.Read(t.Context(), prod))(t).Records; len(records) != 21 {
+			t.Fatalf("%s: got %d records", filter, len(records))
+		}
+		check(t, reader.FetchSource(t.Context(), prod, source))
+		clone.Git("archive", "--output=source.tar", string(source.Tree))
+	}
+}

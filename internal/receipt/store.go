@@ -37,7 +37,9 @@ type Store struct {
 	// latest spares a second read the decoding of unchanged records.
 	latest map[unit.EnvironmentName]*snapshot
 	// vouched is the project marker that was found to be this project's.
-	vouched git.CommitID
+	vouched marker
+	// last is the latest survey, until the store writes.
+	last *sighting
 }
 
 // Open finds the store. It reaches no remote and writes nothing.
@@ -86,22 +88,43 @@ type State struct {
 	Records map[unit.Name]*Record
 	// Commit is empty if nothing is stored yet.
 	Commit git.CommitID
+	// Live says that there are open attempts, and that their run still lives.
+	Live bool
 }
 
-// Read returns an environment's state as it is now. It takes no lock, and needs
-// only read access.
+// Read returns an environment's state. It takes no lock, and needs only read
+// access. Reading several costs one look at the refs; reading one again looks again.
 func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, error) {
-	snap, _, err := s.current(ctx, env)
-	if err != nil {
+	if err := checkEnvironment(env); err != nil {
 		return nil, err
 	}
-	return snap.state(), nil
+	var unattended git.CommitID
+	for {
+		v, err := s.surveyFor(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		snap, err := s.checked(ctx, env, v)
+		if err != nil {
+			return nil, err
+		}
+		state := snap.state()
+		if !snap.hasOpenAttempt() || snap.commit == unattended {
+			return state, nil
+		}
+		holder, err := s.holderIn(ctx, env, v)
+		if state.Live = holder != nil; state.Live || err != nil {
+			return state, err
+		}
+		// The run may have closed its attempts and ended since the state was read.
+		unattended = snap.commit
+	}
 }
 
 // Environments returns those that have a state, or ought to: Read explains one
 // that has lost it.
 func (s *Store) Environments(ctx context.Context) ([]unit.EnvironmentName, error) {
-	v, err := s.survey(ctx)
+	v, err := s.surveyFor(ctx, "")
 	if err != nil {
 		return nil, err
 	}

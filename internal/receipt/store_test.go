@@ -46,7 +46,7 @@ func TestOneLocalWriter(t *testing.T) {
 	if busy := findingOf(t, err, CodeBusy); !strings.Contains(busy.Message, "ada (reconcile") {
 		t.Errorf("the holder is not named: %v", busy)
 	}
-	if holder := must(other.Holder(t.Context(), prod))(t); holder == nil || holder.Who != "ada" {
+	if holder := holderOf(t, other); holder == nil || holder.Who != "ada" {
 		t.Errorf("got holder %v", holder)
 	}
 	next := must(other.Lock(t.Context(), prod, LockOptions{Wait: patience, Waiting: func(Holder) { check(t, w.Close()) }}))(t)
@@ -65,7 +65,7 @@ func TestLookingIsNotWriting(t *testing.T) {
 	defer stop()
 	looker.Go(func() {
 		for range 3000 {
-			_, _ = s.Holder(ctx, prod)
+			_, _ = s.cloneHolder(ctx, prod)
 		}
 	})
 	for range 50 {

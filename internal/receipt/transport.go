@@ -74,13 +74,18 @@ func (s *Store) tips(ctx context.Context) (git.Refs, error) {
 	return s.at.Repo.ListRefs(ctx, s.names().prefix())
 }
 
-// fetch brings commits of shared state into the clone. It does so even if they
-// seem to be there, since another process may be half-way through unpacking them.
-func (s *Store) fetch(ctx context.Context, commits ...git.CommitID) error {
+// fetch brings a commit of shared state into the clone. It does so even if it
+// seems to be there, since another process may be half-way through unpacking it.
+func (s *Store) fetch(ctx context.Context, commit git.CommitID) error {
 	if !s.Shared() {
 		return nil
 	}
-	return s.reach(ctx, s.remote, func() error { return s.remote.Fetch(ctx, git.KeepDepth, commits...) })
+	return s.reach(ctx, s.remote, func() error {
+		if err := s.remote.Fetch(ctx, git.KeepDepth, commit); err != nil {
+			return err
+		}
+		return s.remote.FetchFiles(ctx, commit)
+	})
 }
 
 // readFile reads a file of a commit on the remote, which is fetched if need be.
@@ -99,6 +104,7 @@ func (s *Store) readFile(ctx context.Context, commit git.CommitID, path string) 
 // publish stores a batch and then makes the updates, each a compare-and-swap.
 // It fails with errConflict if another writer came first.
 func (s *Store) publish(ctx context.Context, tries int, batch *git.Batch, updates ...git.RefUpdate) error {
+	defer s.sight(nil)
 	if err := batch.Store(ctx); err != nil {
 		return s.writeFailure(err)
 	}
