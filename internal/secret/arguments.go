@@ -1,6 +1,23 @@
 package secret
 
-import "strings"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// ShellWords joins words so that a user can paste them into a shell, whatever they hold.
+func ShellWords(words ...string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
 
 // MaskArguments returns a command line that may be recorded. Beside the known
 // secrets it hides the value of every -var, since nothing marks those, and of

@@ -27,7 +27,7 @@ func (s *Store) fromSops(ctx context.Context, key string) (string, error) {
 		if nearest := finding.Nearest(key, document.Names()); nearest != "" && nearest != key {
 			return "", missing.WithHint("did you mean %q?", nearest)
 		}
-		return "", missing.WithHint("add it with: sops edit %s", s.config.Path)
+		return "", missing.WithHint("add it with: %s", ShellWords("sops", "edit", s.config.Path))
 	}
 	return value.Text(), nil
 }
@@ -40,7 +40,8 @@ func (s *Store) decrypt(ctx context.Context) (digest.Value, error) {
 	stdout, stderr, err := s.run(ctx, []string{"sops", "--decrypt", "--output-type", "json", file})
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		return digest.Value{}, finding.Errorf(CodeProvider, "sops can't decrypt %s: %s", s.config.Path, sopsCause(stderr)).
-			WithHint("check secrets.path, and that sops has its key (SOPS_AGE_KEY_FILE, for example): sops decrypt %s", s.config.Path)
+			WithHint("check secrets.path, and that sops has its key, as in SOPS_AGE_KEY_FILE; for its own words, run in the project folder: %s >/dev/null",
+				ShellWords("sops", "decrypt", file))
 	} else if err != nil {
 		return digest.Value{}, finding.Errorf(CodeProvider, "%v", err).WithHint("install sops, and put it on PATH")
 	}

@@ -101,10 +101,10 @@ func (s *Store) fromCommand(ctx context.Context, key string) (string, error) {
 	if len(value) < len(stdout) {
 		value = strings.TrimSuffix(value, "\r")
 	}
-	const hint = "its output may hold secrets and is not shown; to see it, run secrets.command with %q as its last argument"
 	switch _, exited := errors.AsType[*exec.ExitError](err); {
 	case exited:
-		return "", finding.Errorf(CodeMissing, "secret %q could not be fetched: %s: %v", key, arguments[0], err).WithHint(hint, key)
+		return "", finding.Errorf(CodeMissing, "secret %q could not be fetched: %s: %v", key, arguments[0], err).
+			WithHint("what it printed may hold secrets; to see it, run in the project folder: %s >/dev/null", ShellWords(arguments...))
 	case err != nil:
 		return "", finding.Errorf(CodeProvider, "secret %q could not be fetched: %v", key, err).
 			WithHint("install the program, or correct secrets.command in nyl.toml")

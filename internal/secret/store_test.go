@@ -57,7 +57,7 @@ func TestSops(t *testing.T) {
 
 func TestCommand(t *testing.T) {
 	dir := t.TempDir()
-	const script = `echo "$1" >>asked; [ "$1" != absent ] || { echo canary; echo canary >&2; exit 1; }; printf '%s\n\n' "$1"`
+	const script = `echo "$1" >>asked; [ "$1" != absent ] || { echo can""ary; echo can""ary >&2; exit 1; }; printf '%s\n\n' "$1"`
 	store := NewStore(ProviderConfig{Provider: "command", Command: []string{"sh", "-c", script, "sh"}}, dir)
 	for range 2 {
 		wantSecrets(t, store, map[string]string{"a $b": "a $b\n"})

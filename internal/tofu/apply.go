@@ -30,16 +30,19 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 		return outcome, nil
 	}
 
-	output := &transcript{log: e.host.Log, stepDone: e.reportSteps(plan.steps)}
+	output := &transcript{log: e.host.Log, stepDone: e.reportSteps(plan.steps), holdProvisioners: plan.makesSecrets}
 	failed := e.applyPlan(ctx, output)
 	unsaved := e.keepUnsavedState(failed)
 	state, unread := e.finalState(ctx)
 	if unread == nil {
 		outcome.State = e.facts(state)
-		// Warnings may quote what only the state knows to be sensitive.
-		if held := output.rest(); held != "" {
-			e.logf("%s", e.present(held))
-		}
+	}
+	// What was held may quote values that only an up-to-date state marks sensitive.
+	upToDate := unread == nil && unsaved == nil && (failed == nil || !failed.died())
+	if held := output.rest(); held != "" && upToDate {
+		e.logf("%s", e.present(held))
+	} else if output.heldAny {
+		e.logf("(the provisioners' output is withheld: there is no new state to say what to mask in it)")
 	}
 	switch {
 	case failed != nil:

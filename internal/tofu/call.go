@@ -66,6 +66,10 @@ func (c *callError) died() bool {
 	if c.exit == nil {
 		return false
 	}
+	// It gets a second one when a service manager signals every process, and then leaves what is in flight.
+	if c.says("Two interrupts received") {
+		return true
+	}
 	const panicStatus = 11
 	status, ok := c.exit.Sys().(syscall.WaitStatus)
 	if !ok || !status.Signaled() {

@@ -20,12 +20,12 @@ const mostDiagnosticBytes = 8 << 10
 
 var (
 	rawStateStart = regexp.MustCompile(`(?m)^\{\s*"(?:version|serial|lineage|meta|encrypted_data)"\s*:`)
-	// varFileExcerpt is the source that a diagnostic quotes from a var file. It
-	// may show any variable, one too short to be masked included.
-	varFileExcerpt = regexp.MustCompile(`(?m)^( +on .*\.tfvars(?:\.json)? line \d+.*):\n(?: *\d+:.*\n)+`)
-	errorPlace     = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
-	lockDetail     = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
-	staleLockFile  = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
+	// excerpt captures the heading of the source that a diagnostic quotes, and its file.
+	excerpt       = regexp.MustCompile(`(?m)^( +on (.+?) line \d+.*):\n(?: *\d+:.*\n)+`)
+	moduleFile    = regexp.MustCompile(`\.(?:tf|tofu)(?:\.json)?$`)
+	errorPlace    = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
+	lockDetail    = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
+	staleLockFile = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
 		`match any of the checksums|does not match configured version constraint`)
 	truncatedState = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
 )
@@ -50,8 +50,18 @@ func cutRawState(stderr string) (rest string, state []byte) {
 
 // present makes the tool's text fit to be shown.
 func (e *execution) present(text string) string {
-	text = varFileExcerpt.ReplaceAllString(text, "$1\n")
-	return e.shy.Mask(e.host.Masker.Mask(text))
+	return e.shy.Mask(e.host.Masker.Mask(dropExcerpts(text)))
+}
+
+// dropExcerpts leaves only the module's own lines quoted. One from a var file,
+// whatever its name, may show a value too short to be masked, or another unit's.
+func dropExcerpts(text string) string {
+	return excerpt.ReplaceAllStringFunc(text, func(quoted string) string {
+		if parts := excerpt.FindStringSubmatch(quoted); !moduleFile.MatchString(parts[2]) {
+			return parts[1] + "\n"
+		}
+		return quoted
+	})
 }
 
 // shorten takes out the folders that will be gone when a diagnostic is read.
@@ -109,6 +119,12 @@ func (e *execution) advise(found finding.Finding, failed *callError) finding.Fin
 		return found.WithHint("the state changed after the plan was made, and nothing was applied; run `nyl reconcile %s` again", e.selection())
 	case failed.says("approval for state migration"):
 		return found.WithHint("a terraform.tfstate is committed in the module's folder; move that state to the unit's backend and remove the file from Git")
+	case failed.says("decryption failed for all provided methods"):
+		return found.WithHint("the state is encrypted under another key; to change keys, keep the old as a fallback and run `nyl reconcile %s --rewrite-state`", e.selection())
+	case failed.says("encountered unencrypted payload"):
+		return found.WithHint("the state is not encrypted yet; add a fallback to an unencrypted method, and run `nyl reconcile %s --rewrite-state`", e.selection())
+	case failed.says("can not be read without an encryption configuration"):
+		return found.WithHint("the state is encrypted; restore the encryption block, or admit %s through the unit's env", encryptionVariable)
 	case failed.says("Instance cannot be destroyed") && e.request.Operation == driver.OperationDestroy:
 		return found.WithHint("commit the module without prevent_destroy, then run `nyl teardown %s --source REV`", e.selection())
 	case failed.interrupted() || failed.died():
@@ -145,21 +161,10 @@ func (e *execution) heldLock(failed *callError) (finding.Finding, bool) {
 	}
 	return finding.Errorf(CodeStateLocked, "the native state is locked %s, with lock id %s", holder, lock["ID"]).
 		WithHint("let that run end. If it is dead: `nyl hold %[1]s --reason …`, `nyl exec %[1]s --reason … -- force-unlock %[2]s`, "+
-			"`nyl resume %[1]s`. Then %[3]s", e.selection(), shellWord(lock["ID"]), again), true
+			"`nyl resume %[1]s`. Then %[3]s", e.selection(), secret.ShellWords(lock["ID"]), again), true
 }
 
-var (
-	httpLockID = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
-	plainWord  = regexp.MustCompile(`^[\w./:@=+-]+$`)
-)
-
-// shellWord makes text from a backend safe in a command that a user will paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return quoteWords([]string{text})
-}
+var httpLockID = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
 
 // place returns where the first error points, if that is a file of the project.
 func (e *execution) place(diagnostics string) finding.Position {

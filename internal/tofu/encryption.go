@@ -16,8 +16,10 @@ import (
 
 const encryptionVariable = "TF_ENCRYPTION"
 
-// keySettings are the settings of a key provider that hold key material.
-var keySettings = []string{"passphrase", "key", "token", "secret_key", "credentials", "access_token", "client_secret"}
+// isKeySetting reports whether a setting of a key provider holds key material.
+func isKeySetting(name string) bool {
+	return slices.Contains([]string{"passphrase", "key", "token", "secret_key", "credentials", "access_token", "client_secret"}, name)
+}
 
 func (e *execution) encrypted() bool {
 	return e.root.Module.Encrypted || os.Getenv(encryptionVariable) != ""
@@ -35,21 +37,9 @@ func (e *execution) checkEncryption() error {
 			WithHint("use kind: OpenTofu, or take %s out of the unit's env", encryptionVariable).InField("/env")
 	}
 	if parsed, err := digest.Parse([]byte(text)); err == nil {
-		e.learnJSONKeys(parsed)
+		e.learnFields(parsed, isKeySetting)
 	}
 	return nil
-}
-
-func (e *execution) learnJSONKeys(value digest.Value) {
-	for _, item := range value.Items() {
-		e.learnJSONKeys(item)
-	}
-	for name, field := range value.Fields() {
-		if field.Type() == digest.TypeString && slices.Contains(keySettings, name) {
-			e.learn(field)
-		}
-		e.learnJSONKeys(field)
-	}
 }
 
 // learnKeys masks the literal keys of the encryption configuration, and returns
@@ -98,7 +88,7 @@ func keyExpressions(body *hclsyntax.Body) []hcl.Expression {
 			keys = append(keys, keyExpressions(block.Body)...)
 		case "key_provider":
 			for setting := range maps.Values(block.Body.Attributes) {
-				if slices.Contains(keySettings, setting.Name) {
+				if isKeySetting(setting.Name) {
 					keys = append(keys, setting.Expr)
 				}
 			}

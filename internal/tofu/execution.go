@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -31,6 +32,8 @@ type execution struct {
 
 	// varFiles is in order of precedence, the unit's own variables last.
 	varFiles []string
+	// secretVariables is those that get a secret, whether or not they are declared sensitive.
+	secretVariables []string
 	// sharedCache is where provider packages outlive the execution.
 	sharedCache string
 	// shy knows the values that are kept out of the tool's text, though an output may hold them.
@@ -112,6 +115,10 @@ func (e *execution) checkVersion(ctx context.Context) error {
 		e.version, _, err = e.cli.Version(ctx, false)
 		return err
 	}); failed != nil {
+		// It falls back on the plain form, which it can read only for Terraform.
+		if failed.exit == nil && strings.Contains(failed.cause.Error(), "unable to parse version") {
+			return e.unreadable("version", errors.New("it is not JSON alone"))
+		}
 		return e.explain(failed)
 	}
 	e.platform = hostPlatform

@@ -91,6 +91,28 @@ output "leak" { value = terraform_data.late.output }`
 	})
 }
 
+func TestDeposedObjectsAreChangesOfTheirOwn(t *testing.T) {
+	withBothTools(t, func(w *workbench) {
+		const module = `
+resource "terraform_data" "a" {
+  triggers_replace = VERSION
+  lifecycle { create_before_destroy = true }
+  provisioner "local-exec" { command = "test VERSION != 2" }
+}`
+		w.files["main.tf"] = strings.ReplaceAll(module, "VERSION", "1")
+		w.succeed()
+		w.files["main.tf"] = strings.ReplaceAll(module, "VERSION", "2")
+		equal(w, "objects after the failed replacement", w.fail(CodeFailed).outcome.State.Resources, 2)
+
+		w.files["main.tf"] = strings.ReplaceAll(module, "VERSION", "3")
+		plan, outcome := w.succeed()
+		equal(w, "changes", actions(plan), "replace terraform_data.a, delete terraform_data.a")
+		equal(w, "only the deletion is of a deposed object", plan.Changes[0].Deposed == "" && plan.Changes[1].Deposed != "", true)
+		equal(w, "objects", outcome.State.Resources, 1)
+		equal(w, "progress", w.progress[len(w.progress)-1], driver.Progress{Step: "apply", Done: 1, Total: 1})
+	})
+}
+
 func TestAMarkCanBeLifted(t *testing.T) {
 	withBothTools(t, func(w *workbench) {
 		const module = `
@@ -213,6 +235,37 @@ terraform {
 	equal(w, "masked passphrase", w.log.masker.Mask("a passphrase that is long enough"), "***")
 	content, _ := os.ReadFile(w.stateFile())
 	w.contains(string(content), "encrypted_data")
+}
+
+func TestEncryptingARemoteState(t *testing.T) {
+	w, server := newWorkbench(t, config.OpenTofu), testenv.StartStateServer(t)
+	w.files["backend.tf"] = strings.Replace(localBlock, "local", "http", 1)
+	w.files["main.tf"] = `resource "terraform_data" "a" {}`
+	w.set("backend", server.Backend("app"))
+	_, plain := w.succeed()
+
+	const encryption = `
+key_provider "pbkdf2" "k" {
+  passphrase    = "a passphrase that is long enough"
+  iterations    = 200000
+  hash_function = "sha256"
+}
+method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+method "unencrypted" "u" {}
+state {
+  method = method.aes_gcm.m
+`
+	t.Setenv(encryptionVariable, encryption+"}")
+	w.contains(w.fail(CodeFailed).text, "not encrypted yet", "--rewrite-state")
+
+	t.Setenv(encryptionVariable, encryption+"fallback { method = method.unencrypted.u }\n}")
+	w.request.RewriteState = true
+	_, rewritten := w.succeed()
+	w.contains(string(server.State("app")), "encrypted_data")
+	equal(w, "lineage", rewritten.State.Lineage, plain.State.Lineage)
+
+	t.Setenv(encryptionVariable, "")
+	w.contains(w.fail(CodeFailed).text, "admit TF_ENCRYPTION")
 }
 
 func TestMovingAStateToAnotherBackendAndTool(t *testing.T) {

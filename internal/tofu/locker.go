@@ -144,7 +144,7 @@ func (l *locking) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	text := l.masker.Mask(varFileExcerpt.ReplaceAllString(output.String(), "$1\n"))
+	text := l.masker.Mask(dropExcerpts(output.String()))
 	if l.request.Log != nil {
 		_, _ = io.WriteString(l.request.Log, text)
 	}

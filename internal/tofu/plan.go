@@ -17,6 +17,8 @@ type planned struct {
 	driver.Plan
 	// steps counts the operations that each address has before it.
 	steps map[string]int
+	// makesSecrets says that the apply will make values that are to be masked.
+	makesSecrets bool
 }
 
 // Plan implements driver.Execution.
@@ -43,7 +45,7 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	if err != nil {
 		return driver.Plan{}, err
 	}
-	e.planned = &planned{plan, saved.Steps()}
+	e.planned = &planned{plan, saved.Steps(), saved.MakesSecrets()}
 	return plan, nil
 }
 
@@ -110,6 +112,9 @@ func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 		if declared.Sensitive {
 			saved.MarkOutput(name)
 		}
+	}
+	for _, name := range e.secretVariables {
+		saved.MarkVariable(name)
 	}
 	secrets := saved.Secrets()
 	e.learn(secrets.Sensitive...)

@@ -34,9 +34,8 @@ func (e *execution) keepUnsavedState(failed *callError) *driver.Failure {
 		}}
 	case content != nil:
 		return &driver.Failure{Findings: finding.List{
-			finding.Errorf(CodeStateUnsaved, "the backend refused the new state; it was rescued to %s", e.request.Folders.RescueFile).
-				WithHint("repair the backend, then `nyl exec %[1]s --reason … -- state push %[2]s` and `nyl resume %[1]s`",
-					e.selection(), shellWord(e.request.Folders.RescueFile)),
+			finding.Errorf(CodeStateUnsaved, "the backend refused the new state").
+				WithHint("repair the backend, and push the rescued state before anything else runs"),
 		}}
 	case failed.says("Failed to persist state to backend"):
 		return &driver.Failure{Uncertain: true, NonRetryable: true, Findings: finding.List{

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,6 +65,25 @@ x.y: Creation complete after 1m2s
 	}
 	if !strings.HasPrefix(held, "Warning: held") || strings.Contains(held, "secret") || !sorter.finished {
 		t.Errorf("held:\n%s", held)
+	}
+}
+
+func TestOnlyTheModulesLinesStayQuoted(t *testing.T) {
+	for file, kept := range map[string]bool{
+		"main.tf": true, "../m/a.tofu.json": true, "a.tfvars": false, "/vars/prod.json": false, "main.tf.vars": false, "TF_ENCRYPTION": false,
+	} {
+		got := dropExcerpts("Error: one\n\n  on " + file + " line 9, in x:\n   9: a = [\n  10: quoted\n\nWhy.\n")
+		if strings.Contains(got, "quoted") != kept || !strings.Contains(got, file+" line 9") || !strings.HasSuffix(got, "\n\nWhy.\n") {
+			t.Errorf("%s: got %q", file, got)
+		}
+	}
+}
+
+func TestASecondInterruptIsUncertain(t *testing.T) {
+	exit, _ := errors.AsType[*exec.ExitError](exec.Command("false").Run())
+	failed := &callError{exit: exit, cause: exit, stderr: "Two interrupts received. Exiting immediately."}
+	if !idle(t, config.OpenTofu, "http").applyFailure(failed, nil).Uncertain {
+		t.Error("a tool that left its work in flight counts as an ordinary failure")
 	}
 }
 

@@ -11,7 +11,8 @@ var (
 	// progressLine captures an address, what is happening to it, and the bracketed details.
 	progressLine = regexp.MustCompile(`^([\w-]+\.[^ \[]*(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\][^ \[]*)*)( \(deposed object \w+\))?: ` +
 		`([A-Z][a-z]+(?: [a-z]+)*(?:\.\.\.| after \S+| complete))(?: \[(.*))?$`)
-	provisionerLine = regexp.MustCompile(`^[\w-]+\.\S.*?(?: \((?:local-exec|remote-exec|file)\):|: Provisioning with '[\w-]+'\.\.\.$)`)
+	provisionerLine = regexp.MustCompile(`^[\w-]+\.\S.*? \((?:local-exec|remote-exec|file)\):`)
+	announcement    = regexp.MustCompile(`^[\w-]+\.\S.*: Provisioning with '[\w-]+'\.\.\.$| state lock\. This may take a few moments\.\.\.$`)
 	elapsed         = regexp.MustCompile(`\w+ elapsed\]$`)
 	stepEnd         = regexp.MustCompile(`^(?:Creation|Modifications|Destruction) complete`)
 	applyEnd        = regexp.MustCompile(`^(?:Apply|Destroy) complete! `)
@@ -25,6 +26,8 @@ type transcript struct {
 	log io.Writer
 	// stepDone, if set, hears of each create, update and destroy that ends.
 	stepDone func(address string)
+	// holdProvisioners keeps their output from streaming, and heldAny says that there was some.
+	holdProvisioners, heldAny bool
 
 	partial []byte
 	held    strings.Builder
@@ -76,7 +79,8 @@ func (t *transcript) sort(line string) {
 
 // stream logs a line of progress, and reports whether it was one.
 func (t *transcript) stream(line string) bool {
-	if parts := progressLine.FindStringSubmatch(line); parts != nil {
+	switch parts := progressLine.FindStringSubmatch(line); {
+	case parts != nil:
 		address, event, details := parts[1], parts[3], parts[4]
 		line = address + parts[2] + ": " + event
 		if time := elapsed.FindString(details); time != "" {
@@ -86,11 +90,23 @@ func (t *transcript) stream(line string) bool {
 		if t.stepDone != nil && stepEnd.MatchString(event) {
 			t.stepDone(address)
 		}
-	} else if !provisionerLine.MatchString(line) && !strings.HasSuffix(line, " state lock. This may take a few moments...") {
+	case provisionerLine.MatchString(line):
+		if t.holdProvisioners {
+			t.announceHolding()
+			return false
+		}
+	case !announcement.MatchString(line):
 		return false
 	}
 	_, _ = io.WriteString(t.log, line+"\n")
 	return true
+}
+
+func (t *transcript) announceHolding() {
+	if !t.heldAny {
+		_, _ = io.WriteString(t.log, "(this apply makes new sensitive values, so the provisioners' output follows when it ends)\n")
+	}
+	t.heldAny = true
 }
 
 // planTrailer tells the user to apply a file that they will never see.

@@ -1,6 +1,7 @@
 package tofu
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"nyl/internal/digest"
+	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
@@ -26,9 +28,23 @@ func (e *execution) supplyVariables() error {
 			return err
 		}
 	}
-	sensitive, err := sensitiveValues(e.root, e.spec.Variables, e.learnKeys())
+	e.secretVariables = append(e.variablesFromSecrets(), e.learnKeys()...)
+	sensitive, err := sensitiveValues(e.root, e.spec.Variables, e.secretVariables)
 	e.learn(sensitive...)
 	return err
+}
+
+// variablesFromSecrets returns the variables whose TF_VAR_ text is a secret. The
+// tool takes a list or a map apart, so masking the text alone would not do.
+func (e *execution) variablesFromSecrets() []string {
+	var names []string
+	known := e.host.Masker.Values()
+	for name := range e.root.Module.Variables {
+		if slices.Contains(known, os.Getenv("TF_VAR_"+name)) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // sensitiveValues returns all that is given to the sensitive and ephemeral
@@ -75,6 +91,10 @@ func readVarFiles(root config.Root) ([]map[string]digest.Value, error) {
 // fromEnvironment returns a variable's TF_VAR_ text, and the list or map that it may spell.
 func fromEnvironment(name string) []digest.Value {
 	text := os.Getenv("TF_VAR_" + name)
+	if json.Valid([]byte(text)) {
+		// It may be one string, such as a key file with a project's name in it. The plan will tell.
+		return []digest.Value{digest.String(text)}
+	}
 	parsed, _ := module.ReadVarFile("environment.tfvars", []byte("value = "+text+"\n"))
 	return []digest.Value{digest.String(text), parsed["value"]}
 }
@@ -101,6 +121,7 @@ func (e *execution) learnEmbedded(value digest.Value) {
 	if value.Type() == digest.TypeString && strings.IndexAny(strings.TrimSpace(value.Text()), "{[") == 0 {
 		if embedded, err := digest.Parse([]byte(value.Text())); err == nil {
 			e.shy.AddValue(embedded)
+			e.learnFields(embedded, secret.IsCredentialName)
 		}
 	}
 	for _, item := range value.Items() {
@@ -108,6 +129,19 @@ func (e *execution) learnEmbedded(value digest.Value) {
 	}
 	for _, field := range value.Fields() {
 		e.learnEmbedded(field)
+	}
+}
+
+// learnFields makes secret the texts, at any depth, whose names are picked.
+func (e *execution) learnFields(value digest.Value, picks func(name string) bool) {
+	for _, item := range value.Items() {
+		e.learnFields(item, picks)
+	}
+	for name, field := range value.Fields() {
+		if field.Type() == digest.TypeString && picks(name) {
+			e.learn(field)
+		}
+		e.learnFields(field, picks)
 	}
 }
 

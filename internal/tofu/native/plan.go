@@ -97,6 +97,13 @@ func (p *Plan) MarkOutput(name string) {
 	}
 }
 
+// MarkVariable treats a variable as sensitive, whatever the module says.
+func (p *Plan) MarkVariable(name string) {
+	if _, ok := p.Configuration.Root.Variables[name]; ok {
+		p.Configuration.Root.Variables[name] = declaration{Sensitive: true}
+	}
+}
+
 // PlannedOutput is what a plan knows of one of the module's outputs.
 type PlannedOutput struct {
 	// Value lacks the parts that are unknown until apply.

@@ -53,6 +53,24 @@ func (p *Plan) Secrets() Secrets {
 	return found
 }
 
+// MakesSecrets reports whether a sensitive value is unknown until apply, so that
+// nothing can mask it before the final state is read.
+func (p *Plan) MakesSecrets() bool {
+	found := false
+	look := func(c change) {
+		marked{c.Unknown, c.AfterMarks}.eachSecret(marked{}, func(unknown digest.Value, _ marked) {
+			found = found || !trueLeaves(unknown).IsZero()
+		})
+	}
+	for _, resource := range p.ResourceChanges {
+		look(resource.Change)
+	}
+	for _, c := range p.OutputChanges {
+		look(c)
+	}
+	return found
+}
+
 func (p *Plan) outputSecrets(found *Secrets) {
 	for name, c := range p.OutputChanges {
 		declared, exists := p.Configuration.Root.Outputs[name]
