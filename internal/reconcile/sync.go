@@ -11,45 +11,19 @@ import (
 )
 
 // Sync verifies the units whose time has come, and repairs their drift where their sync policy allows.
-func (e *Engine) Sync(ctx context.Context, o Options) *Report {
-	report, _ := e.syncOnce(ctx, o)
-	return report
+func (e *Engine) Sync(ctx context.Context, o Options) *Report { return e.syncOnce(ctx, o).Report }
+
+// round is the result of one sync.
+type round struct {
+	*Report
+	// checked says that units had their turn.
+	checked bool
+	// next is when the next check is due, or zero if that is not known.
+	next time.Time
 }
 
-// Watch syncs until ctx ends, reading the project afresh each time. It hands
-// over the report of each round that did something, or went wrong. Being
-// stopped is no failure, unless it leaves a unit uncertain.
-func (e *Engine) Watch(ctx context.Context, o Options, each func(*Report)) ExitCode {
-	// The longest pause bounds how late a changed manifest or a freed lease is noticed.
-	const shortestPause, longestPause = time.Second, 15 * time.Second
-	for ctx.Err() == nil {
-		report, next := e.syncOnce(ctx, o)
-		if ctx.Err() != nil && len(report.Units) == 0 {
-			break
-		}
-		if len(report.Units) > 0 || report.ExitCode != ExitDone {
-			each(report)
-		}
-		for _, entry := range report.Units {
-			if ctx.Err() != nil && entry.Executed && entry.State == lifecycle.StateUncertain {
-				return ExitUncertain
-			}
-		}
-		pause := longestPause
-		if !next.IsZero() {
-			pause = min(max(next.Sub(e.Now()), shortestPause), longestPause)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-	}
-	return ExitDone
-}
-
-// syncOnce also returns when the next check is due, or zero if it does not know.
-func (e *Engine) syncOnce(ctx context.Context, o Options) (report *Report, next time.Time) {
-	report = e.inEnvironment(ctx, "sync", o, func(env *environment) error {
+func (e *Engine) syncOnce(ctx context.Context, o Options) (result round) {
+	result.Report = e.inEnvironment(ctx, "sync", o, func(env *environment) error {
 		r := env.newRun(false)
 		names, err := r.prepareSync(ctx)
 		if err == nil && len(names) > 0 {
@@ -57,19 +31,20 @@ func (e *Engine) syncOnce(ctx context.Context, o Options) (report *Report, next 
 				names, err = r.prepareSync(ctx)
 			}
 		}
-		if err == nil {
-			err = r.execute(ctx, r.syncTasks(ctx, names))
-			r.conclude(exitOfFinding)
-		} else {
+		if err != nil {
 			clear(env.report.Units)
+			return err
 		}
-		next = r.nextCheck()
-		if err == nil && len(names) == 0 {
+		if result.checked = len(names) > 0; result.checked {
+			err = r.execute(ctx, r.syncTasks(ctx, names))
+		} else if len(env.report.Units) == 0 {
 			env.report.Sayf("no unit's check is due")
 		}
+		r.conclude(exitOfFinding)
+		result.next = r.nextCheck()
 		return err
 	})
-	return report, next
+	return result
 }
 
 // prepareSync returns the units whose time has come, and reports on those alone.
@@ -121,7 +96,14 @@ func (r *run) syncTasks(ctx context.Context, names []unit.Name) []*task {
 		all[i] = r.newTask(ctx, name, func(ctx context.Context) *UnitReport { return r.syncUnit(ctx, name) })
 		tasks[name] = all[i]
 	}
-	return append(all, r.linkProducers(tasks)...)
+	// A repair can leave a unit due that has no turn itself, and its consumers must learn of that.
+	joints := r.linkProducers(tasks)
+	for _, joint := range joints {
+		joint.do = func() {
+			r.provide(joint.name, lifecycle.OfferOf(r.decideNow(ctx, joint.name, false).Decision, r.ledger.get(joint.name)))
+		}
+	}
+	return append(all, joints...)
 }
 
 // syncUnit is a unit's turn in a sync. It is decided now, because a producer's
