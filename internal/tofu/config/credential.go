@@ -27,8 +27,9 @@ func IsCredential(backendType, setting string, value digest.Value) bool {
 	case digest.TypeArray:
 		return slices.ContainsFunc(value.Items(), func(v digest.Value) bool { return IsCredential(backendType, setting, v) })
 	case digest.TypeObject:
-		// Labels are the user's own words, and are published with the state's Secret.
-		return setting != "labels" && slices.ContainsFunc(value.Names(), func(name string) bool {
+		// Labels and tags are the user's own words, and are published with what they mark.
+		ownWords := strings.HasSuffix(setting, "labels") || strings.HasSuffix(setting, "tags")
+		return !ownWords && slices.ContainsFunc(value.Names(), func(name string) bool {
 			return IsCredential(backendType, name, value.Field(name))
 		})
 	default:
@@ -54,7 +55,7 @@ func textIsCredential(backendType, setting, value string) bool {
 }
 
 // plainSettings sound like credentials and are not.
-var plainSettings = []string{"auth", "kms_encryption_key", "key_file", "shared_credentials_profile"}
+var plainSettings = []string{"auth", "kms_encryption_key", "key_file", "shared_credentials_profile", "token_bucket_rate_limiter_capacity"}
 
 func urlHoldsSecret(address string) bool {
 	if parts := userInfo.FindStringSubmatch(address); parts != nil && strings.Contains(parts[2], ":") {
@@ -86,8 +87,7 @@ func (s Spec) checkCredentials(backendType string) finding.List {
 	}
 	for i, provider := range s.Context.Providers {
 		for name, value := range provider.Config.Fields() {
-			// Only plain arguments are judged: maps such as tags hold the user's own words.
-			if value.Type() == digest.TypeString && IsCredential("", name, value) {
+			if IsCredential("", name, value) {
 				faults = append(faults, finding.Errorf(CodeCredential, "setting %q of ProviderConfig %q holds a credential", name, provider.Name).
 					WithHint("remove it, and pass the provider's environment variable through the ProviderConfig's env").
 					InField(string(item("/context/providers", i))))

@@ -67,22 +67,23 @@ func TestWhatTheToolLoadsIsAnInputWhateverFilesSays(t *testing.T) {
 
 func TestDescribeRefusesWithoutEchoingCredentials(t *testing.T) {
 	for fields, code := range map[string]finding.Code{
-		`"source": {}`:                                                                            config.CodeSpec,
-		`"source": {"path": "a", "inline": "b"}`:                                                  config.CodeSpec,
-		`"source": {"repository": "r", "revision": "main"}`:                                       config.CodeSpec,
-		`"source": {"module": "git::https://h/r//a?ref=main"}`:                                    config.CodeSpec,
-		`"source": {"module": "https://u:canary@h/r"}`:                                            config.CodeSpec,
-		`"source": {"module": "git::https://canary@h/r//a?ref=` + commit + `"}`:                   config.CodeCredential,
-		`"source": {"repository": "ssh://git:canary@h/r"}`:                                        config.CodeCredential,
-		`"source": {"path": "../.."}`:                                                             driver.CodePathOutside,
-		`"varFiles": ["../../x"]`:                                                                 driver.CodePathOutside,
-		`"files": ["a["]`:                                                                         config.CodeSpec,
-		`"version": "~> 1.5"`:                                                                     config.CodeSpec,
-		`"workspace": "-force"`:                                                                   config.CodeSpec,
-		`"workspace": "a/b"`:                                                                      config.CodeSpec,
-		`"lockTimeout": "soon"`:                                                                   config.CodeSpec,
-		`"extraFiles": [{"source": "a", "destination": "b/../../c"}]`:                             config.CodeSpec,
-		`"extraFiles": [{"source": "a", "destination": "/c"}]`:                                    config.CodeSpec,
+		`"source": {}`:                                                          config.CodeSpec,
+		`"source": {"path": "a", "inline": "b"}`:                                config.CodeSpec,
+		`"source": {"repository": "r", "revision": "main"}`:                     config.CodeSpec,
+		`"source": {"module": "git::https://h/r//a?ref=main"}`:                  config.CodeSpec,
+		`"source": {"module": "https://u:canary@h/r"}`:                          config.CodeSpec,
+		`"source": {"module": "git::https://canary@h/r//a?ref=` + commit + `"}`: config.CodeCredential,
+		`"source": {"repository": "ssh://git:canary@h/r"}`:                      config.CodeCredential,
+		`"source": {"path": "../.."}`:                                           driver.CodePathOutside,
+		`"varFiles": ["../../x"]`:                                               driver.CodePathOutside,
+		`"files": ["a["]`:                                                       config.CodeSpec,
+		`"version": "~> 1.5"`:                                                   config.CodeSpec,
+		`"workspace": "-force"`:                                                 config.CodeSpec,
+		`"workspace": "a/b"`:                                                    config.CodeSpec,
+		`"lockTimeout": "soon"`:                                                 config.CodeSpec,
+		`"extraFiles": [{"source": "a", "destination": "b/../../c"}]`:           config.CodeSpec,
+		`"extraFiles": [{"source": "a", "destination": "/c"}]`:                  config.CodeSpec,
+		`"context": {"providers": [{"type": "x", "config": {"a": [{"url": "https://u:canary@h"}]}}]}`: config.CodeCredential,
 		`"backend": {"secret_key": "canary"}`:                                                     config.CodeCredential,
 		`"backend": {"conn_str": "postgres://u:canary@h/db"}`:                                     config.CodeCredential,
 		`"backend": {"conn_str": "host=h password=canary"}`:                                       config.CodeCredential,
@@ -104,5 +105,8 @@ func TestOrdinarySettingsAreNoCredentials(t *testing.T) {
 		if config.IsCredential("", name, digest.String("postgres://user@host/db?sslmode=disable")) {
 			t.Errorf("%s counts as a credential", name)
 		}
+	}
+	if config.IsCredential("", "default_tags", digest.Object(nil).With("HoldsSecrets", digest.String("no"))) {
+		t.Error("a tag counts as a credential")
 	}
 }

@@ -76,6 +76,9 @@ func (i inspection) checkLockFile() {
 	content, err := fs.ReadFile(i.overlay, name)
 	switch {
 	case slices.Contains(i.unread, module.LockFile):
+	case i.spec.Source.Inline != "" && !slices.ContainsFunc(i.spec.ExtraFiles, ExtraFile.IsLockFile) && len(i.module.Plugins) > 0:
+		i.report(finding.Errorf(CodeLockFile, "the inline module has no lock file for its providers: %s", strings.Join(i.module.Plugins, ", ")).
+			WithHint("add extraFiles: [{source: <a path in the project>, destination: %s}], and run `nyl update provider-locks`", module.LockFile).InField("/source"))
 	case err == nil:
 		i.report(i.tool.checkLocked(i.source.Display(name), content, i.module)...)
 	case i.subject.Covered(name): // an external file

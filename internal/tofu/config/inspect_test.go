@@ -68,6 +68,7 @@ func TestInspect(t *testing.T) {
 		"encryption":                      {env: []string{"TF_ENCRYPTION"}},
 		"encryption under Terraform":      {tool: config.Terraform, env: []string{"TF_*"}, want: []string{"NYL-TOFU-ENCRYPTION"}},
 		"inline":                          {fields: `"source": {"inline": "# none"}, "context": {"backend": {"name": "b", "type": "http"}}`},
+		"inline with a provider":          {fields: `"source": {"inline": "data \"x_y\" \"a\" {}"}, "context": {"backend": {"name": "b", "type": "http"}}`, want: []string{"LOCKFILE", "providers: x", "extraFiles"}},
 		"inline syntax":                   {fields: `"source": {"inline": "\n= x"}`, want: []string{"SYNTAX", "source.inline:2"}},
 		"extra file's syntax":             {files: tree{"shared.tf": "{"}, fields: `"extraFiles": [{"source": "shared.tf", "destination": "x.tf"}]`, want: []string{"error shared.tf:1"}},
 		"extra file over another":         {fields: `"extraFiles": [{"source": "data/a.txt", "destination": "main.tf"}]`, want: []string{"CLASH"}},

@@ -12,6 +12,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/tofu/module"
 )
 
 // DefaultWorkspace is the workspace of a unit that names none.
@@ -42,6 +43,9 @@ type ExtraFile struct {
 	// Destination is clean, and starts at the root module.
 	Destination string
 }
+
+// IsLockFile reports whether the file serves as the module's lock file.
+func (e ExtraFile) IsLockFile() bool { return e.Destination == module.LockFile }
 
 // Parse reads fields that have passed the schema. Its error is a finding.List.
 func Parse(fields digest.Value) (Spec, error) {

@@ -120,6 +120,9 @@ func (w *walk) noteUses(f *folder, e *evaluator) {
 	for _, entry := range f.requirements {
 		m.ProviderSources = append(m.ProviderSources, w.requirement(entry).Source)
 	}
+	plugins := slices.AppendSeq(slices.Concat(m.Plugins, f.implied), maps.Keys(f.requirements))
+	slices.Sort(plugins)
+	m.Plugins = slices.DeleteFunc(slices.Compact(plugins), func(name string) bool { return name == "terraform" })
 	for _, name := range slices.Sorted(maps.Keys(f.remoteStates)) {
 		m.RemoteStates = append(m.RemoteStates, w.remoteState(name, f.remoteStates[name], e))
 	}

@@ -2,6 +2,7 @@ package module
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -20,6 +21,8 @@ type folder struct {
 	providers    blocks
 	requirements hcl.Attributes
 	locals       hcl.Attributes
+	// implied is the providers that its resources and provider blocks name.
+	implied []string
 	uses
 }
 
@@ -55,6 +58,7 @@ var (
 		{Type: "module", LabelNames: named},
 		{Type: "provider", LabelNames: named},
 		{Type: "data", LabelNames: []string{"type", "name"}},
+		{Type: "resource", LabelNames: []string{"type", "name"}},
 	}}
 	settingsSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "backend", LabelNames: named},
@@ -89,10 +93,13 @@ func (f *folder) add(body hcl.Body) {
 			f.calls.merge(b.Labels[0], b)
 		case "provider":
 			f.providers.merge(ProviderAddress(b.Labels[0], constants.text(arguments(b.Body)["alias"])), b)
-		case "data":
-			if b.Labels[0] == "terraform_remote_state" {
+			f.implied = append(f.implied, b.Labels[0])
+		case "data", "resource":
+			if b.Type == "data" && b.Labels[0] == "terraform_remote_state" {
 				f.remoteStates.merge(b.Labels[1], b)
 			}
+			provider, _, _ := strings.Cut(b.Labels[0], "_")
+			f.implied = append(f.implied, provider)
 		}
 	}
 }

@@ -34,7 +34,9 @@ type Module struct {
 	Reads        []Read
 	RemoteStates []RemoteState
 	// ProviderSources is every source that a required_providers block names.
-	ProviderSources    []string
+	ProviderSources []string
+	// Plugins is the local names of the providers in use, less the builtin one, in order.
+	Plugins            []string
 	CallsPlanTimestamp bool
 	// WorkspaceUse is a place that reads terraform.workspace, if there is one.
 	WorkspaceUse *finding.Position
