@@ -20,14 +20,15 @@ const (
 
 // setup is the first line that a worker reads. Orders follow it.
 type setup struct {
-	Request   driver.Request `json:"request"`
-	Sensitive []string       `json:"sensitive,omitempty"`
-	Checks    []Check        `json:"checks,omitempty"`
-	Timeout   time.Duration  `json:"timeout"`
-	Grace     time.Duration  `json:"grace"`
-	Scratch   scratch        `json:"scratch"`
-	Attempt   attempt        `json:"attempt,omitempty"`
-	Inherited int            `json:"inherited,omitempty"`
+	Request      driver.Request `json:"request"`
+	Sensitive    []string       `json:"sensitive,omitempty"`
+	Checks       []Check        `json:"checks,omitempty"`
+	Timeout      time.Duration  `json:"timeout"`
+	Grace        time.Duration  `json:"grace"`
+	Scratch      scratch        `json:"scratch"`
+	Attempt      attempt        `json:"attempt,omitempty"`
+	PrivateFiles []string       `json:"privateFiles,omitempty"`
+	Inherited    int            `json:"inherited,omitempty"`
 }
 
 type verb string

@@ -13,9 +13,10 @@ import (
 // remains says where a worker keeps what it clears away before it ends. It lies
 // in the attempt's folder, so that another process can do that for a killed one.
 type remains struct {
-	Session  int     `json:"session"`
-	Scratch  scratch `json:"scratch"`
-	Checkout string  `json:"checkout"`
+	Session      int      `json:"session"`
+	Scratch      scratch  `json:"scratch"`
+	Checkout     string   `json:"checkout"`
+	PrivateFiles []string `json:"privateFiles,omitempty"`
 }
 
 func (a attempt) remainsFile() string { return filepath.Join(string(a), "remains.json") }
@@ -47,6 +48,12 @@ func (a attempt) clearRemains() error {
 	if unsaved := findUnsaved(r.Checkout, noted.ModTime()); unsaved != "" && a.rescued() == "" {
 		if err := moveFile(unsaved, a.rescueFile()); err != nil {
 			return setupFault("rescue "+unsaved+", the only record of what a killed tool changed", err)
+		}
+	}
+	for _, file := range r.PrivateFiles {
+		// A newer one belongs to a run that has the checkout now.
+		if info, err := os.Lstat(file); err == nil && !info.ModTime().After(noted.ModTime()) {
+			_ = os.Remove(file) // the checkout's next user takes one that stays
 		}
 	}
 	_ = r.Scratch.remove() // the loss of the worker is what gets reported

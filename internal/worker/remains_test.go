@@ -38,6 +38,24 @@ func TestCollectTouchesOnlyWhatTheWorkerLeft(t *testing.T) {
 	}
 }
 
+func TestPrivateFilesGoWithTheWorker(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		job := newJob("plain", t.TempDir())
+		file := filepath.Join(job.Request.Folders.Worktree, "private.tfvars")
+		if err := os.WriteFile(file, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		job.PrivateFiles = []string{file}
+		p, _ := planned(t.Context(), t, job)
+		if killed {
+			_ = p.command.Process.Kill()
+		}
+		if p.Close(); exists(file) {
+			t.Errorf("the file is left (worker killed: %t)", killed)
+		}
+	}
+}
+
 func TestIntendedAttemptKeepsItsResult(t *testing.T) {
 	job := newJob("plain", t.TempDir())
 	p, _ := planned(t.Context(), t, job)

@@ -93,7 +93,7 @@ func (s *server) claim() (err error) {
 	if s.lock, err = s.Attempt.claim(); err != nil {
 		return err
 	}
-	return s.Attempt.note(remains{Session: os.Getpid(), Scratch: s.Scratch, Checkout: s.Request.Folders.Source})
+	return s.Attempt.note(remains{Session: os.Getpid(), Scratch: s.Scratch, Checkout: s.Request.Folders.Source, PrivateFiles: s.PrivateFiles})
 }
 
 func (s *server) plan(ctx context.Context) *answer {
@@ -220,6 +220,9 @@ func (s *server) end() finding.List {
 		faults = finding.From(protect(s.execution.Close).err, CodeExecution)
 	}
 	sweep(os.Getpid(), os.Getpid())
+	for _, file := range s.PrivateFiles {
+		_ = os.Remove(file) // the checkout's release reports one that stays
+	}
 	if err := s.Scratch.remove(); err != nil {
 		faults = append(faults, setupFault("remove the unit's private folder", err))
 	}

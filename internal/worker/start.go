@@ -42,7 +42,7 @@ func (job Job) setup() (setup, error) {
 	given := setup{
 		Request: job.Request, Sensitive: job.Admitted.Sensitive,
 		Timeout: cmp.Or(job.Timeout, defaultTimeout), Grace: cmp.Or(job.Grace, defaultGrace),
-		Scratch: nameScratch(), Inherited: len(job.Inherit),
+		Scratch: nameScratch(), PrivateFiles: job.PrivateFiles, Inherited: len(job.Inherit),
 	}
 	request := &given.Request
 	request.Folders.Private = given.Scratch.private()

@@ -40,6 +40,9 @@ type Job struct {
 	// Folder is a new, durable folder for this attempt. A preview needs none.
 	// After Intend, Apply or a rescue, the caller removes it once it has recorded the result.
 	Folder string
+	// PrivateFiles is the absolute paths of secret files in the checkout. The
+	// worker removes them when it ends, since the caller may not live to.
+	PrivateFiles []string
 	// Inherit is locks that last as long as the worker. Its tools don't get them.
 	Inherit []*os.File
 	// Log and Progress are called one at a time, and never after Close.
