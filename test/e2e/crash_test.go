@@ -70,7 +70,7 @@ func newCrashRound(t *testing.T, seed uint64) *crashRound {
 	c := &crashRound{Project: harness.NewProject(t), t: t, seed: seed, retries: map[string]int{}, backend: startWatchedBackend(t)}
 	tool, shared := []harness.Tool{harness.OpenTofu, harness.Terraform}[seed%2], seed%3 == 0
 	c.total = seed%5 >= 3
-	c.backend.declare(c.Project, tool, "db", crashModule,
+	c.backend.declare(c.Project, tool, crashModule,
 		"variables: {seed: {fromUnit: {unit: seed, output: number}}}", "outputs: {id: {type: string}}")
 	c.Write("commands.yaml", shellUnit("seed", `cue count seed outputs '{"number": 7}' && sleep 0.05`, "outputs: {number: {type: integer}}")+
 		shellUnit("warm", "cue count warm", "idempotent: true")+

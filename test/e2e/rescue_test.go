@@ -109,8 +109,9 @@ func (b *watchedBackend) states() [][]byte {
 	return slices.Clone(b.sent)
 }
 
-// declare writes a unit, with its module, whose state is in this backend.
-func (b *watchedBackend) declare(p *harness.Project, tool harness.Tool, name, module string, fields ...string) {
+// declare writes the unit db, with its module, whose state is in this backend.
+func (b *watchedBackend) declare(p *harness.Project, tool harness.Tool, module string, fields ...string) {
+	const name = "db"
 	p.WriteModule(name, module)
 	p.Write(name+"/backend.tf", "terraform {\n  backend \"http\" {}\n}\n")
 	settings := strings.ReplaceAll(b.Backend(name), b.URL, b.front)
@@ -121,7 +122,7 @@ func (b *watchedBackend) declare(p *harness.Project, tool harness.Tool, name, mo
 func refusingProject(t *testing.T, tool harness.Tool, module string) (*harness.Project, *watchedBackend) {
 	t.Helper()
 	p, backend := harness.NewProject(t), startWatchedBackend(t)
-	backend.declare(p, tool, "db", module)
+	backend.declare(p, tool, module)
 	p.Write("app.yaml", shellUnit("app", "cue count app", "dependsOn: [db]"))
 	p.Commit("Add the units")
 	backend.RejectWrites(true)
@@ -266,7 +267,7 @@ func TestSealedStateOutlivesItsRunner(t *testing.T) {
 	_, otherKey := newAgeKey(t)
 	runner := harness.NewProject(t).In(server.Clone())
 	runner.Write("nyl.toml", "[state]\nrepository = \"origin\"\n[rescue]\nage_recipients = [\""+recipient+"\"]\n")
-	backend.declare(runner, harness.OpenTofu, "db", countedResource)
+	backend.declare(runner, harness.OpenTofu, countedResource)
 	runner.Write("app.yaml", shellUnit("app", "cue count app", "dependsOn: [db]"))
 	runner.Commit("Add the units")
 	runner.Git("push", "origin", "HEAD")
@@ -297,7 +298,7 @@ func TestSealedStateOutlivesItsRunner(t *testing.T) {
 func wrappedProject(t *testing.T, tool harness.Tool, after string) *harness.Project {
 	t.Helper()
 	p, wrappers := harness.NewProject(t), t.TempDir()
-	startWatchedBackend(t).declare(p, tool, "db", countedResource+"\noutput \"size\" { value = 7 }", "outputs: {size: {type: integer}}")
+	startWatchedBackend(t).declare(p, tool, countedResource+"\noutput \"size\" { value = 7 }", "outputs: {size: {type: integer}}")
 	p.Commit("Add db")
 	script := "#!/bin/sh\n'" + testenv.Tool(t, tool.Program) + "' \"$@\" || exit\n" + after + "\n"
 	if err := os.WriteFile(filepath.Join(wrappers, tool.Program), []byte(script), 0o700); err != nil {

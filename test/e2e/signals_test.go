@@ -138,7 +138,7 @@ func TestStopDuringApplyIsGentle(t *testing.T) {
 
 func stopGently(t *testing.T, tool harness.Tool, stop func(*harness.Process)) {
 	p, backend := harness.NewProject(t), startWatchedBackend(t)
-	backend.declare(p, tool, "db", slowModule)
+	backend.declare(p, tool, slowModule)
 	p.Write("others.yaml", shellUnit("after", "cue count after", "dependsOn: [db]")+
 		shellUnit("counter", `trap 'cue count interrupt' INT; cue count counter wait go || cue wait go`, "idempotent: true")+
 		shellUnit("queued", "cue count queued"))
@@ -171,7 +171,7 @@ func stopGently(t *testing.T, tool harness.Tool, stop func(*harness.Process)) {
 func stuckInSave(t *testing.T, tool harness.Tool) (*harness.Project, *watchedBackend, *harness.Process) {
 	t.Helper()
 	p, backend := harness.NewProject(t), startWatchedBackend(t)
-	backend.declare(p, tool, "db", countedResource)
+	backend.declare(p, tool, countedResource)
 	p.Commit("Add db")
 	stalled := backend.stall("POST")
 	run := startUntil(p, "create")
@@ -232,7 +232,7 @@ func TestToolThatIsInterruptedTwiceIsUncertain(t *testing.T) {
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		p, backend := harness.NewProject(t), startWatchedBackend(t)
-		backend.declare(p, tool, "db", slowModule)
+		backend.declare(p, tool, slowModule)
 		p.Commit("Add db")
 		run := startUntil(p, "slow")
 		worker, stalled := onlyWorkerOf(t, run), backend.stall("POST")
@@ -365,7 +365,7 @@ func TestIntentThatMayHaveLandedIsNotUncertain(t *testing.T) {
 func execApply(t *testing.T) (*harness.Project, *watchedBackend, *harness.Process) {
 	t.Helper()
 	p, backend := harness.NewProject(t), startWatchedBackend(t)
-	backend.declare(p, harness.OpenTofu, "db", slowModule)
+	backend.declare(p, harness.OpenTofu, slowModule)
 	p.Commit("Add db")
 	p.JSON(0, "hold", "-u", "db", "--reason", "by hand")
 	run := p.Start("exec", "-u", "db", "--reason", "by hand", "--", "apply", "-auto-approve")
