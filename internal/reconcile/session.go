@@ -37,6 +37,9 @@ func (r *run) open(ctx context.Context, j *job) (*session, error) {
 	s := &session{attempt: receipt.AttemptID(newUID()), checkouts: []*source.Checkout{checkout}, done: make(chan struct{})}
 	work.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: j.sent.Source.Folder, Source: checkout.Source, Cache: r.cache}
 	work.Folder, work.Inherit = r.attemptFolder(name, s.attempt), []*os.File{checkout.Lock}
+	for _, file := range j.sent.Spec.ExternalFiles {
+		work.PrivateFiles = append(work.PrivateFiles, filepath.Join(checkout.Worktree, file))
+	}
 	work.Log = func(line string) { r.Observer.UnitLine(name, line) }
 	work.Progress = func(progress driver.Progress) { r.Observer.UnitProgress(name, progress) }
 	if err = r.placeChecks(ctx, j, s, work.Checks); err == nil {
@@ -118,7 +121,7 @@ func (r *run) placeChecks(ctx context.Context, j *job, s *session, checks []work
 	if err != nil || today.Tree == j.sent.Source.Tree {
 		return err
 	}
-	checkout, err := r.pool.Checkout(ctx, source.CheckoutRequest{Place: r.place(string(j.name()) + ".checks"), Tree: today.Tree, Waiting: func() {}})
+	checkout, err := r.pool.Checkout(ctx, source.CheckoutRequest{Place: r.place(string(j.name()) + "+checks"), Tree: today.Tree, Waiting: func() {}})
 	if err != nil {
 		return err
 	}
