@@ -22,9 +22,6 @@ const (
 	// CodePlaceholder marks a placeholder that has no value where it stands. Correct
 	// its key, give the environment the value, or write {{ "{{" }} to keep the text.
 	CodePlaceholder finding.Code = "NYL-PLACEHOLDER-INVALID"
-	// CodeCredential marks a credential in a ProviderConfig's config, from where it
-	// would reach Git. Give it through env.secrets or env.passthrough.
-	CodeCredential finding.Code = "NYL-CONTEXT-CREDENTIAL"
 	// CodeReference marks a fromUnit, dependsOn or context that leads nowhere, or to
 	// something that can't be read. Name a declared, enabled unit and a plain output of it.
 	CodeReference finding.Code = "NYL-REFERENCE-INVALID"

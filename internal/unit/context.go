@@ -3,11 +3,9 @@ package unit
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
-	"nyl/internal/secret"
 	"nyl/internal/unit/exact"
 	"nyl/internal/unit/shape"
 )
@@ -50,13 +48,6 @@ func (r *report) providerConfig(d *document, f *filler, forgiving bool) exact.No
 	r.unfilled(spec, forgiving)
 	r.references(spec, "")
 	r.add(providerConfigSchema().Check(shape.Subject{Root: spec, Name: "spec", Open: isUnfilled})...)
-	spec.Field("config").Walk(func(path []string, n exact.Node) bool {
-		if len(path) > 0 && n.IsScalar() && n.Type != digest.TypeBool && n.Text != "" && secret.IsCredentialName(n.Name) {
-			r.check(n, finding.Errorf(CodeCredential, "config.%s of ProviderConfig %q is a credential", strings.Join(path, "."), d.name).
-				WithHint("give it through env.secrets or env.passthrough, under the variable that the provider or backend reads"))
-		}
-		return true
-	})
 	return spec
 }
 

@@ -87,12 +87,13 @@ func readManifests(files driver.Files, candidates, kinds []string) []manifest {
 			m.documents, m.faults = recognise(shown, exact.Decode(content), kinds)
 			return m
 		}
-		fault := finding.Errorf(CodeUnreadable, "can't tell whether the file declares units: %s", finding.From(err, CodeUnreadable)[0].Message)
-		if info, statErr := fs.Stat(files.FS, path); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.IsDir() {
-			// A link to nothing, or to a folder, holds no manifest, and may be another tool's.
-			fault.Severity = finding.SeverityWarning
+		if info, statErr := fs.Stat(files.FS, path); statErr == nil && info.IsDir() {
+			return m // a link to a folder, whatever its name
 		}
-		m.faults = finding.List{fault.WithHint("a manifest must be a plain file that Git stores as it is; %s", hintExclude).At(finding.Position{File: shown})}
+		m.faults = finding.List{
+			finding.Errorf(CodeUnreadable, "can't tell whether the file declares units: %s", finding.From(err, CodeUnreadable)[0].Message).
+				WithHint("commit it, or its target, with no Git filter; %s", hintExclude).At(finding.Position{File: shown}),
+		}
 		return m
 	})
 }

@@ -69,7 +69,6 @@ func TestFaultsAcrossDocuments(t *testing.T) {
 		"x/a -> y/a -> x/a":        unitDoc("a", reads) + envDoc("x", "values: {other: y}") + envDoc("y", "values: {other: x}"),
 		"bind: plan needs a plan":  doc("Image", "a", "approval: {mode: manual, bind: plan}"),
 		"checks judge a plan":      doc("Image", "a", "checks: [{name: c, command: [x]}]"),
-		"is a credential":          doc(kindProviderConfig, "p", "type: t, config: {auth: {password: x}}"),
 		`unknown field "versionn"`: unitDoc("a", "versionn: x, files: '{{ values.x }}'") + envDoc("e", "unitSelector: {matchLabels: {a: b}}"),
 		"more than the limit":      unitDoc("a", "variants: ["+strings.Repeat("x,", maxUnits)+"]"),
 	} {
