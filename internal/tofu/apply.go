@@ -20,7 +20,7 @@ const finalReadTimeout = 5 * time.Minute
 // Apply implements driver.Execution. It is never retried.
 func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	plan := e.planned
-	if plan == nil || e.readOnly() {
+	if plan == nil || e.readOnly() && !plan.Inert {
 		return driver.Outcome{}, errors.New("there is no plan that may be applied")
 	}
 	e.planned = nil

@@ -170,7 +170,7 @@ var httpLockID = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`
 func (e *execution) place(diagnostics string) finding.Position {
 	folders := e.request.Folders
 	match := errorPlace.FindStringSubmatch(diagnostics)
-	if match == nil || folders.Source != folders.Worktree {
+	if match == nil || folders.Source != folders.Worktree || within(e.dataDir(), filepath.Join(e.root.Dir, match[1])) {
 		return finding.Position{}
 	}
 	file, err := filepath.Rel(folders.Worktree, filepath.Join(e.root.Dir, match[1]))

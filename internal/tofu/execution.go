@@ -96,7 +96,7 @@ func (e *execution) usePrivateFolders() error {
 		e.sharedCache = absolute(e.root.Dir, theirs)
 	}
 	return errors.Join(
-		os.MkdirAll(e.dataDir(), 0o700), e.env.set("TF_DATA_DIR", e.dataDir()),
+		os.RemoveAll(e.dataDir()), os.Mkdir(e.dataDir(), 0o700), // one may have been committed
 		os.MkdirAll(e.privateCache(), 0o700), e.env.set(pluginCacheVariable, e.privateCache()),
 	)
 }
@@ -105,7 +105,7 @@ func (e *execution) usePrivateFolders() error {
 func (e *execution) Close() error {
 	e.env.restore()
 	_, err := e.rescue(nil)
-	return err
+	return errors.Join(err, os.RemoveAll(e.dataDir()))
 }
 
 // checkVersion runs the one `version` that terraform-exec would run anyway.
@@ -139,7 +139,10 @@ func (e *execution) private(name string) string {
 	return filepath.Join(e.request.Folders.Private, name)
 }
 
-func (e *execution) dataDir() string      { return e.private("data") }
+// dataDir is where the tools have it by default. It is in a remote module's
+// path.module, which plans and states store, so it must be the same in every run.
+func (e *execution) dataDir() string { return filepath.Join(e.root.Dir, ".terraform") }
+
 func (e *execution) privateCache() string { return e.private("providers") }
 func (e *execution) planFile() string     { return e.private("plan") }
 

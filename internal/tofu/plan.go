@@ -49,9 +49,9 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	return plan, nil
 }
 
-// readOnly reports whether the plan will not be applied.
+// readOnly reports whether the backend must be left as it is.
 func (e *execution) readOnly() bool {
-	return e.request.Preview || e.request.Operation == driver.OperationVerify
+	return e.request.Preview || e.request.Observe || e.request.Operation == driver.OperationVerify
 }
 
 func (e *execution) destroying() bool { return e.request.Operation == driver.OperationDestroy }
