@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/unit"
 )
@@ -43,10 +42,7 @@ func (e *Engine) Plan(ctx context.Context, o ConvergeOptions) *Report {
 		if err := c.prepare(ctx); err != nil {
 			return err
 		}
-		if dirty := env.dirty(); len(dirty) > 0 && !o.Worktree {
-			env.warn(finding.Warnf(CodeSourceDirty, "the plan includes uncommitted changes: %s", env.listPaths(dirty)).
-				WithHint("commit them before you reconcile, or pass --worktree to it"))
-		}
+		env.warnIfDirty()
 		err := c.execute(ctx, c.tasks(ctx))
 		c.conclude(exitOfReading(o.DetailedExitCode))
 		if env.report.hasPlans() && env.report.Next == "" {

@@ -59,5 +59,5 @@ func exitFor(findings finding.List) ExitCode {
 }
 
 func interrupted() finding.Finding {
-	return finding.Errorf(worker.CodeInterrupted, "the run was interrupted").WithHint("run the same command again to go on")
+	return finding.Errorf(worker.CodeInterrupted, "the run was interrupted").WithHint("nyl status says what each unit needs to go on")
 }

@@ -160,7 +160,7 @@ func withoutCode(findings finding.List, code finding.Code) finding.List {
 // showPlan puts a plan into the job's entry.
 func (r *run) showPlan(j *job, plan driver.Plan) {
 	entry, subject := j.entry, r.subjectOf(j)
-	entry.Operation, entry.ExecutionKey, entry.Diff = subject.Operation, subject.Key, plan.Text
+	entry.Operation, entry.ExecutionKey, entry.Diff, entry.Inert = subject.Operation, subject.Key, plan.Text, plan.Inert
 	entry.ChangeDigest, entry.DigestParts = approval.Digest(subject, plan), approval.Parts(plan)
 	entry.Resources, entry.Changes = summarize(plan)
 	if plan.State == nil {

@@ -87,6 +87,8 @@ type UnitReport struct {
 	DigestParts  map[string]digest.Digest `json:"digestParts,omitempty"`
 	// Diff is the tool's readable plan, masked.
 	Diff string `json:"-"`
+	// Inert says that applying the plan only reads.
+	Inert bool `json:"-"`
 
 	Findings finding.List `json:"findings"`
 

@@ -79,6 +79,14 @@ func (p *project) refuseDirty(dirty []string) error {
 		WithHint("commit them; or pass --worktree to use them as they are, or --source HEAD to leave them out")
 }
 
+// warnIfDirty is for the commands that read the working copies without being asked to.
+func (e *environment) warnIfDirty() {
+	if dirty := e.dirty(); len(dirty) > 0 && !e.options.Worktree {
+		e.warn(finding.Warnf(CodeSourceDirty, "this includes uncommitted changes: %s", e.listPaths(dirty)).
+			WithHint("commit them before you reconcile, or pass --worktree to it"))
+	}
+}
+
 func (p *project) listPaths(files []string) string {
 	var names []string
 	for _, file := range files[:min(len(files), mostFilesListed)] {

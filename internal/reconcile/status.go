@@ -20,6 +20,7 @@ func (e *Engine) Status(ctx context.Context, command string, o Options, detailed
 			}
 		}
 		env.suggestMoves(ctx)
+		env.warnIfDirty()
 		return nil
 	})
 }
