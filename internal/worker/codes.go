@@ -29,9 +29,9 @@ func setupFault(what string, err error) finding.Finding {
 
 func lostFault(format string, args ...any) finding.Finding {
 	return finding.Errorf(CodeWorkerLost, format, args...).
-		WithHint("a tool that is killed may leave its state unsaved and locked; nyl status says how to go on")
+		WithHint("a tool that is killed may leave its state unsaved and locked")
 }
 
 func interruptedFault() finding.Finding {
-	return finding.Errorf(CodeInterrupted, "the run was interrupted").WithHint("nyl status says how to go on")
+	return finding.Errorf(CodeInterrupted, "the run was interrupted")
 }
