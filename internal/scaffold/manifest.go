@@ -70,8 +70,6 @@ func (f *found) manifest() string {
 			d.line(2, "- {unit: "+scalar(producer.name)+", track: true}")
 		}
 	}
-	d.comment(1, "The tool sees only the variables that are admitted here, cloud credentials included.")
-	d.comment(1, "env: {passthrough: ['AWS_*']}")
 	d.comment(1, "A plan that changes anything waits for its digest to be approved.")
 	d.line(1, "approval: {mode: manual, bind: plan}")
 	return d.String()

@@ -81,7 +81,7 @@ func Plan(in Input) (Proposal, error) {
 	link(all)
 	var proposal Proposal
 	if config := path.Join(in.Files.Project, configFile); !exists(in.Disk, config) {
-		proposal.Files = append(proposal.Files, File{config, []byte(configText)})
+		proposal.Files = append(proposal.Files, File{config, []byte(configText + admissions(all, in.Files))})
 	}
 	var documents []string
 	for _, f := range slices.DeleteFunc(slices.Clone(all), func(f *found) bool { return f.declared }) {
