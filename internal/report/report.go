@@ -38,7 +38,7 @@ func outcome(u *reconcile.UnitReport) string {
 	switch {
 	case !u.Executed || u.State != lifecycle.StateCurrent:
 		return string(u.State)
-	case u.Resources != nil && u.Changes != nil && *u.Changes == reconcile.Changes{}:
+	case u.Inert:
 		return unchanged
 	default:
 		return applied

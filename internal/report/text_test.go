@@ -18,7 +18,7 @@ func mixedRun() *reconcile.Report {
 	r := reportOf(map[unit.Name]*reconcile.UnitReport{
 		"adopted": {
 			Kind: "Terraform", State: lifecycle.StateCurrent, Executed: true, Reasons: []string{"it has no receipt yet"},
-			Changes: &reconcile.Changes{}, Resources: []reconcile.Resource{},
+			Changes: &reconcile.Changes{}, Resources: []reconcile.Resource{}, Inert: true,
 		},
 		"db": {
 			Kind: "OpenTofu", State: lifecycle.StateAwaitingApproval, Reasons: []string{"db/main.tf changed"}, ChangeDigest: "sha256:1",
