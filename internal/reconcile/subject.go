@@ -97,8 +97,8 @@ func (p *project) listFiles(s *subject, tree *source.Tree) (findings finding.Lis
 			continue
 		}
 		files, err := tree.File(input.Path)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = p.absent(input.Path, tree)
+		if err != nil {
+			err = p.explainUnusable(input.Path, tree, err)
 		}
 		findings = append(findings, inField(err, input.Field)...)
 		s.listed = append(s.listed, files...)
@@ -110,7 +110,14 @@ func (p *project) listFiles(s *subject, tree *source.Tree) (findings finding.Lis
 	return findings
 }
 
-func (p *project) absent(file string, tree *source.Tree) error {
+// explainUnusable says why a path is no file of the tree.
+func (p *project) explainUnusable(file string, tree *source.Tree, err error) error {
+	if info, statErr := fs.Stat(tree, file); statErr == nil && info.IsDir() {
+		return finding.Errorf(CodeInputMissing, "%s is a folder, not a file", p.files.Display(file)).WithHint("name each file")
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	if tree.Ignored(file) {
 		return finding.Errorf(CodeInputIgnored, "Git ignores %s, so it is not part of the source", p.files.Display(file)).
 			WithHint("commit it, or if it is private list it in externalFiles")
