@@ -26,7 +26,7 @@ archives:
     files:
       - README.md
       - docs
-      - examples/quickstart
+      - examples
       - {src: bin/share/completions/*, dst: completions, strip_parent: true}
       - {src: bin/share/man/*, dst: man, strip_parent: true}
 
@@ -43,7 +43,7 @@ nfpms:
       - {src: bin/share/man/*.1.gz, dst: /usr/share/man/man1/}
       - {src: README.md, dst: /usr/share/doc/nyl/README.md}
       - {src: docs, dst: /usr/share/doc/nyl/docs, type: tree}
-      - {src: examples/quickstart, dst: /usr/share/doc/nyl/examples/quickstart, type: tree}
+      - {src: examples, dst: /usr/share/doc/nyl/examples, type: tree}
 
 checksum:
   name_template: checksums.txt

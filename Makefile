@@ -33,8 +33,9 @@ test: tools-test ## Run the tests, on real tofu and terraform, with the race det
 	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
 	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) ./...
 
-test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes and Docker
-	$(GO_TEST) -tags=integration ./test/integration/...
+# With no package argument, Go passes on what passing tests have to say.
+test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker and the packages
+	cd test/integration && $(GO_TEST) -tags=integration
 
 test-crash: tools-test ## Kill nyl at 200 random moments
 	NYL_CRASH_ROUNDS=200 $(GO_TEST) -run='^TestCrash' ./test/e2e

@@ -17,7 +17,7 @@ needs() {
 	demo) echo tofu ;;
 	test) echo tofu terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
 	docker) echo tofu kreuzwerker/docker ;;
-	integration) needs test && needs docker && echo minio etcd kube-apiserver docker-buildx ;;
+	integration) needs test && needs docker && needs dist && echo minio etcd kube-apiserver docker-buildx ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) echo tofu terragrunt ;;
 	dist) echo goreleaser ;;
