@@ -99,6 +99,8 @@ const (
 	KeepDepth     Depth = ""
 	RecentHistory Depth = "--deepen=64"
 	WholeHistory  Depth = "--unshallow"
+	// OwnHistory completes the fetched commits' history, and leaves all other cut off.
+	OwnHistory Depth = "--depth=1000000000"
 )
 
 var fetchQuietly = []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"}
@@ -117,6 +119,12 @@ func (m *Remote) Fetch(ctx context.Context, depth Depth, commits ...CommitID) er
 		args = append(args, string(commit))
 	}
 	_, err := m.run(ctx, Call{Args: args})
+	return err
+}
+
+// FetchBranch brings the commits of a branch, as it is now, into the object store.
+func (m *Remote) FetchBranch(ctx context.Context, branch RefName) error {
+	_, err := m.run(ctx, Call{Args: slices.Concat(fetchQuietly, []string{"--", alias, string(branch)})})
 	return err
 }
 

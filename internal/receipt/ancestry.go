@@ -155,7 +155,7 @@ func (s *Store) complete(ctx context.Context, remote *git.Remote, commits []git.
 	return s.deepen(ctx, remote, git.KeepDepth, commits...)
 }
 
-// deepen fetches source commits, one process at a time: git fails if the shallow
+// deepen fetches commits, one process at a time: git fails if the shallow
 // boundary moves under it. A clone that is not shallow has nothing to deepen.
 func (s *Store) deepen(ctx context.Context, remote *git.Remote, depth git.Depth, commits ...git.CommitID) error {
 	lock := flock.New(filepath.Join(s.at.Repo.CommonDir, "nyl-deepen.lock"), flock.SetPermissions(0o666))

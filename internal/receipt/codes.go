@@ -17,8 +17,8 @@ const (
 	// CodeDamaged says that a file of the state can't be read. Commit a sound
 	// version on top of the state ref.
 	CodeDamaged finding.Code = "NYL-STATE-DAMAGED"
-	// CodeForeign says that another project wrote the state. Give each project a
-	// name of its own.
+	// CodeForeign says that another project wrote the state, or that this one's name
+	// changed. Give each project a name of its own, and keep it.
 	CodeForeign finding.Code = "NYL-STATE-FOREIGN"
 	// CodeUninitialised says that state.repository holds nothing of the project, or
 	// that local state waits to be published. Correct the setting, or run `nyl state init`.

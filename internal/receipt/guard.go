@@ -29,10 +29,21 @@ func (s *Store) checkContinuity(ctx context.Context, env unit.EnvironmentName, v
 	if seen == "" {
 		return nil
 	}
-	if ok, err := s.at.Repo.Reaches(ctx, tip, seen); ok || err != nil {
+	if ok, err := s.continues(ctx, tip, seen); ok || err != nil {
 		return err
 	}
 	return s.rewound(env, v, fmt.Sprintf("was rewound: it no longer holds commit %.12s, which this clone has seen", seen))
+}
+
+// continues reports whether a state's history holds an earlier commit.
+func (s *Store) continues(ctx context.Context, tip, earlier git.CommitID) (bool, error) {
+	if ok, err := s.at.Repo.Reaches(ctx, tip, earlier); ok || err != nil {
+		return ok, err
+	}
+	if err := s.fetchHistory(ctx, tip); err != nil {
+		return false, err
+	}
+	return s.at.Repo.Reaches(ctx, tip, earlier)
 }
 
 func (s *Store) rewound(env unit.EnvironmentName, v view, what string) error {
@@ -117,7 +128,7 @@ func (s *Store) checkPublished(ctx context.Context, env unit.EnvironmentName, v 
 		return finding.Errorf(CodeUninitialised, "environment %q has a state in this clone that is not in %s", env, s.remote.URL()).
 			WithHint("publish it with `nyl state init`")
 	}
-	if ok, err := s.at.Repo.Reaches(ctx, tip, own); ok || err != nil {
+	if ok, err := s.continues(ctx, tip, own); ok || err != nil {
 		return err
 	}
 	return finding.Errorf(CodeDiverged, "environment %q has one state in this clone and another in %s", env, s.remote.URL()).

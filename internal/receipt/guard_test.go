@@ -165,3 +165,27 @@ func TestAMisspeltProjectNameIsNoNewProject(t *testing.T) {
 	follow(t, repo, hint)
 	wantUnits(t, named("."))
 }
+
+func TestAShallowFetchOfTheStateIsNoRewind(t *testing.T) {
+	t.Parallel()
+	server, _, s := newShared(t)
+	write(t, s, put(record("a")), put(record("b")))
+	clone := server.Clone("--depth=1", "--no-single-branch")
+	reader := open(t, clone, "origin")
+	if entries := must(reader.History(t.Context(), prod, "", 0))(t); len(entries) != 2 {
+		t.Errorf("got the history %v", entries)
+	}
+	write(t, s, put(record("c")), put(record("d")))
+	clone.Git("fetch", "-q", "--depth=1")
+	wantUnits(t, reader, "a", "b", "c", "d")
+}
+
+func TestAStateThatMovesOnIsReadOverTheOldProtocol(t *testing.T) {
+	t.Parallel()
+	server, _, s := newShared(t)
+	reader := open(t, server.Clone("--config=protocol.version=0"), "origin")
+	write(t, s, put(record("a")), put(record("b")))
+	must(reader.Environments(t.Context()))(t)
+	write(t, s, put(record("c")))
+	wantUnits(t, reader, "a", "b")
+}

@@ -100,6 +100,9 @@ func (s *Store) History(ctx context.Context, env unit.EnvironmentName, name unit
 	if err != nil || snap.commit == "" {
 		return nil, err
 	}
+	if err := s.fetchHistory(ctx, snap.commit); err != nil {
+		return nil, err
+	}
 	commits, err := s.at.Repo.Log(ctx, snap.commit, pattern, limit)
 	if err != nil {
 		return nil, err

@@ -160,7 +160,7 @@ func (s *Store) checkMarker(ctx context.Context, commit git.CommitID) error {
 		return nil
 	}
 	var m marker
-	content, err := s.readFile(ctx, commit, markerFile)
+	content, err := s.readFile(ctx, s.names().marker(), commit, markerFile)
 	if err == nil {
 		m, err = decodeVersioned[marker](content)
 	}

@@ -56,7 +56,7 @@ func (l *lease) renewal(batch *git.Batch, from time.Time) (git.RefUpdate, error)
 // readLease passes over unknown fields. A lease that can't be read at all is an
 // unknown run's, which can be waited out or broken like any other.
 func (s *Store) readLease(ctx context.Context, env unit.EnvironmentName, commit git.CommitID) (leaseNote, error) {
-	content, err := s.readFile(ctx, commit, leaseFile)
+	content, err := s.readFile(ctx, s.names().lease(env), commit, leaseFile)
 	if err != nil && !errors.Is(err, git.ErrMissing) {
 		// A renewal may have replaced the commit before it could be fetched.
 		tips, listing := s.tips(ctx)

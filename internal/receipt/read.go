@@ -87,7 +87,7 @@ func (s *Store) load(ctx context.Context, env unit.EnvironmentName, v view) (*sn
 	if snap.commit != tip {
 		var err error
 		if tip != seen {
-			if err = s.fetch(ctx, tip); err != nil {
+			if err = s.fetch(ctx, n.state(env), tip); err != nil {
 				return nil, err
 			}
 		}

@@ -104,7 +104,7 @@ func (s *Store) prepare(ctx context.Context, sh *shelf) error {
 	if sh.fetched || sh.tip == "" {
 		return nil
 	}
-	if err := s.fetch(ctx, sh.tip); err != nil {
+	if err := s.fetch(ctx, sh.ref, sh.tip); err != nil {
 		return err
 	}
 	commit, err := s.at.Repo.ReadObject(ctx, string(sh.tip))
@@ -179,7 +179,7 @@ func (s *Store) obtain(ctx context.Context, env unit.EnvironmentName, wanted []g
 			return nil, err
 		}
 		if tip := v.tips[s.names().sources(env)]; tip != "" {
-			if err := s.fetch(ctx, tip); err != nil {
+			if err := s.fetch(ctx, s.names().sources(env), tip); err != nil {
 				return nil, err
 			}
 			s.remember(ctx, git.RefUpdate{Name: s.names().fetchedSources(env), New: tip, Unchecked: true})

@@ -76,26 +76,39 @@ func (s *Store) tips(ctx context.Context) (git.Refs, error) {
 
 // fetch brings a commit of shared state into the clone. It does so even if it
 // seems to be there, since another process may be half-way through unpacking it.
-func (s *Store) fetch(ctx context.Context, commit git.CommitID) error {
+func (s *Store) fetch(ctx context.Context, branch git.RefName, commit git.CommitID) error {
 	if !s.Shared() {
 		return nil
 	}
 	return s.reach(ctx, s.remote, func() error {
-		if err := s.remote.Fetch(ctx, git.KeepDepth, commit); err != nil {
+		err := s.remote.Fetch(ctx, git.KeepDepth, commit)
+		// Over the old protocol, as with a plain sshd, a server gives out only its branches' tips.
+		if gitFailed(err) && s.remote.FetchBranch(ctx, branch) == nil {
+			err = s.remote.Fetch(ctx, git.KeepDepth, commit)
+		}
+		if err != nil {
 			return err
 		}
 		return s.remote.FetchFiles(ctx, commit)
 	})
 }
 
+// fetchHistory undoes what a shallow fetch of all branches does to the state's.
+func (s *Store) fetchHistory(ctx context.Context, tip git.CommitID) error {
+	if !s.Shared() {
+		return nil
+	}
+	return s.reach(ctx, s.remote, func() error { return s.deepen(ctx, s.remote, git.OwnHistory, tip) })
+}
+
 // readFile reads a file of a commit on the remote, which is fetched if need be.
-func (s *Store) readFile(ctx context.Context, commit git.CommitID, path string) ([]byte, error) {
+func (s *Store) readFile(ctx context.Context, branch git.RefName, commit git.CommitID, path string) ([]byte, error) {
 	name := string(commit) + ":" + path
 	content, err := s.at.Repo.ReadObject(ctx, name)
 	if !errors.Is(err, git.ErrMissing) {
 		return content, err
 	}
-	if err := s.fetch(ctx, commit); err != nil {
+	if err := s.fetch(ctx, branch, commit); err != nil {
 		return nil, err
 	}
 	return s.at.Repo.ReadObject(ctx, name)
