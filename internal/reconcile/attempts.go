@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"nyl/internal/driver"
@@ -116,7 +117,9 @@ func describeEnd(operation driver.Operation, end lifecycle.End) string {
 // describeAttempt is the body of a commit about a record's open attempt.
 func describeAttempt(r *receipt.Record, more ...string) string {
 	attempt, from := r.Attempt, r.Sent.Source
-	lines := append(more, fmt.Sprintf("Source: commit %s, tree %s", from.Commit, from.Tree), "Key: "+string(attempt.Inputs.Key), "Digest: "+string(attempt.Approval.Digest))
+	lines := slices.Concat(more, []string{
+		fmt.Sprintf("Source: commit %s, tree %s", from.Commit, from.Tree), "Key: " + string(attempt.Inputs.Key), "Digest: " + string(attempt.Approval.Digest),
+	})
 	if by := attempt.Approval.By; by != "" {
 		lines = append(lines, "Approved-by: "+by, fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
 	}

@@ -81,7 +81,8 @@ func (e *environment) recordRescue(ctx context.Context, name unit.Name, id recei
 
 // rescuedFinding says where a unit's rescued state is, and how to push it back.
 func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
-	file, where, first := e.rescuedFile(r.Rescue.Attempt), "", ""
+	file := e.rescuedFile(r.Rescue.Attempt)
+	var where, first string
 	_, err := os.Stat(file)
 	switch {
 	case err == nil:

@@ -125,10 +125,11 @@ func (r *run) halted(ctx context.Context) error {
 
 // record commits a unit's event. If that fails the run halts, since whatever it
 // did next could not be written down either.
-func (r *run) record(ctx context.Context, name unit.Name, record *receipt.Record, subject, body string) bool {
-	return r.keep(r.ledger.put(ctx, name, record, subject, body))
+func (r *run) record(ctx context.Context, name unit.Name, record *receipt.Record, subject, body string) {
+	r.keep(r.ledger.put(ctx, name, record, subject, body))
 }
 
+// keep halts the run on an error, and reports whether there was none.
 func (r *run) keep(err error) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
