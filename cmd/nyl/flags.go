@@ -50,7 +50,7 @@ func addRunFlags(flags *pflag.FlagSet, o *reconcile.Options, shown *transcriptFl
 	addLeaseFlag(flags, o)
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
-	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/<environment>/<unit>.log")
+	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/ENVIRONMENT/UNIT.log")
 }
 
 func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.ConvergeOptions) {
