@@ -121,7 +121,7 @@ func describeAttempt(r *receipt.Record, more ...string) string {
 		fmt.Sprintf("Source: commit %s, tree %s", from.Commit, from.Tree), "Key: " + string(attempt.Inputs.Key), "Digest: " + string(attempt.Approval.Digest),
 	})
 	if by := attempt.Approval.By; by != "" {
-		lines = append(lines, "Approved-by: "+by, fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
+		lines = append(lines, "Approved-by: "+oneLine(by), fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

@@ -26,6 +26,9 @@ func setOf[T comparable](items []T) map[T]bool {
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
+// oneLine keeps a user's text from adding lines of its own to a commit message.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return line

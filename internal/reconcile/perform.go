@@ -229,7 +229,7 @@ func (r *run) recordIntent(ctx context.Context, j *job, s *session, begun *recei
 	s.Intend()
 	change := receipt.Change{
 		Subject: fmt.Sprintf("%s: begin %s", j.name(), j.operation),
-		Body:    describeAttempt(begun, "Why: "+strings.Join(j.entry.Reasons, "; "), "Plan: "+j.entry.Changes.String()),
+		Body:    describeAttempt(begun, "Why: "+oneLine(strings.Join(j.entry.Reasons, "; ")), "Plan: "+j.entry.Changes.String()),
 		Put:     []*receipt.Record{begun},
 	}
 	// Once the new unit has run, nothing else would show that the old one's teardown is suspect.

@@ -64,7 +64,7 @@ func (e *environment) hold(ctx context.Context, name unit.Name, note receipt.Not
 	if r == nil {
 		r = lifecycle.Fresh(e.declared.Units[name], newUID())
 	}
-	return e.ledger.put(ctx, name, lifecycle.Hold(r, note), "held", "Reason: "+note.Reason)
+	return e.ledger.put(ctx, name, lifecycle.Hold(r, note), "held", reasonLine(note.Reason))
 }
 
 // Resume lifts units' holds.
@@ -89,7 +89,7 @@ func reasonLine(reason string) string {
 	if reason == "" {
 		return ""
 	}
-	return "Reason: " + reason
+	return "Reason: " + oneLine(reason)
 }
 
 // Recover lets failed or uncertain units run again. It runs nothing itself.
