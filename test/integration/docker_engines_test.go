@@ -7,6 +7,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -73,12 +76,7 @@ func TestDockerEnginesPushWithAPassword(t *testing.T) {
 			p.Write("secrets/password", "not-the-password")
 			p.JSON(3, "reconcile").WantStates("app=failed")
 			p.Write("secrets/password", registryPassword)
-			said := p.Run("reconcile").Want(0).String() + p.Git("log", "--all", "--patch")
-			for _, secret := range []string{registryPassword, base64.StdEncoding.EncodeToString([]byte(registryUser + ":" + registryPassword))} {
-				if strings.Contains(said, secret) {
-					t.Errorf("%s is in the output or in Git:\n%s", secret, said)
-				}
-			}
+			checkNoPasswordLeft(t, p, p.Run("reconcile").Want(0))
 			reference := checkPushedImage(t, p, c.platforms)
 
 			p.JSON(0, "verify")
@@ -108,6 +106,29 @@ func newImageProject(t *testing.T, manifest string) *harness.Project {
 	p.Write("app/data/ignored", "ignored\n")
 	p.Commit("Add the image")
 	return p
+}
+
+// checkNoPasswordLeft looks in the run's output, in Git, and in every folder that the run could write.
+func checkNoPasswordLeft(t *testing.T, p *harness.Project, run harness.Result) {
+	t.Helper()
+	places := map[string]string{"the output": run.String(), "Git": p.Git("log", "--all", "--patch")}
+	for _, variable := range []string{"HOME", "TMPDIR", "NYL_RUN_DIR", "DOCKER_CONFIG"} {
+		// A folder that is not there holds nothing.
+		_ = filepath.WalkDir(p.Getenv(variable), func(file string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				content, _ := os.ReadFile(file)
+				places[file] = string(content)
+			}
+			return nil
+		})
+	}
+	for place, text := range places {
+		for _, secret := range []string{registryPassword, base64.StdEncoding.EncodeToString([]byte(registryUser + ":" + registryPassword))} {
+			if strings.Contains(text, secret) {
+				t.Errorf("%s is in %s:\n%s", secret, place, text)
+			}
+		}
+	}
 }
 
 // checkPushedImage compares the artifact with what the registry serves.
