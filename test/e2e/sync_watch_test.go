@@ -32,6 +32,9 @@ func TestWatchSurvivesFailuresAndReloads(t *testing.T) {
 	p.Raise("go")
 	busy.Wait().Want(0)
 	watch.WaitFor("a failing check to be made again", func() bool { return p.Runs("sick-check") >= 2 })
+	if told := strings.Count(watch.Stderr(), "NYL-STATE-BUSY"); told != 1 {
+		t.Errorf("the busy lease was told of %d times", told)
+	}
 
 	// It holds the lease only while it works, so another writer gets a turn.
 	p.JSON(0, "hold", "-u", "sick", "--reason", "it fails", "--wait-lease", "2m")
@@ -41,12 +44,12 @@ func TestWatchSurvivesFailuresAndReloads(t *testing.T) {
 	p.Raise("drift")
 	p.Write("web.yaml", watchedUnit("web", "count, web, lower, drift", "drift-if, drift"))
 	p.Commit("Schedule web")
-	watch.WaitFor("the repair", func() bool { return strings.Contains(watch.Stderr(), "[web] current") })
+	watch.WaitFor("a clean check after the repair", func() bool { return strings.Contains(watch.Stderr(), "[web] current") })
 
 	watch.Signal(syscall.SIGTERM)
 	result := watch.Wait().Want(0)
-	if p.Runs("web") != 2 || strings.Count(result.Stderr, "NYL-STATE-BUSY") != 1 {
-		t.Errorf("want one repair, and one word of the busy lease: %v\n%s", p.Journal(), result)
+	if p.Runs("web") != 2 {
+		t.Errorf("want one repair: %v\n%s", p.Journal(), result)
 	}
 	p.JSON(0, "resume", "-u", "sick")
 }
