@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"nyl/internal/driver"
@@ -103,7 +104,7 @@ func (r *run) syncTasks(ctx context.Context, names []unit.Name) []*task {
 			r.provide(joint.name, lifecycle.OfferOf(r.decideNow(ctx, joint.name, false).Decision, r.ledger.get(joint.name)))
 		}
 	}
-	return append(all, joints...)
+	return slices.Concat(all, joints)
 }
 
 // syncUnit is a unit's turn in a sync. It is decided now, because a producer's

@@ -180,8 +180,10 @@ func (a *assembly) inputs(setElsewhere func(variable string) bool) module.Inputs
 	maps.Insert(values, a.spec.Variables.Fields())
 	return module.Inputs{Values: values, Workspace: a.spec.Workspace, Unknown: func(name string) bool {
 		if value, ok := values[name]; ok {
-			return strings.Contains(value.String(), `"fromUnit":`)
+			return holdsReference(value)
 		}
 		return hidden || setElsewhere(name)
 	}}
 }
+
+func holdsReference(value digest.Value) bool { return strings.Contains(value.String(), `"fromUnit":`) }

@@ -7,7 +7,8 @@ const (
 	// The hint gives the form that it takes.
 	CodeSpec finding.Code = "NYL-TOFU-SPEC"
 	// CodeCredential marks a credential in a manifest or a backend block. Remove
-	// it, rotate it if it was committed, and pass it through env.
+	// it, rotate it if it was committed, and pass it through env. It is a warning
+	// for the value of a variable that the module marks sensitive or ephemeral.
 	CodeCredential finding.Code = "NYL-TOFU-CREDENTIAL"
 	// CodeClash marks a generated block or an extra file that the module has
 	// already. Keep one of the two.

@@ -199,9 +199,14 @@ func (i inspection) checkOutputs() {
 
 func (i inspection) checkVariables() {
 	for _, name := range i.spec.Variables.Names() {
-		if _, ok := i.module.Variables[name]; !ok {
+		field, value := string(digest.Pointer("/variables").Child(name)), i.spec.Variables.Field(name)
+		switch variable, ok := i.module.Variables[name]; {
+		case !ok:
 			i.report(finding.Warnf(CodeVariableUnknown, "the root module declares no variable %q", name).
-				WithHint("%s", suggest(name, i.module.Variables)).InField(string(digest.Pointer("/variables").Child(name))))
+				WithHint("%s", suggest(name, i.module.Variables)).InField(field))
+		case (variable.Sensitive || variable.Ephemeral) && !IsEmpty(value) && !holdsReference(value):
+			i.report(finding.Warnf(CodeCredential, "the module keeps variable %q secret, but its value is in the manifest, and so in nyl's state too", name).
+				WithHint("give it through env.secrets, as TF_VAR_%s", name).InField(field))
 		}
 	}
 }

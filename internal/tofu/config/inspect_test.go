@@ -65,6 +65,7 @@ func TestInspect(t *testing.T) {
 		"sensitive output":                {main: `output "o" { sensitive = true }`, outputs: driver.Outputs{"o": {}}, want: []string{"OUTPUT-SENSITIVE"}},
 		"tofu file wins":                  {main: `output "o" { sensitive = true }`, files: tree{"app/main.tofu": `output "o" {}`}, outputs: driver.Outputs{"o": {}}},
 		"unknown variable":                {main: `variable "region" {}`, fields: `"variables": {"regoin": 1}`, want: []string{"warning", `"region"`}},
+		"secret variable":                 {main: `variable "key" { sensitive = true }`, fields: `"variables": {"key": "canary"}`, want: []string{"warning", "CREDENTIAL", "TF_VAR_key"}},
 		"encryption":                      {env: []string{"TF_ENCRYPTION"}},
 		"encryption under Terraform":      {tool: config.Terraform, env: []string{"TF_*"}, want: []string{"NYL-TOFU-ENCRYPTION"}},
 		"inline":                          {fields: `"source": {"inline": "# none"}, "context": {"backend": {"name": "b", "type": "http"}}`},

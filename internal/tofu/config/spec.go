@@ -66,11 +66,16 @@ func parse(fields digest.Value) (Spec, finding.List) {
 		LockTimeout: text(fields.Field("lockTimeout")),
 	}
 	spec.Parallelism, _ = strconv.Atoi(text(fields.Field("parallelism"))) // absent gives zero
-	for _, extra := range fields.Field("extraFiles").Items() {
-		spec.ExtraFiles = append(spec.ExtraFiles, ExtraFile{text(extra.Field("source")), path.Clean(text(extra.Field("destination")))})
-	}
 	var faults finding.List
 	spec.Source, faults = parseSource(fields.Field("source"))
+	for i, entry := range fields.Field("extraFiles").Items() {
+		extra := ExtraFile{text(entry.Field("source")), text(entry.Field("destination"))}
+		clean := path.Clean(extra.Destination)
+		if first, _, _ := strings.Cut(clean, "/"); first == "" || first == "." || first == ".." || strings.HasSuffix(extra.Destination, "/") {
+			faults = append(faults, leavesModule(i, extra))
+		}
+		spec.ExtraFiles = append(spec.ExtraFiles, ExtraFile{extra.Source, clean})
+	}
 	if context := fields.Field("context"); !context.IsZero() {
 		var err error
 		spec.Context, err = digest.Decode[driver.Context](context)
@@ -102,10 +107,9 @@ func (s Spec) check() finding.List {
 		faults = append(faults, finding.Errorf(CodeSpec, "lockTimeout %q is not a duration", s.LockTimeout).
 			WithHint("write one such as 30s or 5m").InField("/lockTimeout"))
 	}
-	for i, extra := range s.ExtraFiles {
-		if first, _, _ := strings.Cut(extra.Destination, "/"); first == "" || first == "." || first == ".." {
-			faults = append(faults, leavesModule(i, extra))
-		}
+	if shared := s.Context.Backend; shared != nil && (shared.Source != "" || shared.Version != "") {
+		faults = append(faults, finding.Errorf(CodeSpec, "ProviderConfig %q has a source or a version, so it is a provider, not a backend", shared.Name).
+			WithHint("name it under context.providers, or remove those fields").InField("/context/backend"))
 	}
 	return faults
 }
