@@ -30,7 +30,10 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 		return outcome, nil
 	}
 
-	output := &transcript{log: e.host.Log, stepDone: e.reportSteps(plan.steps), holdProvisioners: plan.makesSecrets}
+	output := &transcript{
+		log: e.host.Log, stepDone: e.reportSteps(plan.steps),
+		provisioners: &provisioners{log: e.host.Log, masker: e.host.Masker, waiting: plan.makesSecrets},
+	}
 	failed := e.applyPlan(ctx, output)
 	unsaved := e.keepUnsavedState(failed)
 	state, unread := e.finalState(ctx)
@@ -38,11 +41,10 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 		outcome.State = e.facts(state)
 	}
 	// What was held may quote values that only an up-to-date state marks sensitive.
-	upToDate := unread == nil && unsaved == nil && (failed == nil || !failed.died())
-	if held := output.rest(); held != "" && upToDate {
-		e.logf("%s", e.present(held))
-	} else if output.heldAny {
-		e.logf("(the provisioners' output is withheld: there is no new state to say what to mask in it)")
+	if unread == nil && unsaved == nil && (failed == nil || !failed.died()) {
+		e.release(output)
+	} else {
+		output.provisioners.withhold()
 	}
 	switch {
 	case failed != nil:
@@ -77,6 +79,14 @@ func (e *execution) applyPlan(ctx context.Context, output *transcript) *callErro
 		return nil // the interrupt came too late to matter
 	}
 	return failed
+}
+
+func (e *execution) release(output *transcript) {
+	held := output.rest()
+	output.provisioners.release()
+	if held != "" {
+		e.logf("%s", e.present(held))
+	}
 }
 
 // reportSteps returns the function that counts a resource done at its last step.

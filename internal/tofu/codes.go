@@ -20,6 +20,9 @@ const (
 	// CodeStateUnsaved means that the backend refused the state after an apply.
 	// Repair the backend and push the rescued state with `nyl exec -- state push`.
 	CodeStateUnsaved finding.Code = "NYL-TOFU-STATE-UNSAVED"
+	// CodeCheckoutPath warns that a plan holds the checkout's path, so its digest
+	// differs between machines. Drop abspath() and path.cwd, or give all the same NYL_RUN_DIR.
+	CodeCheckoutPath finding.Code = "NYL-TOFU-CHECKOUT-PATH"
 	// CodeStateLimit means that a state is near, or would pass, the 1 MiB that a
 	// Kubernetes Secret holds. Split the unit, or move it to another backend.
 	CodeStateLimit finding.Code = "NYL-TOFU-STATE-LIMIT"

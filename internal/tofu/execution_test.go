@@ -113,6 +113,16 @@ resource "terraform_data" "a" {
 	})
 }
 
+func TestAPlanThatHoldsTheCheckoutsPathWarns(t *testing.T) {
+	w := newWorkbench(t, config.OpenTofu)
+	w.request.Preview = true
+	for input, warns := range map[string]bool{"path.module": false, "abspath(path.module)": true} {
+		w.files["main.tf"] = `resource "terraform_data" "a" { input = ` + input + ` }`
+		plan, _ := w.succeed()
+		equal(w, input, plan.Warnings.Has(CodeCheckoutPath), warns)
+	}
+}
+
 func TestAMarkCanBeLifted(t *testing.T) {
 	withBothTools(t, func(w *workbench) {
 		const module = `

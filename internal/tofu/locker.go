@@ -62,12 +62,10 @@ func (k kind) Lock(ctx context.Context, request driver.LockRequest) (driver.Lock
 	return driver.LockFile{Path: target, Changed: true}, writeDurably(filepath.Join(request.Worktree, target), content, 0o644)
 }
 
-func isLockFile(extra config.ExtraFile) bool { return extra.Destination == module.LockFile }
-
 // target returns the file that holds the unit's locks, or "" if the project has no place for them.
 func (l *locking) target() (string, error) {
 	written := path.Join(l.spec.Source.Path, module.LockFile)
-	extra := slices.IndexFunc(l.spec.ExtraFiles, isLockFile)
+	extra := slices.IndexFunc(l.spec.ExtraFiles, config.ExtraFile.IsLockFile)
 	switch {
 	case l.spec.Source.Remote != nil, extra < 0 && l.spec.Source.Inline != "":
 		return "", nil
@@ -164,7 +162,7 @@ func (l *locking) copyModule() ([]string, error) {
 	variables := l.spec.Variables.Map()
 	maps.DeleteFunc(variables, func(_ string, value digest.Value) bool { return strings.Contains(value.String(), `"fromUnit":`) })
 	l.spec.Variables = digest.Object(variables)
-	l.spec.ExtraFiles = slices.DeleteFunc(l.spec.ExtraFiles, isLockFile)
+	l.spec.ExtraFiles = slices.DeleteFunc(l.spec.ExtraFiles, config.ExtraFile.IsLockFile)
 
 	tree := filepath.Join(l.private, "tree")
 	if err := errors.Join(os.Mkdir(tree, 0o700), l.copyFiles(tree)); err != nil {

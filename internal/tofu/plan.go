@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/tofu/native"
 )
 
@@ -144,6 +146,10 @@ func (e *execution) review(saved *native.Plan, state *native.State, diff string)
 	}
 	if plan.Warnings = e.checkSize(saved, plan); plan.Warnings.HasErrors() {
 		return plan, plan.Warnings
+	}
+	if !e.destroying() && strings.Contains(diff, e.request.Folders.Source) {
+		plan.Warnings = append(plan.Warnings, finding.Warnf(CodeCheckoutPath, "the plan holds the checkout's path, so another machine may plan otherwise").
+			WithHint("use path.module without abspath(), or give every machine the same NYL_RUN_DIR"))
 	}
 	if e.request.KeepNativePlan {
 		plan.NativeFile = e.private("plan.json")

@@ -55,7 +55,10 @@ x.y: Creation complete after 1m2s
 `
 	var log strings.Builder
 	var done []string
-	sorter := &transcript{log: &log, stepDone: func(address string) { done = append(done, address) }}
+	sorter := &transcript{
+		log: &log, stepDone: func(address string) { done = append(done, address) },
+		provisioners: &provisioners{log: &log, masker: secret.NewMasker()},
+	}
 	for piece := range slices.Chunk([]byte(output), 7) {
 		_, _ = sorter.Write(piece)
 	}
@@ -65,6 +68,21 @@ x.y: Creation complete after 1m2s
 	}
 	if !strings.HasPrefix(held, "Warning: held") || strings.Contains(held, "secret") || !sorter.finished {
 		t.Errorf("held:\n%s", held)
+	}
+}
+
+func TestASecretThatTheToolCutsInTwoIsMasked(t *testing.T) {
+	for _, waiting := range []bool{false, true} {
+		var log strings.Builder
+		p := &provisioners{log: &log, masker: secret.NewMasker(), waiting: waiting}
+		p.masker.Add("before-and-after")
+		for _, line := range []string{"x.a (local-exec): is before-", "x.b (local-exec): other", "x.a (local-exec): and-after."} {
+			p.take(line)
+		}
+		p.release()
+		if !strings.HasSuffix(log.String(), "x.a (local-exec): is ***\nx.b (local-exec): other\nx.a (local-exec): ***.\n") {
+			t.Errorf("waiting %v:\n%s", waiting, log.String())
+		}
 	}
 }
 

@@ -11,11 +11,10 @@ var (
 	// progressLine captures an address, what is happening to it, and the bracketed details.
 	progressLine = regexp.MustCompile(`^([\w-]+\.[^ \[]*(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\][^ \[]*)*)( \(deposed object \w+\))?: ` +
 		`([A-Z][a-z]+(?: [a-z]+)*(?:\.\.\.| after \S+| complete))(?: \[(.*))?$`)
-	provisionerLine = regexp.MustCompile(`^[\w-]+\.\S.*? \((?:local-exec|remote-exec|file)\):`)
-	announcement    = regexp.MustCompile(`^[\w-]+\.\S.*: Provisioning with '[\w-]+'\.\.\.$| state lock\. This may take a few moments\.\.\.$`)
-	elapsed         = regexp.MustCompile(`\w+ elapsed\]$`)
-	stepEnd         = regexp.MustCompile(`^(?:Creation|Modifications|Destruction) complete`)
-	applyEnd        = regexp.MustCompile(`^(?:Apply|Destroy) complete! `)
+	announcement = regexp.MustCompile(`^[\w-]+\.\S.*: Provisioning with '[\w-]+'\.\.\.$| state lock\. This may take a few moments\.\.\.$`)
+	elapsed      = regexp.MustCompile(`\w+ elapsed\]$`)
+	stepEnd      = regexp.MustCompile(`^(?:Creation|Modifications|Destruction) complete`)
+	applyEnd     = regexp.MustCompile(`^(?:Apply|Destroy) complete! `)
 )
 
 // transcript sorts the readable output of plan and apply. Lines of progress
@@ -26,8 +25,8 @@ type transcript struct {
 	log io.Writer
 	// stepDone, if set, hears of each create, update and destroy that ends.
 	stepDone func(address string)
-	// holdProvisioners keeps their output from streaming, and heldAny says that there was some.
-	holdProvisioners, heldAny bool
+	// provisioners, if set, takes their lines.
+	provisioners *provisioners
 
 	partial []byte
 	held    strings.Builder
@@ -90,23 +89,13 @@ func (t *transcript) stream(line string) bool {
 		if t.stepDone != nil && stepEnd.MatchString(event) {
 			t.stepDone(address)
 		}
-	case provisionerLine.MatchString(line):
-		if t.holdProvisioners {
-			t.announceHolding()
-			return false
-		}
+	case t.provisioners != nil && t.provisioners.take(line):
+		return true
 	case !announcement.MatchString(line):
 		return false
 	}
 	_, _ = io.WriteString(t.log, line+"\n")
 	return true
-}
-
-func (t *transcript) announceHolding() {
-	if !t.heldAny {
-		_, _ = io.WriteString(t.log, "(this apply makes new sensitive values, so the provisioners' output follows when it ends)\n")
-	}
-	t.heldAny = true
 }
 
 // planTrailer tells the user to apply a file that they will never see.
