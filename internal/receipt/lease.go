@@ -80,13 +80,17 @@ func (s *Store) readLease(ctx context.Context, env unit.EnvironmentName, commit 
 type watch struct {
 	commit git.CommitID
 	since  time.Time
+	// patient says that there will be another look.
+	patient bool
 }
 
-func (w *watch) age(commit git.CommitID) time.Duration {
+// see reports whether the lease was written since the last look.
+func (w *watch) see(commit git.CommitID) (renewed bool) {
 	if w.commit != commit {
-		*w = watch{commit, time.Now()}
+		renewed = w.commit != ""
+		w.commit, w.since = commit, time.Now()
 	}
-	return time.Since(w.since)
+	return renewed
 }
 
 // acquire takes the lease, for a caller that holds the clone's lock.
@@ -115,6 +119,10 @@ func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.Environ
 	if l.tip = v.tips[l.ref]; err != nil || l.tip == "" {
 		return nil, err
 	}
+	// Its holder is alive, and who it is does not matter yet: that spares a fetch.
+	if watched.see(l.tip) && watched.patient {
+		return nil, busyError{env: env}
+	}
 	found, err := s.readLease(ctx, env, l.tip)
 	if err != nil {
 		return nil, err
@@ -123,7 +131,7 @@ func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.Environ
 	switch {
 	case found.Clone == l.note.Clone:
 		why = "its process had ended"
-	case !found.lapsed() && watched.age(l.tip) < l.term:
+	case !found.lapsed() && time.Since(watched.since) < l.term:
 		return nil, busyError{env: env, holder: found.Holder}
 	}
 	snap, err := s.checked(ctx, env, v)

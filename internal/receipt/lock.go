@@ -77,10 +77,15 @@ func (s *Store) Lock(ctx context.Context, env unit.EnvironmentName, options Lock
 		awaited Holder
 		watched watch
 	)
-	for pause := s.at.Backoff / 4; ; pause = min(2*pause, 8*s.at.Backoff) {
+	pause := s.at.Backoff
+	if !s.Shared() {
+		pause /= 4 // a look at a file lock costs next to nothing
+	}
+	for ; ; pause = min(2*pause, 8*s.at.Backoff) {
+		watched.patient = time.Now().Before(deadline)
 		w, err := s.tryLock(ctx, env, options, &watched)
 		busy, ok := errors.AsType[busyError](err)
-		if !ok || !time.Now().Before(deadline) {
+		if !ok || !watched.patient {
 			return w, err
 		}
 		if h := busy.holder; options.Waiting != nil && !h.Since.IsZero() && h.String() != awaited.String() {
