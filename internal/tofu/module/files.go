@@ -33,7 +33,7 @@ func IsOverride(name string) bool {
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }
 
-// configFiles picks a folder's files in the order of merging: override files come last.
+// configFiles picks among a folder's sorted entries, in the order of merging: override files come last.
 func configFiles(entries []fs.DirEntry, openTofu bool) []string {
 	var names, primary, overrides []string
 	for _, entry := range entries {
@@ -43,8 +43,9 @@ func configFiles(entries []fs.DirEntry, openTofu bool) []string {
 	}
 	for _, name := range names {
 		stem, syntax := splitName(name)
-		switch preferred := stem + ".tofu" + syntax; {
-		case name != preferred && slices.Contains(names, preferred):
+		preferred := stem + ".tofu" + syntax
+		switch _, exists := slices.BinarySearch(names, preferred); {
+		case exists && name != preferred:
 		case IsOverride(name):
 			overrides = append(overrides, name)
 		default:

@@ -70,9 +70,8 @@ func (l *Loader) Load(dir string, inputs Inputs) (*Module, finding.List) {
 	return w.module, w.faults.Distinct()
 }
 
-var errEmpty = errors.New("it holds no configuration file")
-
-// locate finds the real folder of a module.
+// locate finds the real folder of a module. The tools take an empty folder, which
+// is all that a checkout has of a submodule, for a module whose resources are to go.
 func (l *Loader) locate(dir string) (resolved string, links []string, err error) {
 	if resolved, links, err = RealPath(l.files.FS, dir); err != nil {
 		return "", nil, err
@@ -81,7 +80,7 @@ func (l *Loader) locate(dir string) (resolved string, links []string, err error)
 		return "", nil, errors.New("there is no such folder")
 	}
 	if f := l.read(resolved); len(f.files) == 0 && f.faults == nil {
-		return resolved, links, errEmpty
+		return "", nil, errors.New("it holds no configuration file, or is a Git submodule")
 	}
 	return resolved, links, nil
 }
@@ -177,9 +176,9 @@ func (w *walk) call(chain []string, name string, b *block, e *evaluator) {
 	if err == nil && slices.Contains(chain, dir) {
 		err = errors.New("it calls itself")
 	}
-	if err != nil && !errors.Is(err, errEmpty) {
+	if err != nil {
 		w.faults = append(w.faults, finding.Errorf(CodeMissing, "module %q can't be read from %q: %v", name, call.Source, err).
-			WithHint("correct its source, or commit the module's files").At(call.Position))
+			WithHint("correct its source, or commit the module's files to this repository").At(call.Position))
 		return
 	}
 	call.Dir, call.Files, call.Links = dir, w.read(dir).files, links

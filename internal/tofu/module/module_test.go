@@ -118,8 +118,10 @@ module "one" {
 }
 
 func TestModulesThatCannotBeRead(t *testing.T) {
-	for source, want := range map[string]string{"../gone": "no such folder", "../../up": "outside", "../loop": "loop", "../app": "calls itself"} {
-		_, faults := tree{"app/main.tf": `module "m" { source = "` + source + `" }`, "loop": "-> loop"}.load(false, module.Inputs{})
+	for source, want := range map[string]string{
+		"../gone": "no such folder", "../../up": "outside", "../loop": "loop", "../app": "calls itself", "../docs": "no configuration file",
+	} {
+		_, faults := tree{"app/main.tf": `module "m" { source = "` + source + `" }`, "loop": "-> loop", "docs/README": ""}.load(false, module.Inputs{})
 		if !faults.Has(module.CodeMissing) || !strings.Contains(faults[0].Message, want) {
 			t.Errorf("%s: got %v", source, faults)
 		}
