@@ -34,7 +34,7 @@ const (
 	CodeEncryption finding.Code = "NYL-TOFU-ENCRYPTION"
 	// CodeModuleUncovered marks a local module whose changes would not make the
 	// unit due. Add the glob in the hint to files. It is a warning when the
-	// module's source is known only in a run.
+	// module's source is known only in a run, or when only a new file would be missed.
 	CodeModuleUncovered finding.Code = "NYL-TOFU-MODULE-UNCOVERED"
 	// CodeFileUncovered warns of a file that the module reads and whose changes
 	// would not make the unit due. Add the glob in the hint to files.

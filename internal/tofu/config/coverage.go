@@ -49,8 +49,22 @@ func (i inspection) checkCalls() {
 			i.reportUncovered(call, call.Links[link])
 		case slices.ContainsFunc(call.Files, i.uncovered):
 			i.reportUncovered(call, call.Dir)
+		case call.Links == nil && len(call.Files) > 0 && i.added[call.Files[0]] == nil && !i.coversNewFiles(call):
+			shown := i.source.Display(call.Dir)
+			i.report(finding.Warnf(CodeModuleUncovered, "files names the files of module %q one by one: one that is added to %s would be skipped", call.Name, shown).
+				WithHint("%s", i.addGlob(below(shown))).At(call.Position))
 		}
 	}
+}
+
+// coversNewFiles reports whether one more file of a module would be an input.
+// If it is not, the unit stays current, and so is not inspected again.
+func (i inspection) coversNewFiles(call module.Call) bool {
+	added := path.Join(call.Dir, "added-"+path.Base(call.Files[0]))
+	return len(i.spec.Files) == 0 || slices.ContainsFunc(i.spec.Files, func(written string) bool {
+		glob, _ := i.source.ResolveGlob(written) // Describe has reported any fault
+		return doublestar.MatchUnvalidated(glob, added) || doublestar.MatchUnvalidated(path.Join(glob, "**"), added)
+	})
 }
 
 func (i inspection) reportUncovered(call module.Call, dir string) {

@@ -31,6 +31,8 @@ func TestInspect(t *testing.T) {
 		"clean": {},
 		"nested module": {main: `module "a" { source = "../mods/a" }`, files: tree{"mods/a/main.tf": "\nmodule \"b\" { source = \"../b\" }"},
 			fields: `"files": ["mods/a/**"]`, want: []string{"error mods/a/main.tf:2", "MODULE-UNCOVERED", "add 'mods/b/**' to files"}},
+		"module named file by file":       {main: `module "a" { source = "../mods/a" }`, fields: `"files": ["mods/a/main.tf"]`, want: []string{"warning", "one by one", "'mods/a/**'"}},
+		"module named by extension":       {main: `module "a" { source = "../mods/a" }`, fields: `"files": ["mods/*/*.tf"]`},
 		"module beside the default files": {main: `module "a" { source = "../mods/a" }`, want: []string{"set files: ['app/**', 'mods/a/**']"}},
 		"linked module":                   {main: `module "a" { source = "./link" }`, files: tree{"app/link": "-> ../mods/a"}, want: []string{"'mods/a/**'"}},
 		"link outside files":              {main: `module "a" { source = "../link" }`, files: tree{"link": "-> mods/a"}, fields: `"files": ["mods/**"]`, want: []string{"'link/**'"}},
