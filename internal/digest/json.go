@@ -62,40 +62,6 @@ func appendQuoted(out []byte, text string) []byte {
 	return append(out, '"')
 }
 
-// FromDecoded converts what encoding/json gives under UseNumber. A float is
-// refused: its digits may already be lost.
-func FromDecoded(decoded any) (Value, error) {
-	var err error
-	switch decoded := decoded.(type) {
-	case nil:
-		return Value{}, nil
-	case bool:
-		return Bool(decoded), nil
-	case string:
-		return String(decoded), nil
-	case json.Number:
-		return Number(string(decoded))
-	case []any:
-		items := make([]Value, len(decoded))
-		for i, item := range decoded {
-			if items[i], err = FromDecoded(item); err != nil {
-				return Value{}, err
-			}
-		}
-		return Array(items...), nil
-	case map[string]any:
-		fields := make(map[string]Value, len(decoded))
-		for name, field := range decoded {
-			if fields[name], err = FromDecoded(field); err != nil {
-				return Value{}, err
-			}
-		}
-		return Object(fields), nil
-	default:
-		return Value{}, fmt.Errorf("a %T is not an exact value", decoded)
-	}
-}
-
 // Decode fills a T from the value, by T's json tags.
 func Decode[T any](v Value) (T, error) {
 	var target T

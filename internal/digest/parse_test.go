@@ -3,6 +3,7 @@ package digest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"testing"
 )
 
@@ -28,8 +29,42 @@ func FuzzParse(f *testing.F) {
 			t.Fatal(err)
 		}
 		// The walker also refuses a huge exponent under a key that a later one replaces.
-		if want, wantErr := FromDecoded(decoded); err == nil && (wantErr != nil || !got.Equal(want)) || err != nil && wantErr == nil && !bytes.ContainsAny(data, "eE") {
+		if want, wantErr := fromDecoded(decoded); err == nil && (wantErr != nil || !got.Equal(want)) || err != nil && wantErr == nil && !bytes.ContainsAny(data, "eE") {
 			t.Fatalf("%q: got %s, %v; want %s, %v", data, got, err, want, wantErr)
 		}
 	})
+}
+
+// fromDecoded converts what encoding/json gives under UseNumber. A float is
+// refused: its digits may already be lost.
+func fromDecoded(decoded any) (Value, error) {
+	var err error
+	switch decoded := decoded.(type) {
+	case nil:
+		return Value{}, nil
+	case bool:
+		return Bool(decoded), nil
+	case string:
+		return String(decoded), nil
+	case json.Number:
+		return Number(string(decoded))
+	case []any:
+		items := make([]Value, len(decoded))
+		for i, item := range decoded {
+			if items[i], err = fromDecoded(item); err != nil {
+				return Value{}, err
+			}
+		}
+		return Array(items...), nil
+	case map[string]any:
+		fields := make(map[string]Value, len(decoded))
+		for name, field := range decoded {
+			if fields[name], err = fromDecoded(field); err != nil {
+				return Value{}, err
+			}
+		}
+		return Object(fields), nil
+	default:
+		return Value{}, fmt.Errorf("a %T is not an exact value", decoded)
+	}
 }

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -50,25 +51,32 @@ func (v Value) At(p Pointer) (Value, bool) {
 	return v, true
 }
 
-// Replace returns the value with the part at p replaced. If p points at
-// nothing, the value is returned as it is.
-func (v Value) Replace(p Pointer, part Value) Value { return v.replace(p.Segments(), part) }
-
-func (v Value) replace(segments []string, part Value) Value {
-	if len(segments) == 0 {
-		return part
+// Replace returns the value with the part at each pointer replaced. One that
+// points at nothing, or into a part that is replaced, is passed over.
+func (v Value) Replace(parts map[Pointer]Value) Value {
+	if whole, ok := parts[""]; ok {
+		return whole
 	}
-	child, ok := v.child(segments[0])
-	if !ok {
-		return v
+	// Going by the first segment copies each map and list once, however many of its parts change.
+	below := map[string]map[Pointer]Value{}
+	for p, part := range parts {
+		rest := strings.TrimPrefix(string(p), "/")
+		first, _, _ := strings.Cut(rest, "/")
+		segment := unescapeSegment.Replace(first)
+		if below[segment] == nil {
+			below[segment] = map[Pointer]Value{}
+		}
+		below[segment][Pointer(rest[len(first):])] = part
 	}
-	child = child.replace(segments[1:], part)
-	if i, isElement := v.index(segments[0]); isElement {
-		items := slices.Clone(v.items)
-		items[i] = child
-		return Array(items...)
+	v.items, v.fields = slices.Clone(v.items), maps.Clone(v.fields)
+	for segment, inner := range below {
+		if i, ok := v.index(segment); ok {
+			v.items[i] = v.items[i].Replace(inner)
+		} else if field, ok := v.fields[segment]; ok {
+			v.fields[segment] = field.Replace(inner)
+		}
 	}
-	return v.With(segments[0], child)
+	return v
 }
 
 func (v Value) child(segment string) (Value, bool) {

@@ -131,7 +131,8 @@ func inParallel[T, R any](items []T, work func(T) R) []R {
 // document checks all of a document but its spec. It returns nil if the document
 // has no usable kind or name.
 func (r *report) document(root exact.Node, kinds []string) *document {
-	r.add(documentSchema().Check(shape.Subject{Root: root})...)
+	spec := root.Field("spec")
+	r.add(documentSchema().Check(shape.Subject{Root: root.With("spec", exact.Node{Type: spec.Type, Text: spec.Text, Position: spec.Position})})...)
 	apiVersion, kind, name := root.Field("apiVersion"), root.Field("kind"), root.Field("metadata", "name")
 	if !slices.Contains(kinds, kind.Text) {
 		if kind.Exists() {
@@ -148,7 +149,7 @@ func (r *report) document(root exact.Node, kinds []string) *document {
 	}
 	return &document{
 		kind: kind.Text, name: name.Text, labels: textsByName(root.Field("metadata", "labels")),
-		position: root.Position, written: root.Field("spec"),
+		position: root.Position, written: spec,
 	}
 }
 

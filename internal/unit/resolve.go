@@ -35,6 +35,10 @@ func (p *Project) resolve(d *document, f filler) family {
 		if !name.IsScalar() || name.Fault != nil || !result.check(name, CheckName("variant", name.Text)) {
 			continue
 		}
+		if name.Text == baseVariant {
+			result.invalid(name, "leave it out: the unit itself is that variant", "a variant can't be named %q", baseVariant)
+			continue
+		}
 		f.unit, f.variant = d.name+"-"+name.Text, name.Text
 		overrides := variant.Field("overrides")
 		for _, fixed := range []string{"source", "variants"} {
@@ -161,16 +165,16 @@ func (r *report) checkShape(k *kind, subject shape.Subject) {
 // withStateDir returns a tree's value with the state folder's placeholder in
 // place of its mark, and where that is.
 func (r *report) withStateDir(tree exact.Node) (digest.Value, []digest.Pointer) {
-	value := tree.Value()
 	var places []digest.Pointer
+	texts := Bindings{}
 	tree.Walk(func(path []string, n exact.Node) bool {
 		if strings.Contains(n.Text, stateDirMark) {
-			places = append(places, pointerTo(path))
-			value = value.Replace(pointerTo(path), digest.String(r.stateDirText(n)))
+			at := pointerTo(path)
+			places, texts[at] = append(places, at), digest.String(r.stateDirText(n))
 		}
 		return true
 	})
-	return value, places
+	return texts.Fill(tree.Value()), places
 }
 
 func (r *report) stateDirText(n exact.Node) string {

@@ -40,6 +40,7 @@ func TestSpecFaultsAreNamedOnceAtTheirLine(t *testing.T) {
 		"externalFiles: [../x]":                                  "leaves the worktree",
 		"checks: [{name: c, command: ['{{project.stateDir}}']}]": "has no value here",
 		"variants: [{name: x, overrides: {source: {}}}]":         "can't override source",
+		"variants: [x, default]":                                 "the unit itself is that variant",
 		"variants: [x, x]":                                       `duplicate unit "a-x"`,
 		"context: {providers: [p, q]}":                           "different values",
 		"context: {backend: z}":                                  "unknown ProviderConfig",

@@ -41,10 +41,12 @@ func (s Spec) UsesStateDir() bool { return len(s.StateDirFields)+len(s.StateDirE
 // WithStateDir returns the spec with the state folder filled in.
 func (s Spec) WithStateDir(dir string) Spec {
 	fill := func(text string) string { return strings.ReplaceAll(text, driver.StateDirPlaceholder, dir) }
+	filled := Bindings{}
 	for _, at := range s.StateDirFields {
 		field, _ := s.Fields.At(at)
-		s.Fields = s.Fields.Replace(at, digest.String(fill(field.Text())))
+		filled[at] = digest.String(fill(field.Text()))
 	}
+	s.Fields = filled.Fill(s.Fields)
 	s.EnvValues = maps.Clone(s.EnvValues)
 	for _, name := range s.StateDirEnv {
 		s.EnvValues[name] = fill(s.EnvValues[name])
@@ -54,12 +56,7 @@ func (s Spec) WithStateDir(dir string) Spec {
 }
 
 // Fill returns fields with each bound reference replaced by its value.
-func (b Bindings) Fill(fields digest.Value) digest.Value {
-	for at, value := range b {
-		fields = fields.Replace(at, value)
-	}
-	return fields
-}
+func (b Bindings) Fill(fields digest.Value) digest.Value { return fields.Replace(b) }
 
 // String returns [environment/]unit/name[/pointer].
 func (r Reference) String() string {
