@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"syscall"
@@ -64,7 +63,7 @@ func (e Exit) String() string {
 // one SIGINT, as from a terminal, and Run goes on waiting.
 //
 // An error means that the child never started: ctx had ended, or the program is
-// missing (see IsMissing) or can't be executed.
+// missing or can't be executed.
 func Run(ctx context.Context, child Child) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
@@ -101,11 +100,6 @@ func Run(ctx context.Context, child Child) (Exit, error) {
 	_ = reader.SetReadDeadline(time.Now().Add(outputGrace))
 	<-relayed
 	return exit, nil
-}
-
-// IsMissing reports whether an error of Run means that there is no such program.
-func IsMissing(err error) bool {
-	return errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)
 }
 
 // relay copies until the pipe closes or its deadline passes. It reads on when

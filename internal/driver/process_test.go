@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -51,9 +52,9 @@ func TestRunTellsHowAChildEnded(t *testing.T) {
 }
 
 func TestRunTellsWhyAChildNeverStarted(t *testing.T) {
-	for program, missing := range map[string]bool{"no-such-program": true, "./no-such-script": true, os.DevNull: false} {
-		if _, err := driver.Run(t.Context(), driver.Child{Args: []string{program}}); err == nil || driver.IsMissing(err) != missing {
-			t.Errorf("%s: got %v, want missing to be %t", program, err, missing)
+	for program, want := range map[string]error{"no-such-program": exec.ErrNotFound, "./no-such-script": os.ErrNotExist, os.DevNull: os.ErrPermission} {
+		if _, err := driver.Run(t.Context(), driver.Child{Args: []string{program}}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", program, err, want)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())

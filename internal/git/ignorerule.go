@@ -13,7 +13,7 @@ type IgnoreRule struct {
 	Pattern string
 }
 
-// IgnoreRule returns the line that makes Git ignore a path, or the zero rule.
+// IgnoreRule returns the line that makes Git ignore a path, which need not exist, or the zero rule.
 func (r *Repo) IgnoreRule(ctx context.Context, path string) IgnoreRule {
 	// The command fails for a path that is not ignored.
 	out, _ := r.Run(ctx, Call{Args: []string{"check-ignore", "--verbose", "-z", "--stdin"}, Stdin: []byte("./" + path + "\x00")})

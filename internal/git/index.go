@@ -55,12 +55,6 @@ func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
 	return Records(out), err
 }
 
-// Ignored reports whether Git ignores a path, which need not exist.
-func (r *Repo) Ignored(ctx context.Context, path string) bool {
-	_, err := r.Run(ctx, Call{Args: []string{"check-ignore", "--quiet", "--", "./" + path}})
-	return err == nil
-}
-
 // TracksModes reports whether `git add` takes the executable bit from the file system.
 func (r *Repo) TracksModes(ctx context.Context) bool {
 	value, _ := r.output(ctx, "config", "--type=bool", "core.fileMode") // fails when unset, which means true

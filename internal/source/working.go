@@ -80,7 +80,7 @@ func (t *Tree) Ignored(name string) bool {
 	if _, held := t.lookup(name); held || t.working == nil {
 		return false
 	}
-	return t.repo.Ignored(context.Background(), name)
+	return t.repo.IgnoreRule(context.Background(), name) != git.IgnoreRule{}
 }
 
 // scan gathers the working view's entries.
