@@ -17,8 +17,12 @@ func (a *app) located(o reconcile.Options) reconcile.Options {
 	return o
 }
 
-func addSourceFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+func addRevisionFlag(flags *pflag.FlagSet, o *reconcile.Options) {
 	flags.Var((*given)(&o.Source), "source", "read the commit `REV` in place of the working tree")
+}
+
+func addSourceFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+	addRevisionFlag(flags, o)
 	flags.BoolVar(&o.Worktree, "worktree", false, "use uncommitted changes as they are")
 }
 

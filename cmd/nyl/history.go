@@ -9,6 +9,7 @@ import (
 )
 
 func (a *app) historyCommand() *cobra.Command {
+	var o reconcile.Options
 	limit := positive(100)
 	cmd := &cobra.Command{
 		Use:               "history [UNIT]",
@@ -21,9 +22,10 @@ func (a *app) historyCommand() *cobra.Command {
 			if len(args) > 0 {
 				name = unit.Name(args[0])
 			}
-			a.show(a.engine(transcriptFlags{}).History(cmd.Context(), a.located(reconcile.Options{}), name, int(limit)), report.Text)
+			a.show(a.engine(transcriptFlags{}).History(cmd.Context(), a.located(o), name, int(limit)), report.Text)
 		},
 	}
+	addRevisionFlag(cmd.Flags(), &o)
 	cmd.Flags().VarP(&limit, "limit", "n", "show at most `N` events")
 	return cmd
 }

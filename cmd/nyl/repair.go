@@ -21,6 +21,7 @@ func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
 	}
 	addUnitFlag(cmd.Flags(), &o)
 	addReasonFlag(cmd.Flags(), &reason)
+	addRevisionFlag(cmd.Flags(), &o)
 	addLeaseFlag(cmd.Flags(), &o)
 	return cmd
 }

@@ -38,10 +38,12 @@ func (c commandLine) option(name, value string) commandLine {
 func (c commandLine) unit(name unit.Name) commandLine { return c.with("-u", string(name)) }
 
 // command starts a command line that works on this project and environment.
-func (e *environment) command(words ...string) commandLine {
-	line := commandLine{"nyl"}.option("-C", e.options.Dir).with(words...)
-	if declared := e.manifests.EnvironmentNames(); len(declared) != 1 || declared[0] != e.name {
-		line = line.with("-e", string(e.name))
+func (e *environment) command(words ...string) commandLine { return e.commandIn(e.name, words...) }
+
+func (p *project) commandIn(name unit.EnvironmentName, words ...string) commandLine {
+	line := commandLine{"nyl"}.option("-C", p.options.Dir).with(words...)
+	if declared := p.manifests.EnvironmentNames(); len(declared) != 1 || declared[0] != name {
+		line = line.with("-e", string(name))
 	}
 	return line
 }
@@ -83,10 +85,24 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 	case d.State == lifecycle.StateCurrent, d.State == lifecycle.StateRemoved:
 		return ""
 	case d.Action == lifecycle.ActionNone:
-		return reconcile.with("--with-dependencies").String()
+		return e.producersCommand(name)
 	default:
 		return reconcile.String()
 	}
+}
+
+// producersCommand runs what a unit waits for. A producer in another environment needs a run there.
+func (e *environment) producersCommand(name unit.Name) string {
+	owner := lifecycle.Owner{Environment: e.name, Unit: name}
+	if u := e.declared.Units[name]; u != nil {
+		for _, reference := range u.Spec.References {
+			producer := lifecycle.Owner{Environment: reference.Environment, Unit: reference.Unit}
+			if offer, foreign := e.foreign[producer]; foreign && offer.Supply != lifecycle.SupplyReady {
+				owner = producer
+			}
+		}
+	}
+	return e.commandIn(owner.Environment, "reconcile").unit(owner.Unit).with("--with-dependencies").String()
 }
 
 // withGuardHints gives the state guard's findings their remedies, which depend on the unit.

@@ -22,13 +22,18 @@ func (p *project) dirtyConfiguration() []string {
 	var wasCandidate map[string]bool
 	base := p.tree.Base()
 	return slices.DeleteFunc(slices.Clone(p.tree.Differences()), func(file string) bool {
-		// A nested nyl.toml counts, because it takes manifests out of the project.
 		inProject := p.files.Project == "." || strings.HasPrefix(file, p.files.Project+"/")
-		if p.isManifest[file] || inProject && path.Base(file) == unit.ConfigFile {
+		if p.isManifest[file] || file == path.Join(p.files.Project, unit.ConfigFile) {
 			return false
 		}
 		if base == nil || !inProject {
 			return true
+		}
+		if path.Base(file) == unit.ConfigFile {
+			// A nested one counts when it comes or goes, which moves manifests out of the project or into it.
+			_, errBefore := fs.Lstat(base, file)
+			_, errAfter := fs.Lstat(p.tree, file)
+			return (errBefore == nil) == (errAfter == nil)
 		}
 		if wasCandidate == nil {
 			wasCandidate = setOf(unit.Candidates(driver.Files{FS: base, Project: p.files.Project}, p.config, base.Paths()))

@@ -52,7 +52,7 @@ func (e *environment) foreignOffer(ctx context.Context, owner lifecycle.Owner) l
 	}
 	offer := other.offer(ctx, owner.Unit)
 	if offer.Supply != lifecycle.SupplyReady {
-		return lifecycle.Offer{Why: offer.Why + "; run " + other.command("reconcile").String()}
+		return lifecycle.Offer{Why: offer.Why}
 	}
 	return offer
 }

@@ -88,6 +88,9 @@ func (r *run) tearDown(ctx context.Context, name unit.Name, consumers []string, 
 		f := finding.Errorf(CodeTeardownConsumers, "%s is still used by %s", name, join(consumers)).
 			WithHint("reconcile them without the dependency, let go of a retained one with nyl state forget, or take them down too: %s",
 				r.command("teardown").unit(name).with("--with-dependents"))
+		if len(r.readers[name]) > 0 {
+			f = f.WithHint("in the other environments, remove the references or the units that hold them, and reconcile there first")
+		}
 		entry.State, entry.Next = lifecycle.StateBlocked, ""
 		entry.Reasons, entry.Findings = append(entry.Reasons, f.Message), finding.List{f}
 		return entry
