@@ -1,15 +1,9 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"nyl/internal/testenv"
 	"nyl/test/harness"
@@ -42,68 +36,15 @@ func execArgs(args ...string) []string {
 	return append([]string{"exec", "-u", "db", "--reason", "by hand", "--"}, args...)
 }
 
-// execTerminal is nyl on a pseudo-terminal.
-type execTerminal struct {
-	t        *testing.T
-	cmd      *exec.Cmd
-	keyboard *os.File
-	screen   string
-}
-
-func startExecTerminal(t *testing.T, p *harness.Project, args ...string) *execTerminal {
-	t.Helper()
-	term := &execTerminal{t: t, cmd: exec.Command(harness.Binary(t), args...), screen: filepath.Join(t.TempDir(), "screen")}
-	term.cmd.Dir, term.cmd.Env = p.Dir, p.Environ()
-	screen, err := os.Create(term.screen)
-	if err == nil {
-		term.keyboard, err = pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 50, Cols: 120})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	go func() {
-		defer screen.Close()
-		_, _ = screen.ReadFrom(term.keyboard) // a closed terminal is an error on Linux
-	}()
-	t.Cleanup(func() {
-		_ = term.cmd.Process.Kill() // it has ended, unless the test failed
-		_ = term.keyboard.Close()
-		if t.Failed() {
-			t.Logf("the screen:\n%s", term.text())
-		}
-	})
-	return term
-}
-
-func (term *execTerminal) text() []byte {
-	text, _ := os.ReadFile(term.screen)
-	return text
-}
-
-// answer types the keys once the prompt is on the screen.
-func (term *execTerminal) answer(prompt, keys string) {
-	term.t.Helper()
-	harness.WaitFor(term.t, prompt, func() bool { return bytes.Contains(term.text(), []byte(prompt)) })
-	if _, err := term.keyboard.WriteString(keys); err != nil {
-		term.t.Fatal(err)
-	}
-}
-
-func (term *execTerminal) want(status int) {
-	term.t.Helper()
-	if err := term.cmd.Wait(); term.cmd.ProcessState.ExitCode() != status {
-		term.t.Fatalf("nyl ended with %v, want exit %d", err, status)
-	}
-}
-
 func TestExecGivesTheToolTheTerminal(t *testing.T) {
 	t.Parallel()
 	p := execProject(t)
 	p.Raise("go")
 
-	term := startExecTerminal(t, p, execArgs("apply")...)
-	term.answer("Enter a value", "yes\n")
-	term.want(0)
+	term := p.StartOnTerminal(execArgs("apply")...)
+	term.WaitForText("Enter a value")
+	term.Type("yes\n")
+	term.Wait().Want(0)
 	if p.Runs("create") != 1 {
 		t.Fatal("the tool did not take the answer")
 	}
@@ -113,12 +54,13 @@ func TestExecLeavesCtrlCToTheTool(t *testing.T) {
 	t.Parallel()
 	p := execProject(t)
 
-	term := startExecTerminal(t, p, execArgs("apply", "-auto-approve")...)
+	term := p.StartOnTerminal(execArgs("apply", "-auto-approve")...)
 	harness.WaitFor(t, "the provisioner", func() bool { return p.Runs("create") == 1 })
-	term.answer("Creating", "\x03")
-	term.want(1)
+	term.WaitForText("Creating")
+	term.Type("\x03")
+	term.Wait().Want(1)
 
-	if bytes.Contains(term.text(), []byte("Two interrupts")) {
+	if strings.Contains(term.Stdout(), "Two interrupts") {
 		t.Error("the tool got the interrupt twice")
 	}
 	if history := p.Run("history", "db").Want(0).Stdout; !strings.Contains(history, "exec apply -auto-approve ended with status 1") {
@@ -165,9 +107,10 @@ func TestExecForceUnlocksWhatNylWillNot(t *testing.T) {
 	}
 
 	p.JSON(0, "hold", "-u", "db", "--reason", "the runner is gone")
-	term := startExecTerminal(t, p, execArgs("force-unlock", id)...)
-	term.answer("Enter a value", "yes\n")
-	term.want(0)
+	term := p.StartOnTerminal(execArgs("force-unlock", id)...)
+	term.WaitForText("Enter a value")
+	term.Type("yes\n")
+	term.Wait().Want(0)
 	if server.Locked("db") {
 		t.Fatal("the lock is still held")
 	}
@@ -187,9 +130,10 @@ func TestTeardownAsksOnATerminal(t *testing.T) {
 		keys   string
 		status int
 	}{{"\n", 2}, {"yes\n", 0}} {
-		term := startExecTerminal(t, p, "teardown", "-u", "db")
-		term.answer("Destroy db?", try.keys)
-		term.want(try.status)
+		term := p.StartOnTerminal("teardown", "-u", "db")
+		term.WaitForText("Destroy db?")
+		term.Type(try.keys)
+		term.Wait().Want(try.status)
 		if got := p.Runs("down"); got != runs {
 			t.Fatalf("after the answer %q the teardown has run %d times", try.keys, got)
 		}
