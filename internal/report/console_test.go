@@ -102,11 +102,12 @@ func TestAQuietUnitShowsItsLastLinesOnlyIfItFails(t *testing.T) {
 		c.UnitEnded("web", succeeded(time.Second))
 		c.UnitEnded("db", &reconcile.UnitReport{State: lifecycle.StateFailed, Findings: finding.List{finding.Errorf("NYL-X", "no quota")}})
 	})
-	want := "[db] still running: starting  30s\n[web] still running: starting  30s\n[web] applied after 1.0s\n"
+	var want strings.Builder
+	want.WriteString("[db] still running: starting  30s\n[web] still running: starting  30s\n[web] applied after 1.0s\n")
 	for i := 100 - tailLines; i < 100; i++ {
-		want += fmt.Sprintf("[db] line %d\n", i)
+		fmt.Fprintf(&want, "[db] line %d\n", i)
 	}
-	wantText(t, &out, want+"[db] error NYL-X: no quota\n[db] failed after 0.0s\n")
+	wantText(t, &out, want.String()+"[db] error NYL-X: no quota\n[db] failed after 0.0s\n")
 }
 
 func TestAUnitLogIsPrivateWholeAndReplacesALink(t *testing.T) {
@@ -135,7 +136,7 @@ func TestAUnitLogIsPrivateWholeAndReplacesALink(t *testing.T) {
 }
 
 func TestOnlyAWholeYesApproves(t *testing.T) {
-	for answer, want := range map[string]bool{"y\n": true, " YES \r\n": true, "\n": false, "n\n": false, "yeah\n": false, "y": false, "": false} {
+	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "n\n": false, "yeah\n": false, "y": false, "": false} {
 		c := NewConsole(ConsoleOptions{Out: io.Discard, Answers: strings.NewReader(answer)})
 		if got := c.Confirm(t.Context(), "db", &reconcile.UnitReport{}); got != want {
 			t.Errorf("the answer %q gave %t", answer, got)

@@ -46,7 +46,7 @@ func TestAnEditorAcceptsTheQuickstartAndMarksATypo(t *testing.T) {
 		t.Fatal(err)
 	}
 	for manifest := range strings.SplitSeq(string(manifests), "---\n") {
-		for text, valid := range map[string]bool{manifest: true, strings.Replace(manifest, "variables:", "varaibles:", 1): false} {
+		for text, valid := range map[string]bool{manifest: true, strings.Replace(manifest, "variables:", "vars:", 1): false} {
 			var document map[string]any
 			if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 				t.Fatal(err)
