@@ -49,6 +49,16 @@ func (g grants) of(name unit.Name, operation driver.Operation) approval.Grant {
 	}
 }
 
+// grantFor returns a job's grant. A change of kind is two plans under one name,
+// and the digest that the teardown has used says nothing of the second.
+func (r *run) grantFor(j *job) approval.Grant {
+	grant := r.grants.of(j.name(), j.operation)
+	if earlier := r.entryOf(j.name()); earlier != nil && earlier.State == lifecycle.StateRemoved && grant.Digest == earlier.ChangeDigest {
+		return approval.Grant{Unreviewed: r.grants.review != nil}
+	}
+	return grant
+}
+
 // differences says how a plan departs from the reviewed one, if that is at hand.
 func (g grants) differences(name unit.Name, planned *UnitReport) []string {
 	if g.review == nil || g.review.Units[name] == nil || g.review.Units[name].ChangeDigest != g.of(name, planned.Operation).Digest {

@@ -76,7 +76,7 @@ func failureOf(err error) *driver.Failure {
 // gate rules on a plan, and asks a person if that can help. It reports whether to apply.
 func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worker.CheckResult) (receipt.Approval, bool) {
 	name, entry := j.name(), j.entry
-	grant := r.grants.of(name, j.operation)
+	grant := r.grantFor(j)
 	verdict := approval.Judge(approval.Case{
 		Subject: r.subjectOf(j), Plan: plan, Record: j.record, Scope: j.sent.Scope,
 		Policy: r.policyOf(j), Objections: objections(checks),

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"nyl/internal/driver"
@@ -14,6 +15,9 @@ func (c *convergence) converge(ctx context.Context, name unit.Name) *UnitReport 
 	s := c.subject(ctx, name)
 	now := c.decideNow(ctx, name, c.refreshes(s))
 	entry := c.reportOn(name, now.Decision)
+	if earlier := c.entryOf(name); earlier.State == lifecycle.StateRemoved {
+		entry.Reasons = append(entry.Reasons, fmt.Sprintf("the %s unit of this name was torn down", earlier.Kind))
+	}
 	var plan *driver.Plan
 	switch {
 	case now.Action == lifecycle.ActionTeardown:
