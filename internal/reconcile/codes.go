@@ -10,6 +10,9 @@ const (
 	CodeFolder finding.Code = "NYL-FOLDER"
 	// CodeStateEphemeral: in CI, local state goes with the job. Set state.repository.
 	CodeStateEphemeral finding.Code = "NYL-STATE-EPHEMERAL"
+	// CodeEnvironmentLeft: an environment that is no longer declared still has
+	// units. Tear them down, move them or forget them.
+	CodeEnvironmentLeft finding.Code = "NYL-ENVIRONMENT-LEFT"
 
 	// CodeSourceDirty: inputs have uncommitted changes. Commit them, or pass --worktree.
 	CodeSourceDirty finding.Code = "NYL-SOURCE-DIRTY"

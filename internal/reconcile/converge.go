@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -124,7 +125,7 @@ func (c *convergence) guardSource(ctx context.Context) error {
 	if err := c.guardProtected(ctx); err != nil {
 		return err
 	}
-	if err := c.refuseDirty(c.dirty()); err != nil {
+	if err := cmp.Or(c.refuseReviewAsInput(c.Approvals.PlanFile), c.refuseDirty(c.dirty())); err != nil {
 		return err
 	}
 	err := c.guardOrder(ctx)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -82,6 +84,22 @@ func (p *project) refuseDirty(dirty []string) error {
 	}
 	return finding.Errorf(CodeSourceDirty, "these files have uncommitted changes: %s", p.listPaths(dirty)).
 		WithHint("commit them; or pass --worktree to use them as they are, or --source HEAD to leave them out")
+}
+
+// refuseReviewAsInput finds a review file that lies among a unit's files, where
+// writing it has changed the very key that it was to approve.
+func (e *environment) refuseReviewAsInput(reviewFile string) error {
+	review, err := os.Stat(reviewFile)
+	if err != nil {
+		return nil // there is none, or reading it will say why
+	}
+	for _, file := range e.dirty() {
+		if input, err := os.Stat(filepath.Join(e.repo.Root, file)); err == nil && os.SameFile(input, review) {
+			return finding.Errorf(CodeSourceDirty, "the review file %s is among a unit's files", e.files.Display(file)).
+				WithHint("add it to .gitignore or keep it elsewhere, and plan again")
+		}
+	}
+	return nil
 }
 
 // warnIfDirty is for the commands that read the working copies without being asked to.
