@@ -26,7 +26,7 @@ func TestEveryErrorIsOneJSONDocument(t *testing.T) {
 		"plan --concurrency no": "NYL-USAGE",
 		"get":                   "NYL-USAGE",
 		"get output":            "NYL-USAGE",
-		"get ouput a/b":         "NYL-USAGE",
+		"get outpost a/b":       "NYL-USAGE",
 		"version now":           "NYL-USAGE",
 	} {
 		t.Run(line, func(t *testing.T) {
