@@ -33,10 +33,18 @@ func (m *Masker) MaskArguments(args []string) []string {
 		if name, _, ok := strings.Cut(setting, "="); ok && (isVariable || IsCredentialName(strings.TrimLeft(name, "-"))) {
 			arg = prefix + name + "=" + Hidden
 		}
-		for _, password := range connectionPasswords(arg) {
-			arg = strings.ReplaceAll(arg, password, Hidden)
+		masked[i] = hidePasswords(m.Mask(arg), connectionPasswords(arg))
+	}
+	return masked
+}
+
+// hidePasswords comes after masking: a short password would break up a known
+// secret that holds it. One that masking has altered is found anew.
+func hidePasswords(masked string, passwords []string) string {
+	for _, password := range append(connectionPasswords(masked), passwords...) {
+		if password != "" {
+			masked = strings.ReplaceAll(masked, password, Hidden)
 		}
-		masked[i] = m.Mask(arg)
 	}
 	return masked
 }
