@@ -155,11 +155,14 @@ func (e *execution) run(ctx context.Context) (driver.Exit, error) {
 // sensitive outputs. A run that failed may have written them too.
 func (e *execution) release(held *os.File) {
 	defer held.Close()
-	if values, err := readOutputs(e.file(variableOutputs)); err == nil {
-		for name, value := range values {
-			if e.request.Outputs[name].Sensitive {
-				e.host.Masker.AddValue(value)
-			}
+	values, err := readOutputs(e.file(variableOutputs))
+	if err != nil {
+		_, _ = fmt.Fprintf(e.host.Log, "the command's output is withheld, as nothing says what to mask in it: its %s file %v\n", variableOutputs, err)
+		return
+	}
+	for name, value := range values {
+		if e.request.Outputs[name].Sensitive {
+			e.host.Masker.AddValue(value)
 		}
 	}
 	if _, err := held.Seek(0, io.SeekStart); err == nil {

@@ -99,6 +99,15 @@ func TestSensitiveOutputsAreMaskedThoughPrintedFirst(t *testing.T) {
 	}
 }
 
+func TestATranscriptIsWithheldIfItsSensitiveOutputsCannotBeRead(t *testing.T) {
+	outputs := driver.Outputs{"token": {Type: driver.OutputString, Sensitive: true}}
+	r := open(t, applying(outputs), `echo '{"token":s3cr3t-t0ken}' | tee "$NYL_OUTPUTS"`)
+	_, err := r.Apply(t.Context())
+	if log := r.log.String(); !finding.From(err, "").Has(command.CodeOutputs) || !strings.Contains(log, "withheld") || strings.Contains(log, "s3cr3t") {
+		t.Errorf("got %v and %q", err, log)
+	}
+}
+
 func TestOnlyAnIdempotentRunIsRetried(t *testing.T) {
 	const obeys = `trap 'exit 0' INT; echo ready; while :; do sleep 0.05; done`
 	for script, uncertain := range map[string]bool{"exit 2": false, obeys: false, "kill -9 $$": true} {
