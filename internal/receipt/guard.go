@@ -15,6 +15,7 @@ import (
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
+	"nyl/internal/secret"
 	"nyl/internal/unit"
 )
 
@@ -71,7 +72,7 @@ func (s *Store) pushTarget() string {
 	if unit.CheckName("remote", s.at.Repository) == nil && s.remote.URL() != s.at.address() {
 		return s.at.Repository
 	}
-	return "'" + strings.ReplaceAll(s.remote.URL(), "'", `'\''`) + "'"
+	return secret.ShellWords(s.remote.URL())
 }
 
 // checkOtherSide refuses to go on as if there were no state on the side that
