@@ -62,10 +62,10 @@ func TestEditsLeaveTheOriginal(t *testing.T) {
 	value := parse(t, original)
 	for want, got := range map[string]Value{
 		`{"a":{"b":1,"c":[3]},"d":null}`: value.Merge(parse(t, `{"a":{"c":[3]},"d":null}`)),
-		`{"a":{"b":1,"c":[1,9]},"d":1}`:  value.Replace(map[Pointer]Value{"/a/c/1": Int(9)}),
+		`{"a":{"b":1,"c":[1,9]},"d":1}`:  value.ReplaceAll(map[Pointer]Value{"/a/c/1": Int(9)}),
 		`{"d":2}`:                        value.Without("a").With("d", Int(2)),
-		original:                         value.Replace(map[Pointer]Value{"/a/c/01": Int(9), "/d/e": Int(9), "/f": Int(9)}),
-		`{"a":{"b":7,"c":[8,9]},"d":[]}`: value.Replace(map[Pointer]Value{"/a/b": Int(7), "/a/c/0": Int(8), "/a/c/1": Int(9), "/d": Array(), "/d/0": Int(9)}),
+		original:                         value.ReplaceAll(map[Pointer]Value{"/a/c/01": Int(9), "/d/e": Int(9), "/f": Int(9)}),
+		`{"a":{"b":7,"c":[8,9]},"d":[]}`: value.ReplaceAll(map[Pointer]Value{"/a/b": Int(7), "/a/c/0": Int(8), "/a/c/1": Int(9), "/d": Array(), "/d/0": Int(9)}),
 	} {
 		if got.String() != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -93,7 +93,7 @@ func FuzzPointer(f *testing.F) {
 		for _, segment := range slices.Backward(pointer.Segments()) {
 			value = Object(map[string]Value{segment: value})
 		}
-		if got, ok := value.Replace(map[Pointer]Value{pointer: Int(2)}).At(pointer); !ok || !got.Equal(Int(2)) {
+		if got, ok := value.ReplaceAll(map[Pointer]Value{pointer: Int(2)}).At(pointer); !ok || !got.Equal(Int(2)) {
 			t.Fatalf("%q reads %s from %s", text, got, value)
 		}
 	})

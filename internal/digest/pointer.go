@@ -51,9 +51,12 @@ func (v Value) At(p Pointer) (Value, bool) {
 	return v, true
 }
 
-// Replace returns the value with the part at each pointer replaced. One that
+// Replace is ReplaceAll for one part.
+func (v Value) Replace(p Pointer, part Value) Value { return v.ReplaceAll(map[Pointer]Value{p: part}) }
+
+// ReplaceAll returns the value with the part at each pointer replaced. One that
 // points at nothing, or into a part that is replaced, is passed over.
-func (v Value) Replace(parts map[Pointer]Value) Value {
+func (v Value) ReplaceAll(parts map[Pointer]Value) Value {
 	if whole, ok := parts[""]; ok {
 		return whole
 	}
@@ -71,9 +74,9 @@ func (v Value) Replace(parts map[Pointer]Value) Value {
 	v.items, v.fields = slices.Clone(v.items), maps.Clone(v.fields)
 	for segment, inner := range below {
 		if i, ok := v.index(segment); ok {
-			v.items[i] = v.items[i].Replace(inner)
+			v.items[i] = v.items[i].ReplaceAll(inner)
 		} else if field, ok := v.fields[segment]; ok {
-			v.fields[segment] = field.Replace(inner)
+			v.fields[segment] = field.ReplaceAll(inner)
 		}
 	}
 	return v

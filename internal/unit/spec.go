@@ -56,7 +56,7 @@ func (s Spec) WithStateDir(dir string) Spec {
 }
 
 // Fill returns fields with each bound reference replaced by its value.
-func (b Bindings) Fill(fields digest.Value) digest.Value { return fields.Replace(b) }
+func (b Bindings) Fill(fields digest.Value) digest.Value { return fields.ReplaceAll(b) }
 
 // String returns [environment/]unit/name[/pointer].
 func (r Reference) String() string {
