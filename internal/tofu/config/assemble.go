@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"slices"
 	"strings"
 	"testing/fstest"
 
@@ -47,7 +46,7 @@ func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, setElsewhere
 	}
 	if spec.Source.Inline != "" {
 		a.place("main.tf", &fstest.MapFile{Data: []byte(spec.Source.Inline)}, "/source/inline")
-	} else if !a.hasOwnFiles() {
+	} else if t.configFiles(tree, a.dir) == nil {
 		// Generated files alone would make a module of a folder that is gone, and plan a destroy.
 		_, a.faults = t.loader(a.source).Load(a.dir, module.Inputs{})
 		return a
@@ -66,11 +65,6 @@ func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, setElsewhere
 	a.module, faults = t.loader(a.source).Load(a.dir, inputs)
 	a.report(faults...)
 	return a
-}
-
-func (a *assembly) hasOwnFiles() bool {
-	entries, _ := fs.ReadDir(a.base, a.dir) // Load says what is wrong with it
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return module.IsConfigFile(entry.Name(), a.tool.isOpenTofu()) })
 }
 
 func (a *assembly) lockFile() string { return path.Join(a.dir, module.LockFile) }

@@ -17,15 +17,36 @@ func (t Tool) offTree(spec Spec, subject driver.Subject) []string {
 	if subject.Disk == nil || spec.Source.Remote != nil || faults != nil {
 		return nil
 	}
-	names := module.AutoVarFiles(subject.Disk, dir)
-	entries, _ := fs.ReadDir(subject.Disk, dir) // a folder that isn't on disk hides nothing
+	return lacking(subject.Source, append(module.AutoVarFiles(subject.Disk, dir), t.configFiles(subject.Disk, dir)...))
+}
+
+// offTreeInCalls is offTree for the local modules.
+func (i inspection) offTreeInCalls() []string {
+	var names []string
+	for _, call := range i.module.Calls {
+		if call.Dir != "" && i.subject.Disk != nil && i.spec.Source.Remote == nil {
+			names = append(names, i.tool.configFiles(i.subject.Disk, call.Dir)...)
+		}
+	}
+	slices.Sort(names)
+	return lacking(i.subject.Source, slices.Compact(names))
+}
+
+// configFiles returns the paths of a folder's configuration files; none if it can't be read.
+func (t Tool) configFiles(tree fs.FS, dir string) []string {
+	var names []string
+	entries, _ := fs.ReadDir(tree, dir)
 	for _, entry := range entries {
 		if !entry.IsDir() && module.IsConfigFile(entry.Name(), t.isOpenTofu()) {
 			names = append(names, path.Join(dir, entry.Name()))
 		}
 	}
+	return names
+}
+
+func lacking(tree fs.FS, names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
-		_, err := fs.Stat(subject.Source, name)
+		_, err := fs.Stat(tree, name)
 		return err == nil
 	})
 }

@@ -31,6 +31,7 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	if i.module == nil {
 		return driver.Scope{}, i.faults
 	}
+	i.checkIgnored(i.offTreeInCalls())
 	i.checkLockFile()
 	scope := i.checkBackend()
 	i.checkCalls()

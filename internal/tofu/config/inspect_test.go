@@ -103,9 +103,10 @@ func TestInspect(t *testing.T) {
 }
 
 func TestIgnoredFilesThatTheToolWouldLoad(t *testing.T) {
-	files := tree{"app/main.tf": backendBlock("http", ""), "app/.terraform.lock.hcl": ""}
+	files := tree{"app/main.tf": backendBlock("http", "") + `module "m" { source = "./m" }`, "app/m/main.tf": "", "app/.terraform.lock.hcl": ""}
 	for name, want := range map[string]string{
 		"terraform.tfvars": "error", "x.auto.tfvars.json": "error", "more.tf": "error", "override.tf": "warning", "other.tfvars": "", "main.tf": "",
+		"m/more.tf": "error", "m/main.tf": "", "m/terraform.tfvars": "",
 	} {
 		_, faults := inspect(t, config.OpenTofu, files, driver.Subject{Fields: spec(t, ""), Disk: tree{"app/" + name: ""}.fs()})
 		got := ""
