@@ -25,27 +25,36 @@ var (
 	moduleFile    = regexp.MustCompile(`\.(?:tf|tofu)(?:\.json)?$`)
 	errorPlace    = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
 	lockDetail    = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
+	httpLockID    = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
 	staleLockFile = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
 		`match any of the checksums|does not match configured version constraint`)
 	truncatedState = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
 )
 
 // cutRawState takes out of the tool's standard error the state that it prints
-// there when it can write it nowhere else.
+// there when it can write it nowhere else. The rest is made printable.
 func cutRawState(stderr string) (rest string, state []byte) {
-	stderr = secret.Printable(stderr)
-	start := rawStateStart.FindStringIndex(stderr)
-	if start == nil {
-		return stderr, nil
+	rest, state = splitState(secret.Printable(stderr))
+	// A state's values may hold any character, so it is taken as printed unless colours are in the way.
+	if _, exact := splitState(stderr); exact != nil {
+		state = exact
 	}
-	const notice = "(the raw state is not shown)\n"
-	decoder := json.NewDecoder(strings.NewReader(stderr[start[0]:]))
+	return rest, state
+}
+
+func splitState(text string) (rest string, state []byte) {
+	start := rawStateStart.FindStringIndex(text)
+	if start == nil {
+		return text, nil
+	}
+	before := text[:start[0]] + "(the raw state is not shown)\n"
+	decoder := json.NewDecoder(strings.NewReader(text[start[0]:]))
 	var document json.RawMessage
 	if err := decoder.Decode(&document); err != nil {
-		return stderr[:start[0]] + notice, nil
+		return before, nil
 	}
-	rest, _ = cutRawState(stderr[start[0]+int(decoder.InputOffset()):])
-	return stderr[:start[0]] + notice + rest, document
+	after, _ := splitState(text[start[0]+int(decoder.InputOffset()):])
+	return before + after, document
 }
 
 // present makes the tool's text fit to be shown.
@@ -163,8 +172,6 @@ func (e *execution) heldLock(failed *callError) (finding.Finding, bool) {
 		WithHint("let that run end. If it is dead: `nyl hold %[1]s --reason …`, `nyl exec %[1]s --reason … -- force-unlock %[2]s`, "+
 			"`nyl resume %[1]s`. Then %[3]s", e.selection(), secret.ShellWords(lock["ID"]), again), true
 }
-
-var httpLockID = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
 
 // place returns where the first error points, if that is a file of the project.
 func (e *execution) place(diagnostics string) finding.Position {

@@ -26,28 +26,28 @@ func (e *execution) keepUnsavedState(failed *callError) *driver.Failure {
 	if state, _ := native.ParseState(content); state != nil {
 		e.learnState(state)
 	}
+	refused := finding.Errorf(CodeStateUnsaved, "the backend refused the new state")
 	switch {
 	case err != nil:
-		return &driver.Failure{Uncertain: true, NonRetryable: true, Findings: finding.List{
-			finding.Errorf(CodeStateUnsaved, "the backend refused the new state, and %v", err).
-				WithHint("copy %s to a safe place before any other nyl command: it is the only record of what was changed", e.erroredState()),
-		}}
+		refused.Message += ", and " + err.Error()
 	case content != nil:
-		return &driver.Failure{Findings: finding.List{
-			finding.Errorf(CodeStateUnsaved, "the backend refused the new state").
-				WithHint("repair the backend, and push the rescued state before anything else runs"),
-		}}
+		return &driver.Failure{Findings: finding.List{refused.WithHint("repair the backend, and push the rescued state before anything else runs")}}
 	case failed.says("Failed to persist state to backend"):
-		return &driver.Failure{Uncertain: true, NonRetryable: true, Findings: finding.List{
-			finding.Errorf(CodeStateUnsaved, "the backend refused the new state, and %s left no copy of it", e.Executable).
-				WithHint("import what the apply created, with `nyl hold %[1]s --reason …` and `nyl exec %[1]s --reason … -- import ADDRESS ID`", e.selection()),
-		}}
+		refused.Message += ", and " + e.Executable + " left no copy of it"
+	default:
+		return nil
 	}
-	return nil
+	// The tool prints the state only when it could not write that file.
+	if err != nil && failed.state == nil {
+		refused = refused.WithHint("copy %s to a safe place before any other nyl command: it is the only record of what was changed", e.erroredState())
+	} else {
+		refused = refused.WithHint("import what the apply created, with `nyl hold %[1]s --reason …` and `nyl exec %[1]s --reason … -- import ADDRESS ID`", e.selection())
+	}
+	return &driver.Failure{Findings: finding.List{refused}, Uncertain: true, NonRetryable: true}
 }
 
 // rescue moves an unsaved state to the rescue file and returns it, or nil if
-// there is none. The tool prints the state only when its file is no good.
+// there is none. A printed one is preferred: the tool's file is then no good.
 func (e *execution) rescue(printed []byte) ([]byte, error) {
 	content := printed
 	if content == nil {

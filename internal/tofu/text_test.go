@@ -106,7 +106,7 @@ func TestASecondInterruptIsUncertain(t *testing.T) {
 }
 
 func TestAPrintedStateIsRescuedAndNeverShown(t *testing.T) {
-	const state = "{\n  \"version\": 4,\n  \"lineage\": \"secret\"\n}"
+	const state = "{\n  \"version\": 4,\n  \"lineage\": \"secret \u0085\u202e\"\n}"
 	if rest, _ := cutRawState("Error: one\n" + state[:len(state)-1]); strings.Contains(rest, "secret") {
 		t.Errorf("a broken state shows: %s", rest)
 	}
@@ -118,6 +118,15 @@ func TestAPrintedStateIsRescuedAndNeverShown(t *testing.T) {
 	}
 	if strings.Contains(text, "secret") || !strings.Contains(text, "Error: two") {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestAPrintedStateThatCannotBeRescuedIsUncertain(t *testing.T) {
+	e := idle(t, config.OpenTofu, "http")
+	e.request.Folders.RescueFile = os.DevNull + "/rescued"
+	failure := e.keepUnsavedState(&callError{state: []byte(`{"version": 4}`)})
+	if hint := failure.Findings[0].Hint; !failure.Uncertain || !failure.NonRetryable || !strings.Contains(hint, "import ADDRESS ID") {
+		t.Errorf("got %+v", failure)
 	}
 }
 
