@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"nyl/internal/secret"
 )
 
 // call is one process of the tool.
@@ -40,7 +42,7 @@ func (e *execution) run(c call, invoke func() error) *callError {
 	flags := environment{}
 	defer flags.restore()
 	if len(c.flags) > 0 {
-		if err := flags.set(flagsVariable(c.command), quoteWords(c.flags)); err != nil {
+		if err := flags.set(flagsVariable(c.command), secret.ShellWords(c.flags...)); err != nil {
 			return &callError{command: c.command, cause: err}
 		}
 	}
@@ -84,18 +86,9 @@ func (c *callError) says(phrase string) bool { return strings.Contains(c.folded(
 
 func (c *callError) folded() string { return strings.Join(strings.Fields(c.stderr), " ") }
 
-// flagsVariable names the variable whose words the tools add to a command.
+// flagsVariable names the variable whose words, split as by a shell, the tools add to a command.
 func flagsVariable(command string) string {
 	return "TF_CLI_ARGS_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
-}
-
-// quoteWords joins words so that the tools, which split as a shell does, get them back.
-func quoteWords(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
-	}
-	return strings.Join(quoted, " ")
 }
 
 // environment remembers what this process's variables were before they were set.

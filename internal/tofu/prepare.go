@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nyl/internal/driver"
+	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
@@ -42,7 +43,7 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 			flags = append(flags, backendFlags...)
 		}
 		if len(flags) > 0 {
-			env = append(env, flagsVariable(command)+"="+quoteWords(flags))
+			env = append(env, flagsVariable(command)+"="+secret.ShellWords(flags...))
 		}
 	}
 	return driver.Command{Path: e.cli.ExecPath(), Args: usersPaths(invocation), Dir: e.root.Dir, Env: env}, nil

@@ -11,9 +11,6 @@ import (
 	"nyl/internal/driver"
 )
 
-// ErrEncrypted marks a state that only OpenTofu can read.
-var ErrEncrypted = errors.New("it is encrypted")
-
 // State is a state file. It holds secrets in clear. The zero State stands for a
 // backend that has no state object.
 type State struct {
@@ -60,7 +57,7 @@ func ParseState(output []byte) (*State, error) {
 	case err != nil:
 		return nil, err
 	case document.Encryption != "":
-		return nil, ErrEncrypted
+		return nil, errors.New("it is encrypted")
 	case document.Version != 4:
 		return nil, errors.New("it is not a state of format version 4")
 	case document.Lineage == "":
