@@ -338,6 +338,18 @@ func TestRefusals(t *testing.T) {
 	})
 }
 
+func TestAnApplyThatMeetsANetworkFailureIsNotRetried(t *testing.T) {
+	w := newWorkbench(t, config.OpenTofu)
+	runs := filepath.Join(w.dir, "runs")
+	w.files["main.tf"] = `resource "terraform_data" "a" {
+  provisioner "local-exec" { command = "echo run >>'` + runs + `'; echo connection reset by peer; exit 1" }
+}`
+	equal(w, "init would take it for transient", transientFault.MatchString(w.fail(CodeFailed).text), true)
+	content, err := os.ReadFile(runs)
+	w.must(err)
+	equal(w, "runs", string(content), "run\n")
+}
+
 func TestAKilledApplyIsUncertain(t *testing.T) {
 	w := newWorkbench(t, config.OpenTofu)
 	w.files["main.tf"] = `resource "terraform_data" "a" {
