@@ -67,7 +67,7 @@ func (l *locking) target() (string, error) {
 	written := path.Join(l.spec.Source.Path, module.LockFile)
 	extra := slices.IndexFunc(l.spec.ExtraFiles, config.ExtraFile.IsLockFile)
 	switch {
-	case l.spec.Source.Remote != nil, extra < 0 && l.spec.Source.Inline != "":
+	case extra < 0 && (l.spec.Source.Remote != nil || l.spec.Source.Inline != ""):
 		return "", nil
 	case extra >= 0:
 		written = l.spec.ExtraFiles[extra].Source
@@ -76,8 +76,22 @@ func (l *locking) target() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if l.spec.Source.Remote != nil {
+		return "", l.outOfReach(name)
+	}
 	name, _, err = module.RealPath(l.project.FS, name)
 	return name, err
+}
+
+// outOfReach says that a remote module's lock file must be made by hand. It
+// only warns while there is one, so that the other units' can be kept up to date.
+func (l *locking) outOfReach(name string) finding.Finding {
+	found := finding.Warnf
+	if _, err := fs.Stat(l.project.FS, name); err != nil {
+		found = finding.Errorf
+	}
+	return found(config.CodeLockFile, "%s was not written: nyl can't lock the providers of a module in another repository", l.project.Display(name)).
+		WithHint("run `%s providers lock` in a clone of that module, and copy its %s to that path", l.Executable, module.LockFile).InField("/extraFiles")
 }
 
 // make returns the new lock file. Init follows the CLI configuration's mirrors

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/testenv"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
@@ -113,6 +114,18 @@ func TestLockingBuiltinProvidersGivesAnEmptyFile(t *testing.T) {
 	delete(w.files, module.LockFile)
 	if !w.lock().Changed || w.files[module.LockFile] != "" {
 		t.Errorf("got %q", w.files[module.LockFile])
+	}
+}
+
+func TestLockingSaysThatARemoteModulesFileIsNotWritten(t *testing.T) {
+	w := newWorkbench(t, config.OpenTofu)
+	w.set("source", `{"module": "git::https://example.test/m.git?ref=`+strings.Repeat("a", 40)+`"}`)
+	for file, severity := range map[string]finding.Severity{"app/" + module.LockFile: finding.SeverityWarning, "absent.hcl": finding.SeverityError} {
+		w.set("extraFiles", `[{"source": "`+file+`", "destination": "`+module.LockFile+`"}]`)
+		_, err := w.kind.Lock(t.Context(), driver.LockRequest{Fields: w.fields, Worktree: w.checkOut().Worktree, Project: "."})
+		if found := finding.From(err, ""); len(found) != 1 || found[0].Severity != severity || !strings.HasPrefix(found[0].Message, file+" was not written") {
+			t.Errorf("%s: got %v", file, err)
+		}
 	}
 }
 
