@@ -13,11 +13,11 @@ func nestedLists(levels int) string { return strings.Repeat("[", levels) + strin
 
 // aliasesOfAliases returns a map whose entries each hold ten of the one before.
 func aliasesOfAliases(entries int) string {
-	text := "{v0: &v0 x"
-	for i := 1; i <= entries; i++ {
-		text += fmt.Sprintf(", v%d: &v%[1]d [%s]", i, strings.Repeat(fmt.Sprintf("*v%d, ", i-1), 10))
+	fields := []string{"v0: &v0 x"}
+	for i := range entries {
+		fields = append(fields, fmt.Sprintf("v%d: &v%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*v%d, ", i), 10)))
 	}
-	return text + "}"
+	return "{" + strings.Join(fields, ", ") + "}"
 }
 
 func countedUnit(fields ...string) string {
