@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"nyl/internal/command"
 	"nyl/internal/driver"
@@ -22,6 +23,10 @@ func drivers() driver.Set {
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == worker.Argument {
 		os.Exit(worker.Serve(drivers()))
+	}
+	// Most of a run with little to do is parsing, whose garbage costs less to keep than to collect.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
 	}
 	os.Exit(run(drivers(), os.Args[1:], worker.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -15,7 +15,7 @@ type amendment func(*reconcile.Engine, context.Context, reconcile.Options, strin
 func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
 	var o reconcile.Options
 	var reason string
-	cmd.Args = cobra.NoArgs
+	cmd.Args, cmd.Annotations = cobra.NoArgs, alsoIn(formatMarkdown)
 	cmd.Run = func(cmd *cobra.Command, _ []string) {
 		a.show(amend(a.engine(transcriptFlags{}), cmd.Context(), a.located(o), reason), report.Text)
 	}

@@ -105,7 +105,7 @@ func withheld(c Case, review string, planned digest.Digest) (string, finding.Lis
 	case review != "":
 		return "its plan needs a reviewed digest: " + review, refuseBare(c)
 	case c.Grant.Unreviewed && !c.Plan.Empty():
-		return "the reviewed run did not have it change anything", nil
+		return "this plan was not among those reviewed", nil
 	case !c.Rule.Manual, harmless(c):
 		return "", nil
 	case c.Rule.RequireDigest:

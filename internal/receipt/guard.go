@@ -69,7 +69,7 @@ func (s *Store) rewound(env unit.EnvironmentName, v view, what string) error {
 
 // pushTarget spells state.repository for a shell, in any folder of the clone.
 func (s *Store) pushTarget() string {
-	if unit.CheckName("remote", s.at.Repository) == nil && s.remote.URL() != s.at.address() {
+	if unit.CheckName("remote", s.at.Repository) == nil && s.remote.URL() != s.at.Repo.Address(s.at.Folder, s.at.Repository) {
 		return s.at.Repository
 	}
 	return secret.ShellWords(s.remote.URL())

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -60,22 +58,13 @@ func Open(ctx context.Context, at Location) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.remote = cmp.Or(remotes[at.Repository], at.Repo.RemoteAt(at.address()))
+	s.remote = cmp.Or(remotes[at.Repository], at.Repo.RemoteAt(at.Repo.Address(at.Folder, at.Repository)))
 	return s, nil
 }
 
 // localStore returns the state that the clone itself holds, whatever at.Repository says.
 func localStore(at Location) *Store {
 	return &Store{at: at, latest: map[unit.EnvironmentName]*snapshot{}}
-}
-
-// address tells a URL from a path as git does: by a colon before the first slash.
-func (at Location) address() string {
-	first, _, _ := strings.Cut(at.Repository, "/")
-	if strings.Contains(first, ":") || filepath.IsAbs(at.Repository) || first == "~" {
-		return at.Repository
-	}
-	return filepath.Join(at.Repo.Root, at.Folder, at.Repository)
 }
 
 // Shared reports whether the state lives in state.repository.

@@ -106,22 +106,26 @@ func (e *environment) producersCommand(name unit.Name) string {
 }
 
 // withGuardHints gives the state guard's findings their remedies, which depend on the unit.
-func (e *environment) withGuardHints(findings finding.List, name unit.Name, sent receipt.Sent) finding.List {
-	r := e.ledger.get(name) // a unit is guarded only if it has one
+func (r *run) withGuardHints(findings finding.List, name unit.Name, sent receipt.Sent) finding.List {
+	accept := r.recoverCommand(name)
+	if r.preview {
+		accept = "(once reconcile, verify or teardown has recorded this finding)\n" + accept
+	}
+	record := r.ledger.get(name) // a unit is guarded only if it has one
 	findings = slices.Clone(findings)
 	for i, f := range findings {
-		f.Message = e.inStateDir(f.Message)
+		f.Message = r.inStateDir(f.Message)
 		switch {
-		case f.Code == approval.CodeStateMissing && r.Sent != nil && r.Sent.Scope != sent.Scope:
-			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s\n%s", e.realScope(r.Sent.Scope),
-				e.command("hold").unit(r.Name).with("--reason", "move the state"),
-				e.command("exec").unit(r.Name).with("--reason", "move the state", "--source", "HEAD", "--", "init", "-migrate-state", "-force-copy"),
-				e.command("resume").unit(r.Name),
+		case f.Code == approval.CodeStateMissing && record.Sent != nil && record.Sent.Scope != sent.Scope:
+			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s\n%s", r.realScope(record.Sent.Scope),
+				r.command("hold").unit(name).with("--reason", "move the state"),
+				r.command("exec").unit(name).with("--reason", "move the state", "--source", "HEAD", "--", "init", "-migrate-state", "-force-copy"),
+				r.command("resume").unit(name),
 				"with named workspaces, exec state pull and then state push in place of init, which would copy all of them or none")
 		case f.Code == approval.CodeStateMissing:
-			findings[i] = f.WithHint("restore the state and run again; or, if the resources are gone too, accept the empty state:\n%s", e.recoverCommand(r.Name))
+			findings[i] = f.WithHint("restore the state and run again; or, if the resources are gone too, accept the empty state:\n%s", accept)
 		case f.Code == approval.CodeStateReplaced:
-			findings[i] = f.WithHint("restore the recorded state and run again; or accept this one, and then review its plan:\n%s", e.recoverCommand(r.Name))
+			findings[i] = f.WithHint("restore the recorded state and run again; or accept this one, and then review its plan:\n%s", accept)
 		}
 	}
 	return findings

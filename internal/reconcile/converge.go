@@ -129,7 +129,8 @@ func (c *convergence) guardSource(ctx context.Context) error {
 		return err
 	}
 	err := c.guardOrder(ctx)
-	if c.rollsBack = err != nil; c.AllowRollback {
+	// With local state no pipelines race, and whoever names an older commit means it.
+	if c.rollsBack = err != nil; c.AllowRollback || c.Source != "" && !c.store.Shared() {
 		return nil
 	}
 	return err
@@ -203,7 +204,7 @@ func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 
 // reconcileCommand returns the command that makes this run, less its approvals.
 func (c *convergence) reconcileCommand() commandLine {
-	line := c.commandOnSource("reconcile", len(c.dirty()) > 0).selecting(c.Selection).
+	line := c.commandOnSource("reconcile", len(c.dirty()) > 0 && len(c.rules().ProtectedRefs) == 0).selecting(c.Selection).
 		flag("--refresh", c.Refresh).flag("--rewrite-state", c.RewriteState)
 	for _, replacement := range c.Replace {
 		line = line.with("--replace", replacement)

@@ -50,11 +50,11 @@ func (g grants) of(name unit.Name, operation driver.Operation) approval.Grant {
 }
 
 // grantFor returns a job's grant. A change of kind is two plans under one name,
-// and the digest that the teardown has used says nothing of the second.
+// and the digest that the teardown has used is no review of the second.
 func (r *run) grantFor(j *job) approval.Grant {
 	grant := r.grants.of(j.name(), j.operation)
 	if earlier := r.entryOf(j.name()); earlier != nil && earlier.State == lifecycle.StateRemoved && grant.Digest == earlier.ChangeDigest {
-		return approval.Grant{Unreviewed: r.grants.review != nil}
+		return approval.Grant{Unreviewed: true}
 	}
 	return grant
 }

@@ -97,6 +97,10 @@ func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worke
 		for _, f := range verdict.Findings {
 			entry.Reasons = append(entry.Reasons, f.Message)
 		}
+		if r.declaration(name) == nil {
+			entry.Reasons = append(entry.Reasons, fmt.Sprintf("to change its own policy or checks, declare it again with enabled: false; to leave its resources, run: %s",
+				r.command("state", "forget").unit(name)))
+		}
 		return approved, false
 	case verdict.Ruling == approval.Proceed && (r.preview || !j.confirm || verdict.Reviewed):
 		if verdict.Approved {

@@ -132,7 +132,7 @@ func (e *environment) move(ctx context.Context, from unit.Name, target *environm
 	case r.Attempt != nil:
 		return finding.Errorf(CodeUnitState, "%s has an open attempt", from).WithHint("close it first: %s", e.recoverCommand(from))
 	case taken != nil && taken.Sent != nil && taken.UID != r.UID:
-		return finding.Errorf(CodeUnitState, "%s already has a record in %s", to, target.name).WithHint("tear it down or forget it first")
+		return finding.Errorf(CodeUnitState, "%s already has a record in %s", to, target.name).WithHint("to swap two units, move one to a spare name first")
 	}
 	moved := lifecycle.Rename(r, to)
 	if taken != nil && taken.Hold != nil {

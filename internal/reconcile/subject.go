@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"nyl/internal/digest"
@@ -58,7 +59,7 @@ func (p *project) matchGlobs(ctx context.Context, s *subject) (findings finding.
 	display := p.files.Display
 	if remote := inputs.Remote; remote != nil {
 		code, err := p.remotes.get(*remote, func() (*source.Tree, error) {
-			return source.Remote(ctx, p.repo, remote.Repository, remote.Revision, remote.Commit)
+			return source.Remote(ctx, p.repo, p.sourceAddress(remote.Repository), remote.Revision, remote.Commit)
 		})
 		if err != nil {
 			return inField(err, "/source")
@@ -81,6 +82,14 @@ func (p *project) matchGlobs(ctx context.Context, s *subject) (findings finding.
 	}
 	s.Matched = keyFiles(s.covered, display)
 	return findings
+}
+
+// sourceAddress starts a relative path at the project folder. A bare word is left to git, for which it may name a remote.
+func (p *project) sourceAddress(repository string) string {
+	if !strings.Contains(repository, "/") || strings.HasPrefix(repository, "-") {
+		return repository
+	}
+	return p.repo.Address(p.files.Project, repository)
 }
 
 func (p *project) isConfiguration(file string) bool {

@@ -34,7 +34,7 @@ func (e *Engine) UpdateSourceLocks(ctx context.Context, o Options) *Report {
 		var updates []string
 		for _, pin := range pins {
 			commit, err := resolved.get(driver.Remote{Repository: pin.Repository, Revision: pin.Revision}, func() (git.CommitID, error) {
-				return source.ResolveRemote(ctx, p.repo, pin.Repository, pin.Revision)
+				return source.ResolveRemote(ctx, p.repo, p.sourceAddress(pin.Repository), pin.Revision)
 			})
 			if err != nil {
 				return at(err, pin.Position)
@@ -140,7 +140,7 @@ func (e *Engine) UpdateProviderLocks(ctx context.Context, o LockOptions) *Report
 			}
 		}
 		p.report.Sayf("%s up to date", count(len(locked), "lock file"))
-		return faults.Err()
+		return p.note(faults)
 	})
 }
 
