@@ -118,12 +118,16 @@ func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 	for _, name := range e.secretVariables {
 		saved.MarkVariable(name)
 	}
-	secrets := saved.Secrets()
+	e.learnPlanned(saved.Secrets())
+	e.learnPlanned(saved.Rotated(e.host.Masker))
+	return saved, nil
+}
+
+func (e *execution) learnPlanned(secrets native.Secrets) {
 	e.learn(secrets.Sensitive...)
 	for _, value := range secrets.Released {
 		e.shy.AddValue(value)
 	}
-	return saved, nil
 }
 
 // review releases the diff, and makes the checks that come before any effect.

@@ -27,6 +27,7 @@ type workbench struct {
 	files   map[string]string
 	fields  digest.Value
 	request driver.Request
+	secrets []string
 
 	// These are of the last execution. The log is as the driver wrote it, masked as it came.
 	log      *maskedLog
@@ -79,6 +80,12 @@ func (w *workbench) set(field, text string) {
 	w.fields = w.fields.With(field, value)
 }
 
+// giveSecret does what env.secrets does, in place of any secret before.
+func (w *workbench) giveSecret(variable, value string) {
+	w.Setenv(variable, value)
+	w.secrets = []string{value}
+}
+
 func (w *workbench) declare(outputs string) {
 	w.Helper()
 	w.request.Outputs = nil
@@ -115,6 +122,7 @@ func (w *workbench) checkOut() driver.Folders {
 func (w *workbench) open() (driver.Execution, error) {
 	w.request.Fields, w.request.Folders = w.fields, w.checkOut()
 	w.log, w.progress = &maskedLog{masker: secret.NewMasker()}, nil
+	w.log.masker.Add(w.secrets...)
 	return w.kind.Open(w.Context(), w.request, driver.Host{
 		Log: w.log, Masker: w.log.masker, Report: func(p driver.Progress) { w.progress = append(w.progress, p) },
 	})
