@@ -37,6 +37,9 @@ func describe(t *testing.T, fields string) driver.Description {
 func TestKeyFieldsHaveOneSpelling(t *testing.T) {
 	for fields, want := range map[string]string{
 		`{"command":["x"],"idempotent":false,"values":{},"files":[]}`:         `{"command":["x"]}`,
+		`{"command":["x"],"workingDir":".","files":[]}`:                       `{"command":["x"]}`,
+		`{"command":["x"],"workingDir":"."}`:                                  `{"command":["x"],"files":["**"]}`,
+		`{"command":["x"],"files":["**"]}`:                                    `{"command":["x"],"files":["**"]}`,
 		`{"command":["x"],"workingDir":"./db/"}`:                              `{"command":["x"],"workingDir":"db"}`,
 		`{"command":["x"],"workingDir":"/p[1]/db","files":["./db/**"]}`:       `{"command":["x"],"workingDir":"db"}`,
 		`{"command":["x"],"workingDir":"db","files":[]}`:                      `{"command":["x"],"files":[],"workingDir":"db"}`,

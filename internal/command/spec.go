@@ -65,10 +65,13 @@ func (s spec) keyFields(project driver.Files) digest.Value {
 	for _, step := range s.steps() {
 		fields[step.field] = digest.Strings(step.args)
 	}
+	// The key leaves the project folder out, so there it reads as if no folder were named.
+	var implied []driver.Input
 	if s.folder != project.Project {
 		fields["workingDir"] = digest.String(project.Display(s.folder))
+		implied = s.defaultGlobs()
 	}
-	if globs := spell(s.globs, project); !slices.Equal(globs, spell(s.defaultGlobs(), project)) {
+	if globs := spell(s.globs, project); !slices.Equal(globs, spell(implied, project)) {
 		fields["files"] = digest.Strings(globs)
 	}
 	if s.Values.Len() > 0 {
