@@ -77,7 +77,7 @@ func (f *filler) fillText(text string) (exact.Node, *finding.Finding) {
 			return value, new(finding.Errorf(exact.CodeLimit, "placeholders expand beyond the limit of %d values", exact.MaxExpansion).
 				WithHint("move bulky data into a file of its own"))
 		case match[1]-match[0] == len(text), value.Fault != nil:
-			return value, value.Fault
+			return substituted(value), value.Fault
 		case !value.IsScalar():
 			return value, new(finding.Errorf(CodePlaceholder, "{{ %s }} is of type %s, which can't stand inside text", key, value.Type).
 				WithHint("let it fill the whole string, or name a string, number or boolean within it"))
@@ -127,6 +127,15 @@ func unknownPlaceholder(key, hint string) *finding.Finding {
 
 // lacking marks the fault of a missing value.
 func lacking(fault *finding.Finding) *finding.Finding { return new(fault.InField(lackingValue)) }
+
+// substituted marks a whole tree as given by a placeholder.
+func substituted(n exact.Node) exact.Node {
+	n.Substituted, n.Children = true, slices.Clone(n.Children)
+	for i, child := range n.Children {
+		n.Children[i] = substituted(child)
+	}
+	return n
+}
 
 // final marks a whole tree as filled, so that no part of it is filled again.
 func final(n exact.Node) exact.Node {

@@ -126,8 +126,7 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	forgiving := f.environment == "" || spec.Field("enabled").IsFalse()
 	r.unfilled(spec, forgiving)
 	r.unfilled(spec.Field("deletionPolicy"), f.environment == "")
-	r.checkShape(k, shape.Subject{Root: spec, Name: "spec"})
-	spec = spec.Without("variants")
+	spec = r.checkShape(k, shape.Subject{Root: spec, Name: "spec"}).Without("variants")
 
 	u.Spec.References = r.references(spec, k.ReferenceField)
 	for i, reference := range u.Spec.References {
@@ -152,14 +151,17 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	return &u
 }
 
-func (r *report) checkShape(k *kind, subject shape.Subject) {
+// checkShape returns the tree as it was checked: with placeholders' values as text where the kind wants that.
+func (r *report) checkShape(k *kind, subject shape.Subject) exact.Node {
 	schema, err := k.schema()
 	if err != nil {
 		r.add(finding.From(err, finding.Internal)...)
-		return
+		return subject.Root
 	}
+	subject.Root = schema.WithText(subject.Root)
 	subject.Open = func(n exact.Node) bool { return isUnfilled(n) || isReference(n) }
 	r.add(schema.Check(subject)...)
+	return subject.Root
 }
 
 // withStateDir returns a tree's value with the state folder's placeholder in

@@ -45,6 +45,8 @@ type Node struct {
 	Type  digest.Type
 	// Final says that the value's placeholders have been filled.
 	Final bool
+	// Substituted says that a placeholder gave the value, so quotes could not choose its type.
+	Substituted bool
 }
 
 // Exists reports whether the node holds a value other than null.
