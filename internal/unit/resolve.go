@@ -88,11 +88,20 @@ func layer(f *filler, layers []exact.Node) exact.Node {
 		if env := over.Field("env"); env.IsMap() {
 			over = over.With("env", env.WithoutNulls())
 		}
+		if approval := over.Field("approval"); approval.Text == "manual" {
+			over = over.With("approval", manualApproval(approval))
+		}
 		if over.IsMap() {
 			spec = merge(spec, over)
 		}
 	}
 	return spec
+}
+
+// manualApproval returns the map that approval: manual is short for, so that it merges as one.
+func manualApproval(short exact.Node) exact.Node {
+	bind := exact.Node{Type: digest.TypeString, Text: "desired", Position: short.Position}
+	return exact.Node{Type: digest.TypeObject, Position: short.Position}.With("mode", short).With("bind", bind)
 }
 
 // merge lays over on under. Maps merge at every depth, but a reference is one

@@ -154,3 +154,18 @@ func FuzzEscapedTextStaysText(f *testing.F) {
 		same(t, filler.fill(exact.Node{Type: digest.TypeString, Text: strings.ReplaceAll(text, "{{", `{{ "{{" }}`)}).Text, text)
 	})
 }
+
+func TestManualApprovalMergesAsItsMap(t *testing.T) {
+	units := tree{
+		ConfigFile: "[units.Module]\napproval = 'manual'",
+		"u.yaml": unitDoc("a", "approval: {bind: plan, requireDigest: true}, "+
+			"variants: [{name: short, overrides: {approval: manual}}, {name: auto, overrides: {approval: auto}}]"),
+	}.environment(t, defaultEnvironment).Units
+	for name, want := range map[Name]Approval{
+		"a": {Manual: true, BindPlan: true, RequireDigest: true}, "a-short": {Manual: true, RequireDigest: true}, "a-auto": {},
+	} {
+		if got := units[name].Governing.Approval; got != want {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
