@@ -16,8 +16,12 @@ func producers(r *reconcile.Report, name unit.Name) []unit.Name {
 	return slices.DeleteFunc(slices.Clone(r.Units[name].Needs), func(producer unit.Name) bool { return r.Units[producer] == nil })
 }
 
+// maxDepth bounds a tree's indentation, which would make a long chain's text quadratic.
+const maxDepth = 20
+
 // Tree writes the graph with each consumer under its producers. A unit that
-// stands under several has its own consumers listed once.
+// stands under several has its own consumers listed once. A subtree that lies
+// too deep is continued at the margin.
 func Tree(w io.Writer, r *reconcile.Report, s Style) error {
 	consumers := map[unit.Name][]unit.Name{}
 	var roots []unit.Name
@@ -30,34 +34,64 @@ func Tree(w io.Writer, r *reconcile.Report, s Style) error {
 			roots = append(roots, name)
 		}
 	}
-	var out strings.Builder
-	shown := map[unit.Name]bool{}
-	var show func(name unit.Name, branch, margin string)
-	show = func(name unit.Name, branch, margin string) {
-		state := r.Units[name].State
-		fmt.Fprintf(&out, "%s%s [%s]", branch, name, s.paint(inkOf(state), string(state)))
-		if shown[name] {
-			out.WriteString(s.paint(dim, " (see above)") + "\n")
-			return
-		}
-		shown[name] = true
-		out.WriteString("\n")
-		for i, consumer := range consumers[name] {
-			if i < len(consumers[name])-1 {
-				show(consumer, margin+"├── ", margin+"│   ")
-			} else {
-				show(consumer, margin+"└── ", margin+"    ")
-			}
-		}
-	}
+	t := treeWriter{report: r, style: s, consumers: consumers, shown: map[unit.Name]bool{}}
 	// Recorded edges can form a cycle, which no root leads to.
 	for _, name := range slices.Concat(roots, r.Names()) {
-		if !shown[name] {
-			show(name, "", "")
+		if !t.shown[name] {
+			t.show(name, "", "", 0)
+		}
+		for len(t.postponed) > 0 {
+			next := t.postponed[0]
+			t.postponed = t.postponed[1:]
+			t.line("", next, " (continued)")
+			t.showConsumers(next, "", 0)
 		}
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, t.out.String())
 	return err
+}
+
+type treeWriter struct {
+	out       strings.Builder
+	report    *reconcile.Report
+	style     Style
+	consumers map[unit.Name][]unit.Name
+	shown     map[unit.Name]bool
+	// postponed is the units whose consumers are still to be listed, at the margin.
+	postponed []unit.Name
+}
+
+func (t *treeWriter) line(branch string, name unit.Name, note string) {
+	state := t.report.Units[name].State
+	if note != "" {
+		note = t.style.paint(dim, note)
+	}
+	fmt.Fprintf(&t.out, "%s%s [%s]%s\n", branch, name, t.style.paint(inkOf(state), string(state)), note)
+}
+
+func (t *treeWriter) show(name unit.Name, branch, margin string, depth int) {
+	again := t.shown[name]
+	t.shown[name] = true
+	switch {
+	case again:
+		t.line(branch, name, " (see above)")
+	case depth == maxDepth && len(t.consumers[name]) > 0:
+		t.line(branch, name, " (continued below)")
+		t.postponed = append(t.postponed, name)
+	default:
+		t.line(branch, name, "")
+		t.showConsumers(name, margin, depth)
+	}
+}
+
+func (t *treeWriter) showConsumers(name unit.Name, margin string, depth int) {
+	for i, consumer := range t.consumers[name] {
+		if i < len(t.consumers[name])-1 {
+			t.show(consumer, margin+"├── ", margin+"│   ", depth+1)
+		} else {
+			t.show(consumer, margin+"└── ", margin+"    ", depth+1)
+		}
+	}
 }
 
 func fillOf(state lifecycle.State) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -41,6 +42,19 @@ egg [due]
 └── hen [due]
     └── egg [due] (see above)
 `)
+}
+
+func TestALongChainIsContinuedAtTheMargin(t *testing.T) {
+	name := func(i int) unit.Name { return unit.Name(fmt.Sprint("u", i)) }
+	units := map[unit.Name]*reconcile.UnitReport{}
+	for i := range 2*maxDepth + 2 {
+		units[name(i)] = &reconcile.UnitReport{State: lifecycle.StateDue, Needs: []unit.Name{name(i - 1)}}
+	}
+	text := written(t, func(w io.Writer) error { return Tree(w, reportOf(units), Style{}) })
+	_, end, _ := strings.Cut(text.String(), "u39 [due]\n")
+	if want := strings.Repeat("    ", maxDepth-1) + "└── u40 [due] (continued below)\nu40 [due] (continued)\n└── u41 [due]\n"; end != want {
+		t.Errorf("got:\n%s\nwant it to end in:\n%s", text, want)
+	}
 }
 
 func TestAKeywordIsOnlyANameInAGraph(t *testing.T) {
