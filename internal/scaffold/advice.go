@@ -3,9 +3,9 @@ package scaffold
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"nyl/internal/finding"
+	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 )
 
@@ -38,7 +38,7 @@ func byRemedy(findings finding.List) finding.List {
 func nextCommand(dir string, findings finding.List) string {
 	program := "nyl"
 	if dir != "" {
-		program += " -C '" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
+		program += " -C " + secret.ShellWords(dir)
 	}
 	if slices.ContainsFunc(findings, lacksLocks) {
 		return program + " update provider-locks"
