@@ -27,7 +27,7 @@ const (
 	CodeBackendUndeclared finding.Code = "NYL-TOFU-BACKEND-UNDECLARED"
 	// CodeBackendUnsafe marks a backend setting under which a state could be lost:
 	// a local path inside the checkout, or a secret_suffix that reads as a chunk's
-	// number. Change it as the hint says.
+	// number. It also marks a terraform_remote_state with such a path. Change it as the hint says.
 	CodeBackendUnsafe finding.Code = "NYL-TOFU-BACKEND-UNSAFE"
 	// CodeEncryption marks state encryption on a Terraform unit, which would write
 	// plain text. Use the kind OpenTofu, or drop the encryption.

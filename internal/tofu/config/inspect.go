@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"path"
@@ -36,6 +37,7 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	scope := i.checkBackend()
 	i.checkCalls()
 	i.checkReads()
+	i.checkRemoteStates()
 	// An external configuration file may declare whatever seems to be missing.
 	if !slices.ContainsFunc(slices.Concat(i.unread, external), func(name string) bool { return module.IsConfigFile(path.Base(name), t.isOpenTofu()) }) {
 		i.checkOutputs()
@@ -170,7 +172,7 @@ func (p place) checkSafe(backendType string) finding.List {
 		if p.named() {
 			setting, example = "workspace_dir", driver.StateDirPlaceholder+"/{{ unit.name }}"
 		}
-		if given := p.get(setting); !path.IsAbs(given) && !strings.HasPrefix(given, driver.StateDirPlaceholder) {
+		if !outlivesCheckout(p.get(setting)) {
 			return finding.List{finding.Errorf(CodeBackendUnsafe, "the local backend needs an absolute %s, or its state would be lost with the checkout", setting).
 				WithHint("set backend.%s to where the state is now, or for a new one to '%s'", setting, example).
 				InField("/backend/" + setting)}
@@ -182,6 +184,24 @@ func (p place) checkSafe(backendType string) finding.List {
 		}
 	}
 	return nil
+}
+
+// checkRemoteStates refuses to read a state inside the checkout: one that was
+// committed would give old values without a word.
+func (i inspection) checkRemoteStates() {
+	for _, state := range i.module.RemoteStates {
+		if state.Backend != "local" {
+			continue
+		}
+		if file := (place{state.Config, cmp.Or(state.Workspace, DefaultWorkspace)}).local(); !outlivesCheckout(file) {
+			i.report(finding.Errorf(CodeBackendUnsafe, "terraform_remote_state %q reads a local state by a relative path, which in a checkout is missing or out of date", state.Name).
+				WithHint("give it an absolute path, or pass the values with fromUnit").At(state.Position))
+		}
+	}
+}
+
+func outlivesCheckout(file string) bool {
+	return path.IsAbs(file) || strings.HasPrefix(file, driver.StateDirPlaceholder)
 }
 
 func (i inspection) checkOutputs() {
