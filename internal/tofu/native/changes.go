@@ -5,18 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/secret"
-)
-
-// The tools' own names for what a plan does.
-const (
-	nativeCreate = "create"
-	nativeUpdate = "update"
-	nativeDelete = "delete"
-	nativeForget = "forget"
-	nativeNoOp   = "no-op"
 )
 
 // Summary returns the plan's changes, output changes and variables. The masker
@@ -34,7 +27,7 @@ func (p *Plan) Summary(masker *secret.Masker) (driver.Plan, error) {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Deposed, b.Deposed), cmp.Compare(a.Action, b.Action))
 	})
 	for name, c := range p.OutputChanges {
-		if !slices.Equal(c.Actions, []string{nativeNoOp}) {
+		if !c.Actions.NoOp() {
 			summary.OutputChanges[name] = c.digest(masker)
 		}
 	}
@@ -46,7 +39,7 @@ func (p *Plan) Steps() map[string]int {
 	counts := map[string]int{}
 	for _, resource := range p.ResourceChanges {
 		for _, action := range resource.Change.Actions {
-			if resource.Mode == modeManaged && action != nativeNoOp && action != nativeForget {
+			if resource.Mode == modeManaged && action != tfjson.ActionNoop && action != tfjson.ActionForget {
 				counts[resource.Address]++
 			}
 		}
@@ -88,13 +81,13 @@ func (r resourceChange) actions() ([]driver.Action, error) {
 	if !r.Change.Importing.IsZero() {
 		actions = append(actions, driver.ActionImport)
 	}
-	if slices.Equal(slices.Sorted(slices.Values(r.Change.Actions)), []string{nativeCreate, nativeDelete}) {
+	if r.Change.Actions.Replace() {
 		return append(actions, driver.ActionReplace), nil
 	}
 	for _, action := range r.Change.Actions {
 		switch action {
-		case nativeNoOp:
-		case nativeCreate, nativeUpdate, nativeDelete, nativeForget:
+		case tfjson.ActionNoop:
+		case tfjson.ActionCreate, tfjson.ActionUpdate, tfjson.ActionDelete, tfjson.ActionForget:
 			actions = append(actions, driver.Action(action))
 		default:
 			return nil, fmt.Errorf("it has the action %q for %s, which nyl doesn't know", action, r.Address)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"nyl/internal/digest"
 )
 
@@ -62,13 +64,13 @@ type resourceChange struct {
 }
 
 type change struct {
-	Actions     []string     `json:"actions"`
-	Before      digest.Value `json:"before"`
-	After       digest.Value `json:"after"`
-	Unknown     digest.Value `json:"after_unknown"`
-	BeforeMarks digest.Value `json:"before_sensitive"`
-	AfterMarks  digest.Value `json:"after_sensitive"`
-	Importing   digest.Value `json:"importing"`
+	Actions     tfjson.Actions `json:"actions"`
+	Before      digest.Value   `json:"before"`
+	After       digest.Value   `json:"after"`
+	Unknown     digest.Value   `json:"after_unknown"`
+	BeforeMarks digest.Value   `json:"before_sensitive"`
+	AfterMarks  digest.Value   `json:"after_sensitive"`
+	Importing   digest.Value   `json:"importing"`
 }
 
 func (c change) before() marked { return marked{c.Before, c.BeforeMarks} }
