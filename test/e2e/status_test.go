@@ -39,7 +39,7 @@ func TestStatusLeadsOutOfEveryStateOfADeclaredUnit(t *testing.T) {
 	p.Commit("Add units")
 	settled := func() { t.Helper(); p.Run("status", "--detailed-exitcode").Want(0) }
 
-	followStatus(t, p, "app", "deferred", "waits for db")
+	followStatus(t, p, "app", "due", "waits for db")
 	settled()
 
 	p.Replace("units.yaml", "d1", "d2")
@@ -66,7 +66,7 @@ func TestStatusLeadsOutOfEveryStateOfADeclaredUnit(t *testing.T) {
 		t.Errorf("a blocked unit must name its cause:\n%s", status)
 	}
 	followStatus(t, p, "db", "failed", "its last run failed")
-	followStatus(t, p, "app", "deferred", "waits for db")
+	followStatus(t, p, "app", "due", "waits for db")
 	settled()
 }
 
