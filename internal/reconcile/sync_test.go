@@ -57,6 +57,7 @@ metadata: {name: app}
 spec:
   command: ["true"]
   verify: [sh, -c, 'echo >>"$0"', %q]
+  env: {values: {GORACE: atexit_sleep_ms=0}} # or each worker of a race build lingers for a second
   sync: %s
 `, p.checks, sync))
 	repo.Commit("Add app")
