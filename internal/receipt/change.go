@@ -3,6 +3,7 @@ package receipt
 import (
 	"fmt"
 	"maps"
+	"time"
 
 	"nyl/internal/git"
 	"nyl/internal/unit"
@@ -19,6 +20,8 @@ type Change struct {
 	Header *Header
 	// Rescued holds native states from Seal. Each is kept while its unit's record has a sealed Rescue.
 	Rescued map[unit.Name][]byte
+	// Patience is how long the change may wait to go out in another's commit.
+	Patience time.Duration
 }
 
 // pending is a Change that is known to be fit for storing.
@@ -27,14 +30,14 @@ type pending struct {
 	entry Entry
 	// files holds the content of each record in Put.
 	files [][]byte
-	// done and err are guarded by the Writer's turn.
-	done bool
+	// done is closed when err is set.
+	done chan struct{}
 	err  error
 }
 
 // encodeChange refuses whatever a reader would take for damage.
 func (s *Store) encodeChange(change Change, who string) (*pending, error) {
-	p := &pending{Change: change, entry: Entry{Who: who, Subject: change.Subject, Body: change.Body}}
+	p := &pending{Change: change, entry: Entry{Who: who, Subject: change.Subject, Body: change.Body}, done: make(chan struct{})}
 	var touched []unit.Name
 	for _, record := range change.Put {
 		content, err := encode(record)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"filippo.io/age"
 
@@ -124,6 +125,31 @@ func TestChangesShareACommitAndKeepTheirEntries(t *testing.T) {
 	}
 	if got := must(s.History(t.Context(), prod, "", 2))(t); len(got) != 2 || got[0].Subject != "put" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAPatientChangeGoesOutWithTheNextOrAlone(t *testing.T) {
+	t.Parallel()
+	repo := newProject(t)
+	s := open(t, repo, "")
+	w := lock(t, s)
+	patient := put(record("a"))
+	patient.Patience = time.Hour
+	committed := make(chan error)
+	go func() { committed <- w.Commit(t.Context(), patient) }()
+	eventually(t, func() bool {
+		w.queueMu.Lock()
+		defer w.queueMu.Unlock()
+		return len(w.queue) == 1
+	})
+	check(t, w.Commit(t.Context(), put(record("b"))))
+	check(t, <-committed)
+	alone := put(record("c"))
+	alone.Patience = time.Millisecond
+	check(t, w.Commit(t.Context(), alone))
+	wantUnits(t, s, "a", "b", "c")
+	if count := repo.Git("rev-list", "--count", localState); count != "2" {
+		t.Errorf("got %s commits", count)
 	}
 }
 

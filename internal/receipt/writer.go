@@ -96,9 +96,16 @@ func (w *Writer) Commit(ctx context.Context, change Change) error {
 	w.queue = append(w.queue, p)
 	w.queueMu.Unlock()
 
+	select {
+	case <-p.done:
+		return p.err
+	case <-time.After(change.Patience):
+	}
 	w.turn.Lock()
 	defer w.turn.Unlock()
-	if !p.done {
+	select {
+	case <-p.done:
+	default:
 		w.flush()
 	}
 	return p.err
@@ -116,7 +123,8 @@ func (w *Writer) flush() {
 		w.refusal = w.explain(w.write(w.life, changes))
 	}
 	for _, p := range changes {
-		p.done, p.err = true, w.refusal
+		p.err = w.refusal
+		close(p.done)
 	}
 }
 

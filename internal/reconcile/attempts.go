@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -71,7 +72,7 @@ func (e *environment) takeIn(ctx context.Context, name unit.Name, id receipt.Att
 	case result == nil:
 	case record != nil && record.Attempt != nil && record.Attempt.ID == id:
 		e.Observer.Notice(fmt.Sprintf("%s: taking in the outcome of an earlier run", name))
-		return e.closeAttempt(ctx, record, *result)
+		return e.closeAttempt(ctx, record, *result, 0)
 	case result.Rescued != "":
 		return e.recordRescue(ctx, name, id, result.Rescued)
 	}
@@ -80,13 +81,16 @@ func (e *environment) takeIn(ctx context.Context, name unit.Name, id receipt.Att
 }
 
 // closeAttempt records the end of a record's open attempt.
-func (e *environment) closeAttempt(ctx context.Context, begun *receipt.Record, result worker.Result) error {
+func (e *environment) closeAttempt(ctx context.Context, begun *receipt.Record, result worker.Result, patience time.Duration) error {
 	name, attempt := begun.Name, begun.Attempt
 	end := lifecycle.End{Outcome: result.Outcome, Failure: result.Failure, NotStarted: result.NotStarted, At: stamp(result.Finished)}
 	if result.Rescued != "" && end.Failure == nil {
 		end.Failure = &driver.Failure{Findings: finding.List{finding.Errorf(CodeStateRescued, "the backend refused the native state")}}
 	}
-	change := receipt.Change{Subject: fmt.Sprintf("%s: %s", name, describeEnd(attempt.Operation, end)), Body: describeAttempt(begun, describeFailure(end.Failure))}
+	change := receipt.Change{
+		Subject: fmt.Sprintf("%s: %s", name, describeEnd(attempt.Operation, end)), Body: describeAttempt(begun, describeFailure(end.Failure)),
+		Patience: patience,
+	}
 	if next := lifecycle.Finish(begun, end); next == nil {
 		change.Delete = []unit.Name{name}
 	} else if err := e.putWithRescue(&change, next, attempt.ID, result.Rescued); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"nyl/internal/approval"
 	"nyl/internal/driver"
@@ -64,7 +65,7 @@ func (r *run) abandon(ctx context.Context, j *job) *driver.Plan {
 	if approved, ok := r.gate(ctx, j, plan, nil); ok {
 		begun := lifecycle.Begin(j.record, r.attemptOf(j, receipt.AttemptID(newUID()), approved), j.sent, plan)
 		j.entry.Executed = true
-		r.settle(j, r.keep(r.closeAttempt(ctx, begun, worker.Result{Finished: r.now()})), worker.Result{})
+		r.settle(j, r.keep(r.closeAttempt(ctx, begun, worker.Result{Finished: r.now()}, 0)), worker.Result{})
 	}
 	return &plan
 }
@@ -224,7 +225,16 @@ func (r *run) apply(ctx context.Context, j *job, s *session, plan driver.Plan, a
 		r.failEarly(ctx, j, result.Failure)
 		return
 	}
-	r.settle(j, r.keep(r.closeAttempt(ctx, begun, result)), result)
+	r.settle(j, r.keep(r.closeAttempt(ctx, begun, result, r.patienceFor(j, result))), result)
+}
+
+// patienceFor returns how long a result may wait to share a push with the
+// attempt of the unit that takes its place. Bad news never waits.
+func (r *run) patienceFor(j *job, result worker.Result) time.Duration {
+	if r.store.Shared() && result.Failure == nil && result.Rescued == "" && r.scheduler.makeWay(j.name()) {
+		return 500 * time.Millisecond
+	}
+	return 0
 }
 
 const stoppedFirst = "the run stopped before it was applied"

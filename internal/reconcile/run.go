@@ -28,9 +28,10 @@ type run struct {
 	renames   map[unit.Name]lifecycle.Owner
 	readers   map[unit.Name][]string
 
-	pool    *source.Pool
-	cache   string
-	secrets *secret.Store
+	pool      *source.Pool
+	cache     string
+	secrets   *secret.Store
+	scheduler *scheduler
 
 	mu sync.Mutex
 	// offers holds what the units that have had their turn give to others.
@@ -89,7 +90,8 @@ func (r *run) execute(ctx context.Context, tasks []*task) error {
 	}
 	r.Observer.RunStarted(r.name, total)
 	defer r.Observer.RunEnded()
-	schedule(tasks, cmp.Or(r.options.Concurrency, r.config.Concurrency))
+	r.scheduler = &scheduler{limit: cmp.Or(r.options.Concurrency, r.config.Concurrency)}
+	r.scheduler.run(tasks)
 	return r.halted(ctx)
 }
 

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"nyl/internal/unit"
@@ -32,30 +33,70 @@ const (
 	visited
 )
 
-// schedule runs every task, at most limit at a time. A task starts as soon as
-// its own predecessors have ended; of those that are ready, the one with the
+// scheduler runs tasks, at most limit at a time. A task starts as soon as its
+// own predecessors have ended; of those that are ready, the one with the
 // longest remaining path goes first, and ties go by name.
-func schedule(tasks []*task, limit int) {
-	ready := arrange(tasks)
-	ended := make(chan *task)
-	var workers crew
-	for running := 0; running > 0 || len(ready) > 0; running-- {
-		for ; running < limit && len(ready) > 0; running++ {
-			next := ready[len(ready)-1]
-			ready = ready[:len(ready)-1]
-			workers.start(func() {
-				defer func() { ended <- next }()
-				next.do()
-			})
-		}
-		for _, follower := range (<-ended).before {
-			if follower.waiting--; follower.waiting == 0 {
-				at, _ := slices.BinarySearchFunc(ready, follower, lastGoesFirst)
-				ready = slices.Insert(ready, at, follower)
-			}
+type scheduler struct {
+	limit   int
+	workers crew
+
+	mu sync.Mutex
+	// ready is in the order of lastGoesFirst.
+	ready []*task
+	// placed is the tasks that count against the limit.
+	placed []*task
+}
+
+// run returns when every task has ended.
+func (s *scheduler) run(tasks []*task) {
+	s.mu.Lock()
+	s.ready = arrange(tasks)
+	s.fill()
+	s.mu.Unlock()
+	s.workers.wait()
+}
+
+func (s *scheduler) fill() {
+	for len(s.placed) < s.limit && len(s.ready) > 0 {
+		next := s.ready[len(s.ready)-1]
+		s.ready, s.placed = s.ready[:len(s.ready)-1], append(s.placed, next)
+		s.workers.start(func() {
+			defer s.end(next)
+			next.do()
+		})
+	}
+}
+
+func (s *scheduler) end(ended *task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.placed = slices.DeleteFunc(s.placed, func(t *task) bool { return t == ended })
+	for _, follower := range ended.before {
+		if follower.waiting--; follower.waiting == 0 {
+			at, _ := slices.BinarySearchFunc(s.ready, follower, lastGoesFirst)
+			s.ready = slices.Insert(s.ready, at, follower)
 		}
 	}
-	workers.wait()
+	s.fill()
+}
+
+// makeWay gives the place of a task that has only its record left to write to
+// the next that is ready, and reports whether it did. It does not if one of the
+// task's followers should go before that one, nor in a run of one at a time.
+func (s *scheduler) makeWay(name unit.Name) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := slices.IndexFunc(s.placed, func(t *task) bool { return t.name == name })
+	if at < 0 || s.limit == 1 || len(s.ready) == 0 {
+		return false
+	}
+	next := s.ready[len(s.ready)-1]
+	if slices.ContainsFunc(s.placed[at].before, func(follower *task) bool { return lastGoesFirst(follower, next) > 0 }) {
+		return false
+	}
+	s.placed = slices.Delete(s.placed, at, at+1)
+	s.fill()
+	return true
 }
 
 func lastGoesFirst(a, b *task) int {

@@ -10,6 +10,8 @@ import (
 	"nyl/internal/unit"
 )
 
+func schedule(tasks []*task, limit int) { (&scheduler{limit: limit}).run(tasks) }
+
 // startOrder runs tasks one at a time, and returns the order that they started in.
 func startOrder(tasks ...*task) (order []unit.Name) {
 	for _, t := range tasks {
@@ -65,6 +67,43 @@ func TestTheLimitIsReachedAndKept(t *testing.T) {
 	}
 	if schedule(tasks, limit); started.Load() != 50 {
 		t.Errorf("ran %d tasks", started.Load())
+	}
+}
+
+func TestATaskMakesWayOnlyForOneThatWouldGoNext(t *testing.T) {
+	for name, c := range map[string]struct {
+		limit    int
+		follower time.Duration
+		want     bool
+	}{
+		"a follower on a shorter path": {limit: 2, follower: time.Second, want: true},
+		"a follower on a longer path":  {limit: 2, follower: time.Minute},
+		"one at a time":                {limit: 1, follower: time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &scheduler{limit: c.limit}
+			asked, nextStarted := make(chan struct{}), make(chan struct{})
+			var ended atomic.Bool
+			first := &task{name: "first", cost: 2 * time.Hour, do: func() {
+				defer ended.Store(true)
+				defer close(asked)
+				if got := s.makeWay("first"); got != c.want {
+					t.Errorf("makeWay = %t", got)
+				} else if got {
+					<-nextStarted
+				}
+			}}
+			s.run([]*task{
+				first,
+				{name: "busy", cost: time.Hour, do: func() { <-asked }},
+				{name: "next", cost: 2 * time.Second, do: func() { close(nextStarted) }},
+				{name: "follower", cost: c.follower, after: []*task{first}, do: func() {
+					if !ended.Load() {
+						t.Error("the follower did not wait")
+					}
+				}},
+			})
+		})
 	}
 }
 
