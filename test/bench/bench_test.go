@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,7 +14,12 @@ import (
 // A slow measurement is taken three times, and a quick one more often.
 const slowRounds, quickRounds = 3, 9
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == meterArgument {
+		os.Exit(meter(os.Args[2], os.Args[3:]))
+	}
+	harness.Main(m)
+}
 
 func BenchmarkFirstApply(b *testing.B) {
 	nyl := func(prepare func(*graph)) func() cost {

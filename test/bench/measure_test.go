@@ -34,12 +34,35 @@ func (g *graph) timed(program string, args ...string) cost {
 		g.b.Fatal(err)
 	}
 	defer errors.Close()
-	cmd := exec.Command(program, args...)
+	self, err := os.Executable()
+	if err != nil {
+		g.b.Fatal(err)
+	}
+	cmd := exec.Command(self, append([]string{meterArgument, program}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = g.Dir, g.Environ(), errors
-	started := time.Now()
-	if err := cmd.Run(); err != nil {
+	var spent cost
+	reading, err := cmd.Output()
+	if err == nil {
+		_, err = fmt.Sscan(string(reading), &spent.seconds, &spent.megabytes)
+	}
+	if err != nil {
 		text, _ := os.ReadFile(errors.Name())
 		g.b.Fatalf("%s: %v\n%s", cmd, err, text[max(0, len(text)-4000):])
+	}
+	return spent
+}
+
+const meterArgument = "meter"
+
+// meter runs a command and prints its cost. It is a process of its own, because
+// on Linux a child's peak memory starts from its parent's, and the benchmarks' is large.
+func meter(program string, args []string) (status int) {
+	cmd := exec.Command(program, args...)
+	cmd.Stderr = os.Stderr
+	started := time.Now()
+	if err := cmd.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
 	}
 	spent := cost{seconds: time.Since(started).Seconds()}
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
@@ -48,7 +71,8 @@ func (g *graph) timed(program string, args ...string) cost {
 			spent.megabytes *= 1024
 		}
 	}
-	return spent
+	fmt.Fprintln(os.Stdout, spent.seconds, spent.megabytes)
+	return 0
 }
 
 func (g *graph) reconcile() cost {
