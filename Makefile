@@ -31,7 +31,7 @@ example-docker: tools-docker build ## Run examples/docker on your Docker daemon
 
 test: tools-test ## Run the tests, on real tofu and terraform, with the race detector
 	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
-	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) ./...
+	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -parallel=4 ./...
 
 # With no package argument, Go passes on what passing tests have to say.
 test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker and the packages

@@ -24,7 +24,8 @@ import (
 // All sequences advance together, and after each step their records go through
 // a real store and are read back by another, so a step acts only on what was stored.
 func TestModel(t *testing.T) {
-	const sequences, steps = 2000, 14
+	const steps = 14
+	sequences := testenv.ByEffort(400, 2000)
 	testenv.Use(t)
 	dir := testenv.NewRepo(t)
 	dir.Write("nyl.toml", "")

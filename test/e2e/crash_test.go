@@ -37,7 +37,7 @@ output "id" { value = terraform_data.b.id }`
 // graph converge. A round's number is its seed; NYL_CRASH_ROUNDS says how many there are.
 func TestCrash(t *testing.T) {
 	t.Parallel()
-	rounds, err := strconv.ParseUint(cmp.Or(os.Getenv("NYL_CRASH_ROUNDS"), "20"), 10, 32)
+	rounds, err := strconv.ParseUint(cmp.Or(os.Getenv("NYL_CRASH_ROUNDS"), testenv.ByEffort("4", "20")), 10, 32)
 	if err != nil {
 		t.Fatalf("NYL_CRASH_ROUNDS: %v", err)
 	}

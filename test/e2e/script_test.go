@@ -18,7 +18,7 @@ import (
 //
 // A script starts in $WORK, a new Git repository with the archive's files and no
 // commit. Files under scratch/ go to $SCRATCH instead, a folder outside it. A
-// script that mentions $KIND runs once for each tool, with $KIND (OpenTofu,
+// script that mentions $KIND holds for both tools, and runs with $KIND (OpenTofu,
 // Terraform) and $TOOL (tofu, terraform) set, and replaced in the archive's files.
 // nyl, cue and the tools are on PATH. Beside testscript's own commands there are:
 //
@@ -45,17 +45,23 @@ func TestScripts(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts found: %v", err)
 	}
-	for _, file := range files {
+	for i, file := range files {
 		t.Run(strings.TrimSuffix(strings.TrimPrefix(file, "testdata/"), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(file)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if strings.Contains(string(text), "$KIND") {
-				harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) { runScript(t, file, tool) })
-			} else {
+			if !strings.Contains(string(text), "$KIND") {
 				runScript(t, file, harness.OpenTofu)
+				return
+			}
+			// In a quick run the tools take turns.
+			for _, tool := range testenv.ByEffort(harness.Tools[i%2:][:1], harness.Tools) {
+				t.Run(tool.Program, func(t *testing.T) {
+					t.Parallel()
+					runScript(t, file, tool)
+				})
 			}
 		})
 	}

@@ -18,10 +18,13 @@ var (
 	Terraform = Tool{Kind: "Terraform", Program: "terraform"}
 )
 
+// Tools is both of them.
+var Tools = []Tool{OpenTofu, Terraform}
+
 // ForEachTool runs a parallel subtest for each tool.
 func ForEachTool(t *testing.T, test func(t *testing.T, tool Tool)) {
 	t.Helper()
-	for _, tool := range []Tool{OpenTofu, Terraform} {
+	for _, tool := range Tools {
 		t.Run(tool.Program, func(t *testing.T) {
 			t.Parallel()
 			test(t, tool)
