@@ -26,6 +26,7 @@ type run struct {
 	grants    grants
 	again     commandLine
 	renames   map[unit.Name]lifecycle.Owner
+	renaming  sync.Mutex
 	readers   map[unit.Name][]string
 
 	pool      *source.Pool

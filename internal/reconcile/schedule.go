@@ -43,8 +43,8 @@ type scheduler struct {
 	mu sync.Mutex
 	// ready is in the order of lastGoesFirst.
 	ready []*task
-	// placed is the tasks that count against the limit.
-	placed []*task
+	// placed is the tasks that count against the limit, and aside those that have made way.
+	placed, aside []*task
 }
 
 // run returns when every task has ended.
@@ -57,7 +57,7 @@ func (s *scheduler) run(tasks []*task) {
 }
 
 func (s *scheduler) fill() {
-	for len(s.placed) < s.limit && len(s.ready) > 0 {
+	for len(s.placed) < s.limit && s.nextMayPass(s.aside...) {
 		next := s.ready[len(s.ready)-1]
 		s.ready, s.placed = s.ready[:len(s.ready)-1], append(s.placed, next)
 		s.workers.start(func() {
@@ -67,10 +67,20 @@ func (s *scheduler) fill() {
 	}
 }
 
+// nextMayPass reports whether a task is ready that goes before all the followers of these.
+func (s *scheduler) nextMayPass(ending ...*task) bool {
+	if len(s.ready) == 0 {
+		return false
+	}
+	outranks := func(follower *task) bool { return lastGoesFirst(follower, s.ready[len(s.ready)-1]) > 0 }
+	return !slices.ContainsFunc(ending, func(t *task) bool { return slices.ContainsFunc(t.before, outranks) })
+}
+
 func (s *scheduler) end(ended *task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.placed = slices.DeleteFunc(s.placed, func(t *task) bool { return t == ended })
+	isEnded := func(t *task) bool { return t == ended }
+	s.placed, s.aside = slices.DeleteFunc(s.placed, isEnded), slices.DeleteFunc(s.aside, isEnded)
 	for _, follower := range ended.before {
 		if follower.waiting--; follower.waiting == 0 {
 			at, _ := slices.BinarySearchFunc(s.ready, follower, lastGoesFirst)
@@ -81,19 +91,16 @@ func (s *scheduler) end(ended *task) {
 }
 
 // makeWay gives the place of a task that has only its record left to write to
-// the next that is ready, and reports whether it did. It does not if one of the
-// task's followers should go before that one, nor in a run of one at a time.
+// the next that is ready, and reports whether it did. It does not if a
+// follower of such a task should go before that one, nor in a run of one at a time.
 func (s *scheduler) makeWay(name unit.Name) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := slices.IndexFunc(s.placed, func(t *task) bool { return t.name == name })
-	if at < 0 || s.limit == 1 || len(s.ready) == 0 {
+	if at < 0 || s.limit == 1 || !s.nextMayPass(s.placed[at]) || !s.nextMayPass(s.aside...) {
 		return false
 	}
-	next := s.ready[len(s.ready)-1]
-	if slices.ContainsFunc(s.placed[at].before, func(follower *task) bool { return lastGoesFirst(follower, next) > 0 }) {
-		return false
-	}
+	s.aside = append(s.aside, s.placed[at])
 	s.placed = slices.Delete(s.placed, at, at+1)
 	s.fill()
 	return true

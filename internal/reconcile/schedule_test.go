@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -105,6 +106,41 @@ func TestATaskMakesWayOnlyForOneThatWouldGoNext(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPlaceIsKeptForTheFollowerOfATaskThatMadeWay(t *testing.T) {
+	s := &scheduler{limit: 2}
+	madeWay, finish, followed := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	first := &task{name: "first", cost: 2 * time.Hour, do: func() {
+		if !s.makeWay("first") {
+			t.Error("first kept its place")
+		}
+		close(madeWay)
+		<-finish
+	}}
+	second := &task{name: "second", cost: time.Hour, do: func() {
+		<-madeWay
+		if s.makeWay("second") {
+			t.Error("second gave its place to a task that goes after first's follower")
+		}
+	}}
+	last := &task{name: "last", cost: time.Second, do: func() {}}
+	go func() {
+		defer close(finish)
+		<-madeWay
+		for ended := false; !ended; runtime.Gosched() {
+			s.mu.Lock()
+			if ended = !slices.Contains(s.placed, second); ended && !slices.Contains(s.ready, last) {
+				t.Error("the last task took the place that second left")
+			}
+			s.mu.Unlock()
+		}
+	}()
+	s.run([]*task{
+		first, second, last,
+		{name: "next", cost: time.Minute, do: func() { <-followed }},
+		{name: "follower", cost: 2 * time.Second, after: []*task{first}, do: func() { close(followed) }},
+	})
 }
 
 func TestAPanicReachesTheCaller(t *testing.T) {
