@@ -32,6 +32,7 @@ func seeded(b *testing.B, units int) *graph {
 	}
 	// This run gives each record its own spec and edges, and shows that the seeding holds.
 	g.JSON(0, "reconcile").WantExecuted()
+	g.editReadme()
 	return g
 }
 
