@@ -57,12 +57,8 @@ func TestScripts(t *testing.T) {
 				return
 			}
 			// In a quick run the tools take turns.
-			for _, tool := range testenv.ByEffort(harness.Tools[i%2:][:1], harness.Tools) {
-				t.Run(tool.Program, func(t *testing.T) {
-					t.Parallel()
-					runScript(t, file, tool)
-				})
-			}
+			tools := testenv.ByEffort(harness.Tools[i%2:][:1], harness.Tools)
+			harness.ForTools(t, tools, func(t *testing.T, tool harness.Tool) { runScript(t, file, tool) })
 		})
 	}
 }

@@ -24,7 +24,13 @@ var Tools = []Tool{OpenTofu, Terraform}
 // ForEachTool runs a parallel subtest for each tool.
 func ForEachTool(t *testing.T, test func(t *testing.T, tool Tool)) {
 	t.Helper()
-	for _, tool := range Tools {
+	ForTools(t, Tools, test)
+}
+
+// ForTools runs a parallel subtest for each of these tools.
+func ForTools(t *testing.T, tools []Tool, test func(t *testing.T, tool Tool)) {
+	t.Helper()
+	for _, tool := range tools {
 		t.Run(tool.Program, func(t *testing.T) {
 			t.Parallel()
 			test(t, tool)
