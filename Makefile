@@ -40,12 +40,13 @@ test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kuber
 test-crash: tools-test ## Kill nyl at 200 random moments
 	NYL_CRASH_ROUNDS=200 $(GO_TEST) -run='^TestCrash' ./test/e2e
 
+# golangci-lint's cache holds paths, so one shared with another checkout defeats the exclusions.
 lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
 	@unformatted=$$(gofmt -l cmd examples internal test) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
 	go vet -tags=integration ./...
 	GOOS=darwin CGO_ENABLED=0 go vet -tags=integration ./...
-	$(WITH_TOOLS) golangci-lint run ./...
+	$(WITH_TOOLS) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
 	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh examples/*/*.sh
 
 bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
