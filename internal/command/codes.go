@@ -6,6 +6,9 @@ const (
 	// CodeSpec marks a field that can't be used as written, such as a workingDir
 	// that is no folder of the source tree. Correct the field.
 	CodeSpec finding.Code = "NYL-COMMAND-SPEC"
+	// CodeFileUncovered warns of a script that the command runs and whose changes
+	// would not make the unit due. Add it to files.
+	CodeFileUncovered finding.Code = "NYL-COMMAND-FILE-UNCOVERED"
 	// CodeProgram marks a program that can't be started, so nothing ran. Install
 	// it, or commit it with its executable bit.
 	CodeProgram finding.Code = "NYL-COMMAND-PROGRAM"

@@ -62,6 +62,8 @@ type Request struct {
 	Outputs Outputs      `json:"outputs,omitempty"`
 	// Secrets holds the values of Description.Secrets.
 	Secrets map[string]string `json:"secrets,omitempty"`
+	// Withheld names the variables of nyl's own environment that the unit does not admit.
+	Withheld []string `json:"withheld,omitempty"`
 	// Last is what the last receipt holds, for verify and teardown.
 	Last Published `json:"last,omitzero"`
 
@@ -137,6 +139,10 @@ func (s NativeState) Exists() bool { return s.Lineage != "" }
 
 // Empty reports whether the state holds nothing.
 func (s NativeState) Empty() bool { return s.Resources == 0 && s.Outputs == 0 }
+
+// CodeCreateUnconfirmed, among a failure's findings, names the resources whose
+// create began and never ended. They may exist although no state knows them.
+const CodeCreateUnconfirmed finding.Code = "NYL-CREATE-UNCONFIRMED"
 
 // Failure is an error of an execution that says how to go on. Any other error
 // is an ordinary failure, which the next run tries again.

@@ -45,3 +45,11 @@ type LockFile struct {
 	Path    string
 	Changed bool
 }
+
+// Locator is a Driver whose backends can also be placed by environment variables.
+type Locator interface {
+	// Locate returns where a unit's state is once its env.values are counted. The
+	// result is only compared with other units' and is never recorded. The scope is
+	// the one that Inspect gave for these fields. It reads no file.
+	Locate(scope Scope, fields digest.Value, env map[string]string) Scope
+}

@@ -39,6 +39,8 @@ type Output struct {
 	Description string     `json:"description,omitempty"`
 	Sensitive   bool       `json:"sensitive,omitempty"`
 	Nullable    bool       `json:"nullable,omitempty"`
+	// Public records the value although it also stands in an attribute that the tool marks sensitive.
+	Public bool `json:"public,omitempty"`
 }
 
 // Outputs is a unit's declared outputs, by name.

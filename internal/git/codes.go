@@ -5,6 +5,8 @@ import "nyl/internal/finding"
 const (
 	// CodeNotInstalled says that there is no git executable. Install Git and put it on PATH.
 	CodeNotInstalled finding.Code = "NYL-GIT-NOT-INSTALLED"
+	// CodeOld warns that this Git lacks something that nyl relies on. Upgrade Git.
+	CodeOld finding.Code = "NYL-GIT-OLD"
 	// CodeNoRepository says that a folder lies in no worktree that Git will
 	// use. Change to the project's folder, or run `git init`.
 	CodeNoRepository finding.Code = "NYL-GIT-NO-REPOSITORY"

@@ -60,6 +60,9 @@ func commonFields(spec unit.Spec) digest.Value {
 		if output.Nullable {
 			declared["nullable"] = digest.Bool(true)
 		}
+		if output.Public {
+			declared["public"] = digest.Bool(true)
+		}
 		fields["outputs."+name] = digest.Object(declared)
 	}
 	for name, value := range spec.EnvValues {

@@ -33,6 +33,8 @@ const (
 	// CodeExternalFile: an external file can't be read, or Git does not ignore it.
 	CodeExternalFile finding.Code = "NYL-EXTERNAL-FILE"
 
+	// CodeFilesLeft warns that an apply wrote files into the checkout, which go with it.
+	CodeFilesLeft finding.Code = "NYL-SOURCE-FILES-LEFT"
 	// CodeScopeConflict: two units have one native state. Give one another
 	// backend, or for a rename use state mv.
 	CodeScopeConflict finding.Code = "NYL-SCOPE-CONFLICT"

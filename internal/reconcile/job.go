@@ -27,7 +27,7 @@ type job struct {
 	inputs    receipt.Inputs
 	governing unit.Governing
 	// external is nil when the unit's private files are yet to be read.
-	external map[string][]byte
+	external externalFiles
 
 	// ceiling is a further bound on the unit's policy.
 	ceiling unit.Policy
@@ -106,7 +106,7 @@ func (r *run) prepareWork(ctx context.Context, j *job) (worker.Job, error) {
 			Kind: j.record.Kind, Unit: string(j.name()), Environment: string(r.name), Key: j.inputs.Key,
 			Operation: j.operation, Preview: r.preview || j.operation == driver.OperationVerify,
 			Observe: r.policyOf(j) == unit.PolicyObserve && !j.byHand,
-			Fields:  j.sent.Bound.Fill(spec.Fields), Outputs: spec.Outputs, Secrets: driverSecrets,
+			Fields:  j.sent.Bound.Fill(spec.Fields), Outputs: spec.Outputs, Secrets: driverSecrets, Withheld: withheld(r.Environ, admitted),
 			Replace: j.replace, RewriteState: j.rewriteState,
 		},
 	}
@@ -142,4 +142,18 @@ func (r *run) fetchSecrets(ctx context.Context, keys map[string]string) (values 
 		faults = append(faults, finding.From(err, finding.Internal)...)
 	}
 	return values, faults
+}
+
+// withheld returns the names of the variables that a unit does not admit.
+func withheld(environ []string, admitted secret.Admitted) []string {
+	names := map[string]bool{}
+	for _, variable := range environ {
+		name, _, _ := strings.Cut(variable, "=")
+		names[name] = true
+	}
+	for _, variable := range admitted.Variables {
+		name, _, _ := strings.Cut(variable, "=")
+		delete(names, name)
+	}
+	return sortedKeys(names)
 }

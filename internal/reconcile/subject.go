@@ -31,13 +31,16 @@ type subject struct {
 	code *source.Tree
 	// covered and listed are its inputs in code and in the project's tree.
 	covered, listed []source.File
-	external        map[string][]byte
+	external        externalFiles
 	findings        finding.List
 	// externalFault matters only when the unit is wanted: not every machine has every private file.
 	externalFault finding.List
 
 	inspect func() (driver.Scope, finding.List)
 }
+
+// externalFiles holds the private files that a unit needs, by their paths.
+type externalFiles map[string][]byte
 
 // describe works out a unit's inputs in a tree.
 func (p *project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree) *subject {

@@ -8,6 +8,14 @@ const (
 	// CodeVersionMismatch means that the installed tool is not the one that the
 	// unit pins. Put that version on PATH, or change `version`.
 	CodeVersionMismatch finding.Code = "NYL-TOFU-VERSION-MISMATCH"
+	// CodeVersionUnsupported means that the installed tool is older than nyl
+	// supports. It is a warning for one that is newer than nyl was tested with.
+	CodeVersionUnsupported finding.Code = "NYL-TOFU-VERSION-UNSUPPORTED"
+	// CodeCheckBlock warns that a check block of the module fails.
+	CodeCheckBlock finding.Code = "NYL-TOFU-CHECK"
+	// CodeStateOutdated warns that the stored state lags behind the module, and
+	// that the observe policy keeps nyl from writing it.
+	CodeStateOutdated finding.Code = "NYL-TOFU-STATE-OUTDATED"
 	// CodeFailed means that a command of the tool failed. The message holds its
 	// diagnostics; the next run tries again.
 	CodeFailed finding.Code = "NYL-TOFU-FAILED"

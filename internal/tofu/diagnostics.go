@@ -20,9 +20,6 @@ const mostDiagnosticBytes = 8 << 10
 
 var (
 	rawStateStart = regexp.MustCompile(`(?m)^\{\s*"(?:version|serial|lineage|meta|encrypted_data)"\s*:`)
-	// excerpt captures the heading of the source that a diagnostic quotes, and its file.
-	excerpt       = regexp.MustCompile(`(?m)^( +on (.+?) line \d+.*):\n(?: *\d+:.*\n)+`)
-	moduleFile    = regexp.MustCompile(`\.(?:tf|tofu)(?:\.json)?$`)
 	errorPlace    = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
 	lockDetail    = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
 	httpLockID    = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
@@ -55,22 +52,6 @@ func splitState(text string) (rest string, state []byte) {
 	}
 	after, _ := splitState(text[start[0]+int(decoder.InputOffset()):])
 	return before + after, document
-}
-
-// present makes the tool's text fit to be shown.
-func (e *execution) present(text string) string {
-	return e.shy.Mask(e.host.Masker.Mask(dropExcerpts(text)))
-}
-
-// dropExcerpts leaves only the module's own lines quoted. One from a var file,
-// whatever its name, may show a value too short to be masked, or another unit's.
-func dropExcerpts(text string) string {
-	return excerpt.ReplaceAllStringFunc(text, func(quoted string) string {
-		if parts := excerpt.FindStringSubmatch(quoted); !moduleFile.MatchString(parts[2]) {
-			return parts[1] + "\n"
-		}
-		return quoted
-	})
 }
 
 // shorten takes out the folders that will be gone when a diagnostic is read.

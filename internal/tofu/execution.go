@@ -16,7 +16,6 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
-	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 )
 
@@ -32,16 +31,12 @@ type execution struct {
 
 	// varFiles is in order of precedence, the unit's own variables last.
 	varFiles []string
-	// secretVariables is those that get a secret, whether or not they are declared sensitive.
-	secretVariables []string
+	masks    masks
 	// sharedCache is where provider packages outlive the execution.
 	sharedCache string
-	// shy knows the values that are kept out of the tool's text, though an output may hold them.
-	shy *secret.Masker
-
-	version  *version.Version
-	platform string
-	planned  *planned
+	version     *version.Version
+	platform    string
+	planned     *planned
 }
 
 // Open implements driver.Opener. It starts no tool, and when it returns the
@@ -54,7 +49,7 @@ func (k kind) Open(_ context.Context, request driver.Request, host driver.Host) 
 	if host.Report == nil {
 		host.Report = func(driver.Progress) {}
 	}
-	e := &execution{kind: k, request: request, host: host, spec: spec, env: environment{}, shy: secret.NewMasker()}
+	e := &execution{kind: k, request: request, host: host, spec: spec, env: environment{}, masks: newMasks()}
 	if err := e.open(); err != nil {
 		e.env.restore()
 		return nil, err

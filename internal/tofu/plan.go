@@ -110,24 +110,8 @@ func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 	if err != nil {
 		return nil, e.unreadable("plan", err)
 	}
-	for name, declared := range e.request.Outputs {
-		if declared.Sensitive {
-			saved.MarkOutput(name)
-		}
-	}
-	for _, name := range e.secretVariables {
-		saved.MarkVariable(name)
-	}
-	e.learnPlanned(saved.Secrets())
-	e.learnPlanned(saved.Rotated(e.host.Masker))
+	e.learnPlan(saved)
 	return saved, nil
-}
-
-func (e *execution) learnPlanned(secrets native.Secrets) {
-	e.learn(secrets.Sensitive...)
-	for _, value := range secrets.Released {
-		e.shy.AddValue(value)
-	}
 }
 
 // review releases the diff, and makes the checks that come before any effect.

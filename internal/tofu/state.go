@@ -53,16 +53,6 @@ func (e *execution) localState() *native.State {
 	return state
 }
 
-// learnState masks what the state marks sensitive, and the outputs that the unit does.
-func (e *execution) learnState(state *native.State) {
-	e.learn(state.Secrets()...)
-	for name, declared := range e.request.Outputs {
-		if declared.Sensitive {
-			e.learn(state.Outputs[name].Value)
-		}
-	}
-}
-
 func (e *execution) facts(state *native.State) *driver.NativeState {
 	facts := state.Facts()
 	facts.Bytes = e.storedSize(state.JSON)

@@ -25,7 +25,7 @@ import (
 func idle(t *testing.T, tool config.Tool, backendType string) *execution {
 	folder := t.TempDir()
 	return &execution{
-		kind: kind{tool}, shy: secret.NewMasker(), host: driver.Host{Log: io.Discard, Masker: secret.NewMasker()},
+		kind: kind{tool}, masks: newMasks(), host: driver.Host{Log: io.Discard, Masker: secret.NewMasker()},
 		root:    config.Root{Dir: folder, Module: &module.Module{Backend: &module.Backend{Type: backendType}}},
 		request: driver.Request{Operation: driver.OperationApply, Folders: driver.Folders{Private: folder, Source: folder, Worktree: folder, RescueFile: filepath.Join(folder, "rescued")}},
 	}

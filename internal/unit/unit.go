@@ -44,6 +44,8 @@ type Spec struct {
 	EnvSecrets map[string]string `json:"envSecrets,omitempty"`
 	// ExternalFiles are clean paths from the worktree root, in order.
 	ExternalFiles []string `json:"externalFiles,omitempty"`
+	// ExternalGlobs are the entries of externalFiles that are folders or globs, likewise.
+	ExternalGlobs []string `json:"externalGlobs,omitempty"`
 	// References are in the order of their places.
 	References []Reference `json:"references,omitempty"`
 	// StateDirFields and StateDirEnv say where the state folder's placeholder is

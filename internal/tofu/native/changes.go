@@ -15,7 +15,7 @@ import (
 // Summary returns the plan's changes, output changes and variables. The masker
 // must know the plan's Secrets, since the tools copy them to unmarked places.
 func (p *Plan) Summary(masker *secret.Masker) (driver.Plan, error) {
-	summary := driver.Plan{OutputChanges: map[string]digest.Digest{}, Variables: p.variablesDigest(masker)}
+	summary := driver.Plan{OutputChanges: map[string]digest.Digest{}, OutputDetails: map[string]driver.Detail{}, Variables: p.variablesDigest(masker)}
 	for _, resource := range p.ResourceChanges {
 		changes, err := resource.changes(masker)
 		if err != nil {
@@ -29,6 +29,8 @@ func (p *Plan) Summary(masker *secret.Masker) (driver.Plan, error) {
 	for name, c := range p.OutputChanges {
 		if !c.Actions.NoOp() {
 			summary.OutputChanges[name] = c.digest(masker)
+			// A partial apply may have stored some outputs, so what they start from is left out.
+			summary.OutputDetails[name] = driver.Detail{After: c.detail(masker).After}
 		}
 	}
 	return summary, nil
@@ -55,20 +57,16 @@ func (r resourceChange) changes(masker *secret.Masker) ([]driver.Change, error) 
 	if err != nil || len(actions) == 0 {
 		return nil, err
 	}
-	values := r.Change.digest(masker)
+	values, detail := r.Change.digest(masker), r.Change.detail(masker)
 	changes := make([]driver.Change, len(actions))
 	for i, action := range actions {
 		// A for_each key can be a secret that has lost its mark.
-		changes[i] = driver.Change{Address: maskText(masker, r.Address), Action: action, Deposed: r.Deposed, Values: values}
+		changes[i] = driver.Change{Address: maskAddress(masker, r.Address), Action: action, Deposed: r.Deposed, Values: values, Detail: detail}
 		if action == driver.ActionMove {
-			changes[i].From = maskText(masker, r.PreviousAddress)
+			changes[i].From = maskAddress(masker, r.PreviousAddress)
 		}
 	}
 	return changes, nil
-}
-
-func maskText(masker *secret.Masker, text string) string {
-	return masker.MaskValue(digest.String(text)).Text()
 }
 
 // actions refuses what it doesn't know: an action that is passed over would be
