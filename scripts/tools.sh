@@ -6,23 +6,27 @@
 #
 #   .tools/packages/NAME=VERSION   one conda prefix for each package
 #   .tools/bin                     links to their programs; put it last on PATH
+#   .tools/oldest                  links to the oldest tofu and terraform that nyl supports
 #   .tools/mirror                  the providers, as a filesystem mirror
 set -eu
 
 tools=$(cd "$(dirname "$0")/.." && pwd -P)/.tools
 
-# Prints what a group needs: programs, and providers as NAMESPACE/NAME.
+# Prints what a group needs: programs, their oldest versions as oldest:NAME, and
+# providers as NAMESPACE/NAME. The AWS provider takes 1.3 GB.
 needs() {
 	case $1 in
 	demo) echo tofu ;;
 	test) echo tofu terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
 	docker) echo tofu kreuzwerker/docker ;;
-	integration) needs test && needs docker && needs dist && echo minio etcd kube-apiserver docker-buildx ;;
+	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
+	oldest) needs test && echo oldest:tofu oldest:terraform ;;
+	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) echo tofu terragrunt ;;
 	dist) echo goreleaser ;;
 	*)
-		echo "usage: $0 demo|test|docker|integration|lint|bench|dist..." >&2
+		echo "usage: $0 demo|test|docker|aws|oldest|integration|lint|bench|dist..." >&2
 		exit 1
 		;;
 	esac
@@ -38,15 +42,26 @@ package_of() {
 	goreleaser) echo goreleaser=2.11.2 ;;
 	kube-apiserver) echo kubernetes-server=1.34.3 ;;
 	minio) echo minio-server=2025.01.20.14.49.07 ;;
+	moto_server) echo moto=5.1.22 ;;
 	shellcheck) echo shellcheck=0.11.0 ;;
 	sops) echo go-sops=3.13.1 ;;
 	terraform) echo terraform=1.15.5 ;;
 	terragrunt) echo terragrunt=1.0.6 ;;
 	tofu) echo opentofu=1.11.5 ;;
+	oldest:terraform) echo terraform=1.5.7 ;;
+	oldest:tofu) echo opentofu=1.9.1 ;;
+	hashicorp/aws) echo terraform-provider-aws=6.46.0 ;;
 	hashicorp/local) echo terraform-provider-local=2.9.0 ;;
 	hashicorp/null) echo terraform-provider-null=3.3.0 ;;
 	hashicorp/random) echo terraform-provider-random=3.9.0 ;;
 	kreuzwerker/docker) echo terraform-provider-docker=4.2.0 ;;
+	esac
+}
+
+# Prints the packages that a program needs and its own package leaves out.
+companions_of() {
+	case $1 in
+	moto_server) echo flask flask-cors ;;
 	esac
 }
 
@@ -55,16 +70,22 @@ is_present() {
 	package=$(package_of "$1")
 	case $1 in
 	*/*) [ -d "$tools/mirror/registry.opentofu.org/$1/${package#*=}" ] ;;
+	oldest:*) is_linked oldest "${1#*:}" "$package" ;;
 	*)
 		found=$(command -v "$1") && ! [ "$found" = "$tools/bin/$1" ] && return
-		[ -x "$tools/bin/$1" ] && [ "$(readlink "$tools/bin/$1")" = "../packages/$package/bin/$1" ]
+		is_linked bin "$1" "$package"
 		;;
 	esac
 }
 
+# These two take a folder of .tools, a program, and its package.
+is_linked() {
+	[ -x "$tools/$1/$2" ] && [ "$(readlink "$tools/$1/$2")" = "../packages/$3/bin/$2" ]
+}
+
 link_program() {
-	mkdir -p "$tools/bin"
-	ln -sf "../packages/$2/bin/$1" "$tools/bin/$1"
+	mkdir -p "$tools/$1"
+	ln -sf "../packages/$3/bin/$2" "$tools/$1/$2"
 }
 
 # conda-forge files every provider under Terraform's host name and the namespace
@@ -86,10 +107,13 @@ install() {
 	prefix=$tools/packages/$package
 	echo "installing $package from conda-forge into .tools" >&2
 	rm -rf "$prefix"
-	"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2
+	# shellcheck disable=SC2046 # a list of words
+	"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+		"$package" $(companions_of "$1") >&2
 	case $1 in
 	*/*) mirror_provider "$1" "$package" ;;
-	*) link_program "$1" "$package" ;;
+	oldest:*) link_program oldest "${1#*:}" "$package" ;;
+	*) link_program bin "$1" "$package" ;;
 	esac
 }
 
