@@ -2,7 +2,8 @@
 # Usage: scripts/tools.sh GROUP...
 #
 # Makes sure that the tools of each group are there. A program on PATH is used
-# as it is. Any other comes from conda-forge, into the ignored .tools folder:
+# as it is, unless is_present says otherwise. Any other comes from conda-forge,
+# into the ignored .tools folder:
 #
 #   .tools/packages/NAME=VERSION   one conda prefix for each package
 #   .tools/bin                     links to their programs; put it last on PATH
@@ -71,6 +72,8 @@ is_present() {
 	case $1 in
 	*/*) [ -d "$tools/mirror/registry.opentofu.org/$1/${package#*=}" ] ;;
 	oldest:*) is_linked oldest "${1#*:}" "$package" ;;
+	# pip installs this program even without the libraries that it needs, so one on PATH proves nothing.
+	moto_server) is_linked bin "$1" "$package" ;;
 	*)
 		found=$(command -v "$1") && ! [ "$found" = "$tools/bin/$1" ] && return
 		is_linked bin "$1" "$package"
