@@ -48,7 +48,16 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	}
 	switch {
 	case failed != nil:
-		return outcome, e.applyFailure(failed, unsaved)
+		failure := e.applyFailure(failed, unsaved)
+		ended := failedApply{createProgress: output.creates, stderr: failed.stderr, stateLost: failure.Uncertain}
+		ended.interrupted = ended.interrupted || ctx.Err() != nil
+		if unsaved == nil {
+			ended.state = state
+		}
+		if lost := ended.unconfirmed(plan.creates); len(lost) > 0 {
+			failure.Findings = append(failure.Findings, unconfirmedFinding(lost, e.host.Masker, e.selection()))
+		}
+		return outcome, failure
 	case unread != nil:
 		return outcome, appliedButUnread(unread)
 	case !plan.Warnings.Has(CodeStateLimit):

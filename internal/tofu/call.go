@@ -72,10 +72,12 @@ func (c *callError) died() bool {
 	if c.says("Two interrupts received") {
 		return true
 	}
-	const panicStatus = 11
 	status, ok := c.exit.Sys().(syscall.WaitStatus)
 	if !ok || !status.Signaled() {
-		return c.exit.ExitCode() == panicStatus
+		// The tools exit with 11 after a panic, and Go with 2 when memory runs out.
+		// A wrapper script passes a signal on as 128 plus its number.
+		code := c.exit.ExitCode()
+		return code == 11 || code == 2 || code > 128
 	}
 	// An interrupt kills only a tool that has not yet begun to work.
 	return status.Signal() != syscall.SIGINT || !c.interrupted()

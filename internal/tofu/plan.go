@@ -21,6 +21,7 @@ type planned struct {
 	steps map[string]int
 	// makesSecrets says that the apply will make values that are to be masked.
 	makesSecrets bool
+	creates      []native.Create
 }
 
 // Plan implements driver.Execution.
@@ -47,7 +48,12 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	if err != nil {
 		return driver.Plan{}, err
 	}
-	e.planned = &planned{plan, saved.Steps(), saved.MakesSecrets()}
+	if plan.Empty() {
+		var warnings finding.List
+		plan.Inert, warnings = judgeEmptyPlan(e.request, state, func() stateLag { return e.measureLag(ctx) })
+		plan.Warnings = append(plan.Warnings, warnings...)
+	}
+	e.planned = &planned{plan, saved.Steps(), saved.MakesSecrets(), saved.Creates()}
 	return plan, nil
 }
 
@@ -123,7 +129,6 @@ func (e *execution) review(saved *native.Plan, state *native.State, diff string)
 	plan.Text = e.present(diff)
 	e.logf("%s", plan.Text)
 	plan.State = e.facts(state)
-	plan.Inert = plan.Empty() && (e.destroying() || plan.State.Exists() && !e.request.RewriteState)
 	if e.root.Module.CallsPlanTimestamp {
 		plan.Unrepeatable = "the module calls plantimestamp(), which differs in every plan"
 	}

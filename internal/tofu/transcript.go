@@ -28,6 +28,7 @@ type transcript struct {
 	// provisioners, if set, takes their lines.
 	provisioners *provisioners
 
+	creates createProgress
 	partial []byte
 	held    strings.Builder
 	// inID is set within an id of several lines.
@@ -58,6 +59,7 @@ func (t *transcript) rest() string {
 }
 
 func (t *transcript) sort(line string) {
+	t.creates.note(line)
 	if t.dropping {
 		return
 	}

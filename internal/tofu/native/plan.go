@@ -53,14 +53,22 @@ type stateModule struct {
 	Children []stateModule `json:"child_modules"`
 }
 
-const modeManaged = "managed"
+const (
+	modeManaged   = "managed"
+	modeData      = "data"
+	modeEphemeral = "ephemeral"
+)
 
 type resourceChange struct {
-	Address         string `json:"address"`
-	PreviousAddress string `json:"previous_address"`
-	Mode            string `json:"mode"`
-	Deposed         string `json:"deposed"`
-	Change          change `json:"change"`
+	Address         string       `json:"address"`
+	PreviousAddress string       `json:"previous_address"`
+	Mode            string       `json:"mode"`
+	Module          string       `json:"module_address"`
+	Type            string       `json:"type"`
+	Name            string       `json:"name"`
+	Index           digest.Value `json:"index"`
+	Deposed         string       `json:"deposed"`
+	Change          change       `json:"change"`
 }
 
 type change struct {

@@ -11,6 +11,10 @@ import (
 	"nyl/internal/driver"
 )
 
+const stateVersion = 4
+
+var errStateVersion = errors.New("it is not a state of format version 4")
+
 // State is a state file. It holds secrets in clear. The zero State stands for a
 // backend that has no state object.
 type State struct {
@@ -26,6 +30,9 @@ type stateDocument struct {
 	Outputs   map[string]Output `json:"outputs"`
 	Resources []struct {
 		Mode      string     `json:"mode"`
+		Module    string     `json:"module"`
+		Type      string     `json:"type"`
+		Name      string     `json:"name"`
 		Instances []instance `json:"instances"`
 	} `json:"resources"`
 	Encryption string `json:"encryption_version"`
@@ -38,6 +45,8 @@ type Output struct {
 }
 
 type instance struct {
+	Key        digest.Value `json:"index_key"`
+	Deposed    string       `json:"deposed"`
 	Attributes digest.Value `json:"attributes"`
 	Sensitive  [][]pathStep `json:"sensitive_attributes"`
 }
@@ -58,8 +67,8 @@ func ParseState(output []byte) (*State, error) {
 		return nil, err
 	case document.Encryption != "":
 		return nil, errors.New("it is encrypted")
-	case document.Version != 4:
-		return nil, errors.New("it is not a state of format version 4")
+	case document.Version != stateVersion:
+		return nil, errStateVersion
 	case document.Lineage == "":
 		return &State{}, nil
 	}
@@ -88,7 +97,7 @@ func StateOfPlan(file string) (*State, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case refreshed.document.Lineage == nil || previous.document.Version != 4:
+	case refreshed.document.Lineage == nil || previous.document.Version != stateVersion:
 		return nil, errors.New("the saved plan has an unknown layout")
 	case *refreshed.document.Lineage == "":
 		return &State{}, nil

@@ -1,0 +1,66 @@
+package tofu
+
+import (
+	"context"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/native"
+)
+
+// stateLag says whether applying a plan with no changes would change the stored
+// state. The tools show no change for a new dependency, another provider
+// configuration or an object that is gone, yet later deletes go by what is stored.
+type stateLag int
+
+const (
+	stateCurrent stateLag = iota
+	stateOutdated
+	// stateUnjudged is for a plan that is encrypted, or a state that can't be read.
+	stateUnjudged
+)
+
+// judgeEmptyPlan reports whether a plan with no changes can be skipped, and warns
+// where it must be skipped although the state would change.
+func judgeEmptyPlan(request driver.Request, state *native.State, lag func() stateLag) (inert bool, warnings finding.List) {
+	exists := state.Facts().Exists()
+	switch {
+	case request.Operation == driver.OperationDestroy:
+		// A teardown plans nothing for objects that are gone, but it must take them out of the state.
+		contents, err := state.Contents()
+		return !exists || err == nil && contents.Empty(), nil
+	case !exists || request.RewriteState:
+		return false, nil
+	case request.Operation == driver.OperationVerify:
+		return true, nil
+	}
+	found := lag()
+	if found == stateCurrent || !request.Observe {
+		return found == stateCurrent, nil
+	}
+	how := "lags behind the module or its objects"
+	if found == stateUnjudged {
+		how = "may lag behind the module (nyl can't look into an encrypted plan or an unreadable state)"
+	}
+	return true, finding.List{finding.Warnf(CodeStateOutdated, "the stored state %s, and the observe policy keeps nyl from writing it", how).
+		WithHint("before anything is deleted, reconcile the unit once with --refresh under another policy; that changes no resource")}
+}
+
+// measureLag holds the state that the saved plan would store against the backend's.
+func (e *execution) measureLag(ctx context.Context) stateLag {
+	refreshed, err := native.RefreshedContents(e.planFile())
+	if err != nil {
+		return stateUnjudged
+	}
+	state, failed := e.pullState(ctx)
+	if failed != nil {
+		return stateUnjudged
+	}
+	switch stored, err := state.Contents(); {
+	case err != nil:
+		return stateUnjudged
+	case stored.Equal(refreshed):
+		return stateCurrent
+	}
+	return stateOutdated
+}
