@@ -19,6 +19,8 @@ type Report struct {
 	ExitCode    int             `json:"exitCode"`
 	Findings    []Finding       `json:"findings"`
 	Units       map[string]Unit `json:"units"`
+	Next        string          `json:"next"`
+	History     []Event         `json:"history"`
 
 	Result Result `json:"-"` // the run that printed it
 }
@@ -34,6 +36,13 @@ type Unit struct {
 	Changes      Changes    `json:"changes"`
 	Resources    []Resource `json:"resources"`
 	Findings     []Finding  `json:"findings"`
+	Next         string     `json:"next"`
+}
+
+// Event is one entry of nyl history.
+type Event struct {
+	Commit  string `json:"commit"`
+	Summary string `json:"summary"`
 }
 
 // Changes counts a plan's actions.
@@ -45,6 +54,7 @@ type Changes struct {
 	Move    int `json:"move"`
 	Import  int `json:"import"`
 	Forget  int `json:"forget"`
+	Invoke  int `json:"invoke"`
 	Outputs int `json:"outputs"`
 }
 
