@@ -120,6 +120,12 @@ func database(connection string) string {
 	if connection == "" {
 		return ""
 	}
+	parts := connectionParts(connection)
+	return strings.ToLower(cmp.Or(parts["host"], "localhost")) + ":" + cmp.Or(parts["port"], "5432") + "/" + cmp.Or(parts["dbname"], parts["user"])
+}
+
+// connectionParts returns the keywords of either form of connection string.
+func connectionParts(connection string) map[string]string {
 	parts := map[string]string{}
 	if u, err := url.Parse(connection); err == nil && strings.HasPrefix(u.Scheme, "postgres") {
 		parts = map[string]string{"host": u.Hostname(), "port": u.Port(), "dbname": strings.TrimPrefix(u.Path, "/"), "user": u.User.Username()}
@@ -131,7 +137,7 @@ func database(connection string) string {
 			parts[pair[1]] = strings.Trim(pair[2], "'")
 		}
 	}
-	return strings.ToLower(cmp.Or(parts["host"], "localhost")) + ":" + cmp.Or(parts["port"], "5432") + "/" + cmp.Or(parts["dbname"], parts["user"])
+	return parts
 }
 
 // kubernetes leaves out the kubeconfig's path: it differs between machines, not between states.
