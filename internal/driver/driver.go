@@ -123,6 +123,11 @@ type Subject struct {
 	Covered func(path string) bool
 	// Ignored reports whether Git ignores a path of Source.
 	Ignored func(path string) bool
+	// Uncommitted reports whether a file of Source is in no commit yet. Unless it
+	// is covered, a checkout may lack it.
+	Uncommitted func(path string) bool
+	// Submodules is the folders of Source that a checkout holds empty.
+	Submodules []string
 	// Disk is the user's worktree with its ignored files; nil when Source is a remote's.
 	Disk fs.FS
 	// Environment is the variable names that the unit admits, globs included.

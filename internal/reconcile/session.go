@@ -19,6 +19,16 @@ type session struct {
 	attempt   receipt.AttemptID
 	checkouts []*source.Checkout
 	done      chan struct{}
+	// keepsState says that the unit's later runs build on this one's work, so they may miss a file that it writes.
+	keepsState bool
+}
+
+// Apply lets the worker go ahead. What a plan writes, every plan writes again, so only an apply's files are watched.
+func (s *session) Apply() worker.Result {
+	if s.keepsState {
+		s.checkouts[0].WatchWrites()
+	}
+	return s.Process.Apply()
 }
 
 // open makes a job's checkout and starts its worker.
@@ -35,9 +45,10 @@ func (r *run) open(ctx context.Context, j *job) (*session, error) {
 		return nil, err
 	}
 	s := &session{attempt: receipt.AttemptID(newUID()), checkouts: []*source.Checkout{checkout}, done: make(chan struct{})}
+	s.keepsState = j.operation == driver.OperationApply && !j.sent.Scope.IsZero()
 	work.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: j.sent.Source.Folder, Source: checkout.Source, Cache: r.cache}
 	work.Folder, work.Inherit = r.attemptFolder(name, s.attempt), []*os.File{checkout.Lock}
-	for _, file := range j.sent.Spec.ExternalFiles {
+	for file := range j.external {
 		work.PrivateFiles = append(work.PrivateFiles, filepath.Join(checkout.Worktree, file))
 	}
 	work.Log = func(line string) { r.Observer.UnitLine(name, line) }
@@ -64,6 +75,11 @@ func (r *run) close(j *job, s *session) (rescued string) {
 	rescued = s.Close()
 	close(s.done)
 	s.release(j)
+	if written := s.checkouts[0].Written; len(written) > 0 {
+		j.entry.Findings = append(j.entry.Findings, finding.Warnf(CodeFilesLeft, "the apply wrote files into its checkout, which is thrown away: %s", r.listPaths(written)).
+			WithHint("no later run finds them, so a resource that manages one (such as a local_file) drifts for ever, and a plan or teardown that reads one fails; "+
+				"write them to an absolute path, or build them before the run and list them in externalFiles"))
+	}
 	return rescued
 }
 
@@ -94,16 +110,16 @@ func (r *run) checkOut(ctx context.Context, j *job) (*source.Checkout, error) {
 			return nil, err
 		}
 	}
-	external := j.external
-	if external == nil {
-		var faults finding.List
-		if external, faults = r.readExternal(j.sent.Spec.ExternalFiles); faults != nil {
+	if j.external == nil {
+		external, faults := r.externals().read(j.sent.Spec)
+		if faults != nil {
 			return nil, faults
 		}
+		j.external = external
 	}
 	return r.pool.Checkout(ctx, source.CheckoutRequest{
 		Place: r.place(string(name)),
-		Tree:  from.Tree, Remote: from.Remote, Extra: external, Waiting: waiting,
+		Tree:  from.Tree, Remote: from.Remote, External: j.external, Waiting: waiting,
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -39,18 +38,16 @@ type subject struct {
 	inspect func() (driver.Scope, finding.List)
 }
 
-// externalFiles holds the private files that a unit needs, by their paths.
-type externalFiles map[string][]byte
-
 // describe works out a unit's inputs in a tree.
 func (p *project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree) *subject {
+	p.externals().separateGlobs(&u.Spec)
 	d := p.declaredDriver(u)
 	s := &subject{Desired: lifecycle.Desired{Unit: u, Info: d.Info()}, driver: d, code: tree}
 	s.inspect = sync.OnceValues(func() (driver.Scope, finding.List) { return p.inspect(s) })
 	s.description, s.findings = d.Describe(u.Spec.Fields, driver.Files{FS: tree, Project: p.files.Project})
 	s.KeyFields = s.description.KeyFields
 	if !s.findings.HasErrors() {
-		s.external, s.externalFault = p.readExternal(u.Spec.ExternalFiles)
+		s.external, s.externalFault = p.externals().read(u.Spec)
 		s.findings = slices.Concat(s.findings, p.matchGlobs(ctx, s), p.listFiles(s, tree))
 	}
 	s.findings, s.externalFault = u.Locate(s.findings), u.Locate(s.externalFault)
@@ -69,8 +66,13 @@ func (p *project) matchGlobs(ctx context.Context, s *subject) (findings finding.
 		}
 		s.code, display = code, func(file string) string { return "source:" + file }
 	}
+	// A submodule is no fault where externalFiles brings its files.
+	var supplied []string
+	if len(s.external) > 0 {
+		supplied = slices.DeleteFunc(s.code.Submodules(), func(folder string) bool { return !s.external.lieIn(folder) })
+	}
 	skip := func(file string) bool {
-		return inputs.Remote == nil && p.isConfiguration(file) || inputs.Ignore != nil && inputs.Ignore(file)
+		return inputs.Remote == nil && (p.isConfiguration(file) || slices.Contains(supplied, file)) || inputs.Ignore != nil && inputs.Ignore(file)
 	}
 	for _, glob := range inputs.Globs {
 		files, err := s.code.Match(glob.Path, skip)
@@ -101,10 +103,16 @@ func (p *project) isConfiguration(file string) bool {
 
 func (p *project) listFiles(s *subject, tree *source.Tree) (findings finding.List) {
 	external := func(file string) lifecycle.File {
-		return lifecycle.File{Path: p.files.Display(file), Mode: "external", Content: digest.OfBytes(s.external[file]).Hex()}
+		mode := "external"
+		// The key of a file that is named alone has no place for its mode, and must not change.
+		if s.external[file].Executable && !slices.Contains(s.Unit.Spec.ExternalFiles, file) {
+			mode = "external executable"
+		}
+		return lifecycle.File{Path: p.files.Display(file), Mode: mode, Content: digest.OfBytes(s.external[file].Content).Hex()}
 	}
+	externalPaths := s.externalPaths()
 	for _, input := range s.description.Inputs.Files {
-		if slices.Contains(s.Unit.Spec.ExternalFiles, input.Path) {
+		if slices.Contains(externalPaths, input.Path) {
 			s.Listed = append(s.Listed, external(input.Path))
 			continue
 		}
@@ -116,10 +124,19 @@ func (p *project) listFiles(s *subject, tree *source.Tree) (findings finding.Lis
 		s.listed = append(s.listed, files...)
 		s.Listed = append(s.Listed, keyFiles(files, p.files.Display)...)
 	}
-	for _, file := range s.Unit.Spec.ExternalFiles {
+	for _, file := range externalPaths {
 		s.Matched = append(s.Matched, external(file))
 	}
 	return findings
+}
+
+// externalPaths lists the unit's private files, with those that it names and this machine lacks.
+func (s *subject) externalPaths() []string {
+	paths := setOf(s.Unit.Spec.ExternalFiles)
+	for file := range s.external {
+		paths[file] = true
+	}
+	return sortedKeys(paths)
 }
 
 // explainUnusable says why a path is no file of the tree.
@@ -138,31 +155,6 @@ func (p *project) explainUnusable(file string, tree *source.Tree, err error) err
 		WithHint("a path starts at the project folder, or with a leading / at the worktree root")
 }
 
-// readExternal reads the private files that a unit needs from the user's worktree.
-func (p *project) readExternal(files []string) (contents map[string][]byte, findings finding.List) {
-	for _, file := range files {
-		name := p.files.Display(file)
-		content, err := os.ReadFile(filepath.Join(p.repo.Root, filepath.FromSlash(file)))
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
-		_, notInTree := fs.Stat(p.tree, file)
-		switch {
-		case err != nil:
-			findings = append(findings, finding.Errorf(CodeExternalFile, "the external file %s can't be read: %v", name, err).
-				WithHint("put it in place; it is not in Git, so every machine needs its own copy").InField("/externalFiles"))
-		case notInTree == nil:
-			findings = append(findings, finding.Errorf(CodeExternalFile, "Git does not ignore the external file %s", name).
-				WithHint("add it to .gitignore and remove it from Git, or take it out of externalFiles").InField("/externalFiles"))
-		case contents == nil:
-			contents = map[string][]byte{file: content}
-		default:
-			contents[file] = content
-		}
-	}
-	return contents, findings
-}
-
 func (p *project) inspect(s *subject) (driver.Scope, finding.List) {
 	covered := make(map[string]bool, len(s.covered))
 	for _, file := range s.covered {
@@ -170,16 +162,18 @@ func (p *project) inspect(s *subject) (driver.Scope, finding.List) {
 	}
 	spec := s.Unit.Spec
 	var disk fs.FS
+	ignored := func(string) bool { return false }
 	if s.code == p.tree {
-		disk = os.DirFS(p.repo.Root)
+		disk, ignored = os.DirFS(p.repo.Root), p.tree.Ignored
 		for _, file := range s.listed {
 			covered[file.Path] = true
 		}
-		maps.Copy(covered, setOf(spec.ExternalFiles))
+		maps.Copy(covered, setOf(s.externalPaths()))
 	}
 	scope, findings := s.driver.Inspect(driver.Subject{
 		Fields: spec.Fields, Outputs: spec.Outputs, Project: p.files, Source: s.code,
-		Covered: func(file string) bool { return covered[file] }, Ignored: s.code.Ignored, Disk: disk,
+		Covered: func(file string) bool { return covered[file] }, Ignored: ignored, Disk: disk,
+		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(),
 		Environment: slices.Concat(s.Unit.Governing.Passthrough, slices.Sorted(maps.Keys(spec.EnvValues)), slices.Sorted(maps.Keys(spec.EnvSecrets))),
 	})
 	return scope, s.Unit.Locate(findings)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -47,8 +47,8 @@ type CheckoutRequest struct {
 	Place
 	// Tree is the project's tree. Remote, if set, is that of a pinned source.
 	Tree, Remote git.TreeID
-	// Extra holds private files to add to the project's tree, by their paths from its root.
-	Extra map[string][]byte
+	// External holds private files to add to the project's tree, by their paths from its root.
+	External map[string]External
 	// Waiting, if set, is called once when another run holds the place.
 	Waiting func()
 }
@@ -64,7 +64,11 @@ type Checkout struct {
 	// Salvaged lists where each errored.tfstate that a tool left here is kept
 	// now. Pool.Checkout lists those of a killed run, and Release adds its own.
 	Salvaged []string
+	// Written lists, sorted, the files that Release removed and that were made or
+	// changed after WatchWrites, less the tools' own. Each starts at its tree's root.
+	Written []string
 
+	watchedSince          time.Time
 	rescueDir, rescueName string
 	slots                 []*slot
 }
@@ -108,7 +112,7 @@ func (p *Pool) populate(ctx context.Context, c *Checkout, request CheckoutReques
 	if err := p.occupy(ctx, c, c.Worktree, request.Tree, filepath.Join(idle, "project")); err != nil {
 		return err
 	}
-	return writeExtra(c.Worktree, request.Extra)
+	return writeExternal(c.Worktree, request.External)
 }
 
 func (p *Pool) occupy(ctx context.Context, c *Checkout, dir string, tree git.TreeID, idle string) error {
@@ -121,32 +125,16 @@ func (p *Pool) occupy(ctx context.Context, c *Checkout, dir string, tree git.Tre
 	return s.take(ctx, p.repo)
 }
 
-// writeExtra replaces what stands at each path, so it never writes through a
-// symlink there; os.Root refuses one above it that leads out.
-func writeExtra(dir string, files map[string][]byte) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
+// WatchWrites makes Release list the files that are written from now on.
+func (c *Checkout) WatchWrites() { c.watchedSince = time.Now() }
+
+func (c *Checkout) noteRemoved(file string, changed time.Time) {
+	if !c.watchedSince.IsZero() && changed.After(c.watchedSince) && !isToolFile(file) {
+		c.Written = append(c.Written, file)
 	}
-	defer root.Close()
-	for name, content := range files {
-		if !safePath(name) {
-			return unsafePath(name, "does not lie inside the worktree")
-		}
-		if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
-			return err
-		}
-		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := root.WriteFile(name, content, 0o600); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-// Release removes the extra files and all that tools wrote, returns the rest
+// Release removes the external files and all that tools wrote, returns the rest
 // to the pool, and frees the place. Call it once the tools have ended.
 func (c *Checkout) Release() error {
 	if c.Lock == nil {
@@ -154,8 +142,9 @@ func (c *Checkout) Release() error {
 	}
 	var err error
 	for _, s := range c.slots {
-		err = cmp.Or(err, s.release())
+		err = cmp.Or(err, s.release(c.noteRemoved))
 	}
+	slices.Sort(c.Written)
 	err = cmp.Or(err, unlock(c.Lock))
 	c.Lock = nil
 	return checkoutFailed(err)

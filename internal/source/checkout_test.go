@@ -34,7 +34,7 @@ func TestCheckoutUndoesWhatToolsDid(t *testing.T) {
 	want, kept := describe(at(".")), must(os.Stat(at("kept")))
 
 	for _, killed := range []bool{false, true} {
-		check(writeExtra(c.Worktree, map[string][]byte{"link": []byte("secret"), "new/errored.tfstate": []byte("state")}))
+		check(writeExternal(c.Worktree, map[string]External{"link": {Content: []byte("secret")}, "new/errored.tfstate": {Content: []byte("state")}}))
 		check(os.WriteFile(at("edited"), []byte("EDITED"), 0o644))
 		check(errors.Join(os.Chmod(at("chmod"), 0o755), os.Chmod(at("new"), 0), os.Remove(at("gone"))))
 		check(errors.Join(os.RemoveAll(at("dir")), os.Symlink(outside.Dir, at("dir"))))
@@ -81,7 +81,7 @@ func TestSecondComerWaits(t *testing.T) {
 
 func TestUnsafePaths(t *testing.T) {
 	for _, name := range []string{"../a", "a/.GIT/config", "/a", "a/./b"} {
-		wantCode(t, writeExtra(t.TempDir(), map[string][]byte{name: nil}), CodeUnsafePath)
+		wantCode(t, writeExternal(t.TempDir(), map[string]External{name: {}}), CodeUnsafePath)
 	}
 }
 

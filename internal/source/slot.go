@@ -48,7 +48,7 @@ func (s *slot) take(ctx context.Context, repo *git.Repo) error {
 		return err
 	}
 	s.known = loadFingerprints(s.fingerprints())
-	intact, err := sweep(s.path, s.layout, s.known, salvage)
+	intact, err := sweep(s.path, s.layout, s.known, disposal{salvage: salvage})
 	if err != nil {
 		return err
 	}
@@ -146,8 +146,8 @@ func writeFile(name string, mode fs.FileMode, content io.Reader) error {
 }
 
 // release strips the checkout of all that did not come from Git, and offers it to the pool.
-func (s *slot) release() error {
-	if _, err := sweep(s.path, s.layout, s.known, s.salvage); err != nil {
+func (s *slot) release(removed func(file string, changed time.Time)) error {
+	if _, err := sweep(s.path, s.layout, s.known, disposal{s.salvage, removed}); err != nil {
 		return err
 	}
 	if os.MkdirAll(filepath.Dir(s.idle), 0o700) == nil && os.Rename(s.path, s.parked()) == nil {
@@ -163,7 +163,7 @@ func (s *slot) release() error {
 // discard removes what a killed run may have left at the path.
 func (s *slot) discard() error {
 	if _, err := os.Lstat(s.path); err == nil {
-		if _, err := sweep(s.path, &layout{}, nil, s.salvage); err != nil {
+		if _, err := sweep(s.path, &layout{}, nil, disposal{salvage: s.salvage}); err != nil {
 			return err
 		}
 	}

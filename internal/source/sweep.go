@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,10 +20,18 @@ const (
 	folderPresent fingerprint = 1
 )
 
+// disposal is told of what a sweep takes away. Either function may be nil.
+type disposal struct {
+	// salvage takes each unsaved state.
+	salvage func(file string) error
+	// removed learns of each other file, by its path from the root.
+	removed func(file string, changed time.Time)
+}
+
 // sweep leaves at root a private folder with nothing in it but entries of the
 // layout that are provably intact. It returns their fingerprints by position,
-// with zero for the rest. It follows no symlink, and hands each unsaved state to salvage, if set.
-func sweep(root string, l *layout, known map[fingerprint]bool, salvage func(file string) error) ([]fingerprint, error) {
+// with zero for the rest. It follows no symlink.
+func sweep(root string, l *layout, known map[fingerprint]bool, d disposal) ([]fingerprint, error) {
 	if info, err := os.Lstat(root); err != nil || !info.IsDir() {
 		if err := os.Remove(root); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -34,16 +43,16 @@ func sweep(root string, l *layout, known map[fingerprint]bool, salvage func(file
 	if err := os.Chmod(root, rootMode); err != nil {
 		return nil, err
 	}
-	s := sweeper{root: root, layout: l, known: known, salvage: salvage, intact: make([]fingerprint, len(l.entries))}
+	s := sweeper{root: root, layout: l, known: known, disposal: d, intact: make([]fingerprint, len(l.entries))}
 	return s.intact, s.folder(unix.AT_FDCWD, root, ".")
 }
 
 type sweeper struct {
-	root    string
-	layout  *layout
-	known   map[fingerprint]bool
-	salvage func(file string) error
-	intact  []fingerprint
+	root   string
+	layout *layout
+	known  map[fingerprint]bool
+	disposal
+	intact []fingerprint
 }
 
 // folder works through open folders, which spares the kernel a walk of the whole path for each file.
@@ -91,6 +100,9 @@ func (s *sweeper) entry(dir int, folder, name string, wanted map[string]int) err
 	}
 	if name == unsavedState && s.salvage != nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 		return s.salvage(filepath.Join(s.root, folder, name))
+	}
+	if s.removed != nil {
+		s.removed(path.Join(folder, name), time.Unix(stat.Ctim.Unix()))
 	}
 	return s.fault(unix.Unlinkat(dir, name, 0), folder, name)
 }

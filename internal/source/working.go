@@ -75,12 +75,38 @@ func (t *Tree) Base() *Tree {
 	return t.working.base
 }
 
-// Ignored reports whether the working view leaves a path out because Git ignores it.
+// Ignored reports whether the tree lacks a path that Git ignores in the user's worktree.
 func (t *Tree) Ignored(name string) bool {
-	if _, held := t.lookup(name); held || t.working == nil {
+	if _, held := t.lookup(name); held {
 		return false
 	}
+	// The working view has every file that Git does not ignore, so there is no need to ask.
+	if _, _, err := t.resolve(name); t.working != nil && errors.Is(err, fs.ErrNotExist) {
+		if info, err := os.Lstat(filepath.Join(t.repo.Root, name)); err == nil && !info.IsDir() {
+			return true
+		}
+	}
 	return t.repo.IgnoreRule(context.Background(), name) != git.IgnoreRule{}
+}
+
+// Uncommitted reports whether the working view has a file that HEAD lacks.
+func (t *Tree) Uncommitted(name string) bool {
+	if _, held := search(t.entries, name); !held || t.Base() == nil {
+		return false
+	}
+	_, committed := search(t.Base().entries, name)
+	return !committed
+}
+
+// Submodules lists the submodules and nested repositories, which a checkout holds as empty folders.
+func (t *Tree) Submodules() []string {
+	var paths []string
+	for _, entry := range t.entries {
+		if entry.Mode == git.ModeSubmodule {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
 }
 
 // scan gathers the working view's entries.

@@ -128,7 +128,7 @@ func (r *report) externalFiles(list exact.Node, files driver.Files) []string {
 		switch {
 		case !isKnownText(written) || !r.check(written, err) || slices.Contains(paths, path):
 		case path == "." || path == files.Project || strings.Contains(strings.ToLower("/"+path+"/"), "/.git/"):
-			r.invalid(written, "name a file that Git ignores", "%q can't be an external file", written.Text)
+			r.invalid(written, "name a file or a folder that Git ignores", "%q can't be an external file", written.Text)
 		default:
 			paths = append(paths, path)
 		}

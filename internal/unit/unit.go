@@ -45,6 +45,7 @@ type Spec struct {
 	// ExternalFiles are clean paths from the worktree root, in order.
 	ExternalFiles []string `json:"externalFiles,omitempty"`
 	// ExternalGlobs are the entries of externalFiles that are folders or globs, likewise.
+	// Only the worktree can tell those from files, so the engine moves them here.
 	ExternalGlobs []string `json:"externalGlobs,omitempty"`
 	// References are in the order of their places.
 	References []Reference `json:"references,omitempty"`
