@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 )
 
 // IsConfigFile reports whether a tool loads a file of that name.
@@ -56,13 +54,7 @@ func configFiles(entries []fs.DirEntry, openTofu bool) []string {
 }
 
 func parse(name string, content []byte) (*hcl.File, *hcl.Diagnostic) {
-	var file *hcl.File
-	var diagnostics hcl.Diagnostics
-	if strings.HasSuffix(name, ".json") {
-		file, diagnostics = hcljson.Parse(content, name)
-	} else {
-		file, diagnostics = hclsyntax.ParseConfig(content, name, hcl.InitialPos)
-	}
+	file, diagnostics := Parse(name, content)
 	return file, firstError(diagnostics)
 }
 
