@@ -2,7 +2,6 @@ package secret
 
 import (
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,11 +13,14 @@ import (
 // alwaysAdmitted is what a tool needs to run and to reach its registry, and
 // AWS_EC2_METADATA_DISABLED, which only forbids.
 var alwaysAdmitted = []string{
-	"PATH", "HOME",
+	"PATH", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
 	"TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR", "AWS_EC2_METADATA_DISABLED",
 }
+
+// versionManagers is the settings by which a version manager's shim on PATH picks the tool.
+var versionManagers = []string{"TFENV_*", "TOFUENV_*", "TENV_*", "MISE_*", "ASDF_*"}
 
 // Admission is the environment that a unit asks for.
 type Admission struct {
@@ -64,6 +66,7 @@ func Admit(a Admission, environ []string) (Admitted, error) {
 			admitted.Sensitive = append(admitted.Sensitive, assignedCredentials(value)...)
 		}
 		admitted.Sensitive = append(admitted.Sensitive, connectionPasswords(value)...)
+		admitted.Sensitive = append(admitted.Sensitive, shortPasswordSettings(value)...)
 	}
 	return admitted, nil
 }
@@ -72,8 +75,9 @@ func (a Admission) passes(name string) bool {
 	if _, isReserved := reservation(name); isReserved {
 		return false
 	}
-	return slices.Contains(alwaysAdmitted, name) ||
-		slices.ContainsFunc(a.Passthrough, func(pattern string) bool { return matches(pattern, name) })
+	covers := func(pattern string) bool { return matches(pattern, name) }
+	return slices.Contains(alwaysAdmitted, name) || slices.ContainsFunc(a.Passthrough, covers) ||
+		slices.ContainsFunc(versionManagers, covers) && !IsCredentialName(name)
 }
 
 func (a Admission) check() finding.List {
@@ -99,12 +103,7 @@ func (a Admission) check() finding.List {
 	return faults
 }
 
-var (
-	quotedAssignment = regexp.MustCompile(`([\w-]+)"?\s*[=:]\s*("(?:[^"\\]|\\.)*")`)
-	urlUserinfo      = regexp.MustCompile(`(?:://|^)[^\s/:@]*:([^\s/]+)@`)
-	urlToken         = regexp.MustCompile(`https?://([^\s/:@]{20,})@`)
-	passwordSetting  = regexp.MustCompile(`(?i)(?:^|[\s?&;])(?:(?:ssl)?password|pwd|accountkey|sharedaccesskey)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s&;]+))`)
-)
+var quotedAssignment = regexp.MustCompile(`([\w-]+)"?\s*[=:]\s*("(?:[^"\\]|\\.)*")`)
 
 // assignedCredentials returns the credentials inside a secret that is HCL or
 // JSON, as TF_ENCRYPTION is: a tool may quote one of them alone.
@@ -116,30 +115,6 @@ func assignedCredentials(document string) []string {
 			if text, err := strconv.Unquote(quoted); err == nil {
 				found = append(found, text)
 			}
-		}
-	}
-	return found
-}
-
-// connectionPasswords returns the passwords in URLs and connection strings,
-// both as written and decoded.
-func connectionPasswords(value string) []string {
-	var found []string
-	for _, match := range urlUserinfo.FindAllStringSubmatch(value, -1) {
-		// In an image's name:tag@digest, the tag is no password.
-		if !strings.Contains(value, match[0]+"sha256:") {
-			found = append(found, match[1])
-		}
-	}
-	for _, match := range urlToken.FindAllStringSubmatch(value, -1) {
-		found = append(found, match[1])
-	}
-	for _, match := range passwordSetting.FindAllStringSubmatch(value, -1) {
-		found = append(found, match[1]+match[2])
-	}
-	for _, written := range found {
-		if decoded, err := url.PathUnescape(written); err == nil && decoded != written {
-			found = append(found, decoded)
 		}
 	}
 	return found

@@ -41,7 +41,9 @@ func (m *Masker) MaskArguments(args []string) []string {
 // hidePasswords comes after masking: a short password would break up a known
 // secret that holds it. One that masking has altered is found anew.
 func hidePasswords(masked string, passwords []string) string {
-	for _, password := range append(connectionPasswords(masked), passwords...) {
+	passwords = append(connectionPasswords(masked), passwords...)
+	slices.SortStableFunc(passwords, func(a, b string) int { return len(b) - len(a) })
+	for _, password := range passwords {
 		if password != "" {
 			masked = strings.ReplaceAll(masked, password, Hidden)
 		}

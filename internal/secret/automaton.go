@@ -3,6 +3,7 @@ package secret
 import (
 	"maps"
 	"slices"
+	"unicode/utf8"
 )
 
 // patternSet collects patterns, and compiles them when they are next needed.
@@ -35,6 +36,8 @@ type automaton struct {
 	nodes []node
 	// fromRoot is the step that nearly every byte of innocent text takes.
 	fromRoot [256]state
+	// beyondASCII is the bytes of the patterns that are parts of longer characters.
+	beyondASCII []byte
 }
 
 // state is a node's index. The root is 0.
@@ -90,6 +93,9 @@ func (a *automaton) addChild(parent state, label byte, endsPattern bool) {
 		child.longest = child.depth
 	} else if endsPattern {
 		child.words |= 1 << child.depth
+	}
+	if label >= utf8.RuneSelf && !slices.Contains(a.beyondASCII, label) {
+		a.beyondASCII = append(a.beyondASCII, label)
 	}
 	a.nodes[parent].children++
 	a.nodes = append(a.nodes, child)

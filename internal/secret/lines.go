@@ -65,10 +65,15 @@ func (w *lineWriter) endLine() {
 	line := string(w.pending)
 	w.pending = w.pending[:0]
 	spans := w.scan(line)
-	if tail, ok := w.scanner.unfinished(shortestAnywhere); ok {
+	if tail, ok := w.scanner.unfinished(looksWrapped); ok {
 		spans = cover(spans, tail)
 	}
-	w.emit(hide(line, spans))
+	w.emit(hide(line, w.masker.spare(line, spans)))
+}
+
+// looksWrapped passes over a line that ends with a closing quote or the like.
+func looksWrapped(r reading, bytes int) bool {
+	return bytes >= shortestAnywhere && !r.skipped && r.escape.bytes[0] != '\''
 }
 
 // cutLongLine emits pieces that end before any secret which may go on. Only a
@@ -81,10 +86,11 @@ func (w *lineWriter) cutLongLine() {
 		}
 		piece := string(w.pending[:end])
 		spans := w.scan(piece)
-		if tail, ok := w.scanner.unfinished(1); ok {
+		if tail, ok := w.scanner.unfinished(func(reading, int) bool { return true }); ok {
 			spans = cover(spans, tail)
 			if start := spans[len(spans)-1].start; start >= maxLine/2 {
-				piece, spans, w.scanner.state = piece[:start], spans[:len(spans)-1], 0
+				piece, spans = piece[:start], spans[:len(spans)-1]
+				w.scanner.restart()
 			}
 		}
 		w.emit(hide(piece, spans))

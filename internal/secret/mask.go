@@ -20,9 +20,10 @@ const Hidden = "***"
 // Masker hides known secrets in text, in time linear in the text however many
 // there are. It is safe for concurrent use.
 //
-// It finds a secret as it is, line by line, quoted for JSON or HCL, escaped for
-// a URL, and in base64. White space, control characters and escape sequences
-// don't count, so neither wrapping nor colour can disguise one.
+// It finds a secret as it is, line by line, quoted for JSON or HCL, and in base64,
+// whichever bytes of these are escaped for a URL, a shell or a string literal.
+// White space, control characters and a terminal's escape sequences don't count,
+// so neither wrapping nor colour can disguise one.
 //
 // Short values must not shred the log. Not counting white space, a value of
 // six bytes or more is masked anywhere; one of four or five only as a whole
@@ -34,6 +35,8 @@ type Masker struct {
 	// shown is what is hidden in text. telling leaves out the lines of secrets
 	// that innocent values have too, such as the first of every certificate.
 	shown, telling patternSet
+	// spared is the phrases within which nothing is hidden in text.
+	spared patternSet
 }
 
 // NewMasker returns a masker that knows no secret yet.
@@ -52,6 +55,10 @@ func (m *Masker) Add(values ...string) {
 			m.shown.add(squeeze(form))
 			m.telling.add(squeeze(form))
 		}
+		// Squeezing drops the control characters, but their escapes still spell them.
+		whole := string(slices.DeleteFunc([]byte(value), func(b byte) bool { return b <= ' ' }))
+		m.shown.add(whole)
+		m.telling.add(whole)
 		for _, line := range fragments(value) {
 			line = squeeze(line)
 			m.shown.add(line)
@@ -77,6 +84,23 @@ func (m *Masker) AddValue(value digest.Value) {
 	}
 }
 
+// Spare keeps phrases readable in text, though a secret is part of them. It is
+// for what anyone may know, such as a resource's address. Holds and MaskValue ignore it.
+func (m *Masker) Spare(phrases ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, phrase := range phrases {
+		m.spared.add(squeeze(phrase))
+	}
+}
+
+func (m *Masker) spare(text string, secrets []span) []span {
+	if len(secrets) == 0 {
+		return nil
+	}
+	return outside(secrets, m.matcher(&m.spared).find(text))
+}
+
 // Values returns what was added, for a masker in another process.
 func (m *Masker) Values() []string {
 	m.mu.Lock()
@@ -87,7 +111,7 @@ func (m *Masker) Values() []string {
 // Mask returns the text as Printable does, with its secrets hidden.
 func (m *Masker) Mask(text string) string {
 	text = Printable(text)
-	return hide(text, m.matcher(&m.shown).find(text))
+	return hide(text, m.spare(text, m.matcher(&m.shown).find(text)))
 }
 
 // MaskFindings returns a copy of the findings with their text masked.

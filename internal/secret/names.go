@@ -90,9 +90,15 @@ var (
 	// credentialEndings mark a word, also when it is run together as in PGPASSWORD.
 	credentialEndings = []string{
 		"secret", "secrets", "token", "tokens", "password", "passwords", "passwd", "passphrase",
-		"credential", "credentials", "apikey", "accesskey", "secretkey", "privatekey",
+		"credential", "credentials", "apikey", "accesskey", "secretkey", "privatekey", "passcode",
+		"authkey", "accountkey", "masterkey", "licensekey", "signingkey", "encryptionkey", "sshkey",
 	}
 	credentialWords = []string{"pass", "pwd", "pat", "jwt", "creds", "auth", "authorization", "cookie"}
+	// shortEndings mark only a name's last word, as in SSHPASS, unless that is one of lookalikes.
+	shortEndings = []string{"pass", "pwd", "pw", "psk"}
+	lookalikes   = []string{"askpass", "bypass", "compass", "multipass", "keepass", "lastpass", "gopass", "oldpwd"}
+	// secretIDOwners call a credential a secret id. Elsewhere that is the id of a stored secret.
+	secretIDOwners = []string{"vault", "bao", "openbao", "approle", "role", "consul", "nomad"}
 	// describingWords end the name of something that is about a credential, and is not one.
 	describingWords = []string{
 		"file", "files", "filename", "path", "dir", "directory", "id", "ids", "name", "names", "arn", "suffix", "prefix",
@@ -115,17 +121,48 @@ func IsCredentialName(name string) bool {
 	case upper == "GOOGLE_APPLICATION_CREDENTIALS", upper == "PWD":
 		return false
 	}
-	words := strings.FieldsFunc(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}")),
-		func(r rune) bool { return !isWordRune(r) })
+	words := wordsOf(name)
+	if isSecretID(words) {
+		return true
+	}
 	if len(words) == 0 || slices.Contains(describingWords, words[len(words)-1]) || slices.Contains(switchWords, words[0]) {
 		return false
 	}
+	words = unnumbered(words)
 	for i, word := range words {
-		if slices.Contains(credentialWords, word) ||
-			slices.ContainsFunc(credentialEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }) ||
-			word == "key" && i > 0 && !slices.Contains(plainKeys, words[i-1]) {
+		if slices.Contains(credentialWords, word) || endsWithAny(word, credentialEndings) ||
+			word == "key" && i > 0 && !slices.Contains(plainKeys, words[i-1]) ||
+			i == len(words)-1 && endsWithAny(word, shortEndings) && !slices.Contains(lookalikes, word) {
 			return true
 		}
 	}
 	return false
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}")), func(r rune) bool { return !isWordRune(r) })
+}
+
+// unnumbered drops the counters of names such as DB_PASSWORD1 and SSHPASS_2. Auth0 is a company.
+func unnumbered(words []string) []string {
+	var kept []string
+	for _, word := range words {
+		if word != "auth0" {
+			word = strings.TrimRight(word, "0123456789")
+		}
+		if word != "" {
+			kept = append(kept, word)
+		}
+	}
+	return kept
+}
+
+func isSecretID(words []string) bool {
+	owner, ok := strings.CutSuffix(strings.Join(unnumbered(words), ""), "secretid")
+	return ok && !strings.Contains(owner, "keyvault") &&
+		(owner == "" || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretIDOwners, word) }))
+}
+
+func endsWithAny(word string, endings []string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
 }
