@@ -67,7 +67,7 @@ func (s *Store) advance(batch *git.Batch, env unit.EnvironmentName, snap *snapsh
 		next.apply(batch, change)
 		entries[i] = change.entry
 	}
-	next.header = s.stamp(next.header, env)
+	next.header = s.stamp(next.header, env, next.lowestFormat())
 	header, err := encode(next.header)
 	if err != nil {
 		return nil, err

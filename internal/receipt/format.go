@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,10 +14,6 @@ import (
 	"nyl/internal/git"
 	"nyl/internal/unit"
 )
-
-// formatVersion rises with any new field, since readers refuse those that they
-// don't know: a writer would drop them.
-const formatVersion = 1
 
 // The files of a state commit.
 const (
@@ -55,13 +50,21 @@ func decodeVersioned[T any](content []byte) (document T, err error) {
 	switch err := json.Unmarshal(content, &stated); {
 	case err != nil:
 		return document, err
-	case stated.Version > formatVersion:
-		return document, finding.Errorf(CodeFormat, "the state has format version %d, and this nyl knows only version %d", stated.Version, formatVersion).
+	case stated.Version > newestFormat:
+		return document, finding.Errorf(CodeFormat, "the state has format version %d, and this nyl knows only those up to %d", stated.Version, newestFormat).
 			WithHint("upgrade nyl")
-	case stated.Version < 1:
+	case stated.Version < format1:
 		return document, errors.New("formatVersion is missing")
 	}
 	return decodeStrictly[T](content)
+}
+
+func decodeHeader(content []byte) (Header, error) {
+	header, err := decodeVersioned[Header](content)
+	if err != nil {
+		return header, err
+	}
+	return header, checkCommands("rules.checks", header.Rules.Checks)
 }
 
 func decodeRecord(name unit.Name, content []byte, format git.Format) (*Record, error) {
@@ -73,35 +76,6 @@ func decodeRecord(name unit.Name, content []byte, format git.Format) (*Record, e
 		return nil, fmt.Errorf("it is the record of %q", record.Name)
 	}
 	return &record, record.check(format)
-}
-
-// check finds what would make a record unsafe to act on.
-func (r *Record) check(format git.Format) error {
-	switch {
-	case unit.CheckName("unit", string(r.Name)) != nil:
-		return fmt.Errorf("%q is not a unit's name", r.Name)
-	case r.UID == "":
-		return errors.New("uid is missing")
-	case r.Kind == "":
-		return errors.New("kind is missing")
-	case r.Receipt != nil && r.Receipt.Key == "":
-		return errors.New("receipt.key is missing")
-	case r.Attempt != nil && !plainName(string(r.Attempt.ID)):
-		return errors.New("attempt.id is missing or malformed")
-	case r.Rescue != nil && !plainName(string(r.Rescue.Attempt)):
-		return errors.New("rescue.attempt is missing or malformed")
-	case r.Sent == nil:
-		return nil
-	}
-	if source := r.Sent.Source; !format.IsID(string(source.Tree)) || source.Remote != "" && !format.IsID(string(source.Remote)) {
-		return errors.New("sent.source does not name a tree")
-	}
-	return nil
-}
-
-// plainName reports whether a text can name a folder inside another.
-func plainName(name string) bool {
-	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")
 }
 
 // unreadable explains why a file of the state could not be read.

@@ -60,7 +60,7 @@ func TestUnreadableState(t *testing.T) {
 		file, content string
 		code          finding.Code
 	}{
-		{"state.json", `{"formatVersion": 2, "novelty": true}`, CodeFormat},
+		{"state.json", `{"formatVersion": 3, "novelty": true}`, CodeFormat},
 		{"state.json", `{}`, CodeDamaged},
 		{"state.json", strings.Replace(header, "main", "other", 1), CodeForeign},
 		{"units/a.json", `{"name": "a", "uid": "1", "kind": "Command", "hodl": {}}`, CodeDamaged},
@@ -68,6 +68,8 @@ func TestUnreadableState(t *testing.T) {
 		{"units/a.json", `{"name": "a", "kind": "Command"}`, CodeDamaged},
 		{"units/a.json", `{"name": "a", "uid": "1", "kind": "Command"} {}`, CodeDamaged},
 		{"units/a.json", ``, CodeDamaged},
+		{"units/a.json", `{"name": "a", "uid": "1", "kind": "Command", "receipt": {"key": "k"}}`, CodeDamaged},
+		{"state.json", strings.Replace(header, "}", `, "rules": {"checks": [{"name": "cost"}]}}`, 1), CodeDamaged},
 		{"units/a.json.orig", `{}`, CodeDamaged},
 	} {
 		repo.Write("state.json", header)

@@ -126,7 +126,7 @@ func (s *Store) writeMarker(ctx context.Context, who string) error {
 	if err != nil {
 		return err
 	}
-	content, err := encode(marker{FormatVersion: formatVersion, Project: s.at.Project, Origin: origin, FirstCommit: first})
+	content, err := encode(marker{FormatVersion: format1, Project: s.at.Project, Origin: origin, FirstCommit: first})
 	if err != nil {
 		return err
 	}

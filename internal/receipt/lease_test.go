@@ -225,8 +225,8 @@ func TestTheUsersCloneIsLeftAlone(t *testing.T) {
 
 func TestOpenAttemptsAreLiveWhileTheirRunIs(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
-	reader, begun := open(t, server.Clone(), "origin"), record("a")
+	server, repo, s := newShared(t)
+	reader, begun := open(t, server.Clone(), "origin"), sent("a", commitSource(repo, "one"))
 	begun.Attempt = &Attempt{ID: "one"}
 	w := lock(t, s)
 	check(t, w.Commit(t.Context(), put(begun)))

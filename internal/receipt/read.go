@@ -25,7 +25,7 @@ type snapshot struct {
 
 func (s *Store) emptySnapshot(env unit.EnvironmentName) *snapshot {
 	return &snapshot{
-		header:  s.stamp(Header{}, env),
+		header:  s.stamp(Header{}, env, format1),
 		records: map[unit.Name]*Record{},
 		units:   map[string]git.BlobID{},
 		rescued: map[string]git.BlobID{},
@@ -33,8 +33,8 @@ func (s *Store) emptySnapshot(env unit.EnvironmentName) *snapshot {
 }
 
 // stamp fills the fields of a header that are the store's.
-func (s *Store) stamp(h Header, env unit.EnvironmentName) Header {
-	h.FormatVersion, h.Project, h.Environment, h.Folder = formatVersion, s.at.Project, env, s.at.Folder
+func (s *Store) stamp(h Header, env unit.EnvironmentName, format int) Header {
+	h.FormatVersion, h.Project, h.Environment, h.Folder = format, s.at.Project, env, s.at.Folder
 	return h
 }
 
@@ -126,7 +126,7 @@ func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git
 	// The header comes first: a newer format may hold any other file.
 	content, err := s.at.Repo.ReadObject(ctx, string(commit)+":"+headerFile)
 	if err == nil {
-		snap.header, err = decodeVersioned[Header](content)
+		snap.header, err = decodeHeader(content)
 	}
 	if err != nil {
 		return nil, s.unreadable(ctx, s.names().state(env), headerFile, err)
