@@ -83,6 +83,44 @@ func (r *Repo) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error
 	return r.ask(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(ancestor), string(tip))
 }
 
+// Ancestry is what a clone can tell of whether one commit lies in another's history.
+type Ancestry int
+
+// The answers of FindAncestor.
+const (
+	// AncestryUnknown says that the clone lacks the part of the history that would tell.
+	AncestryUnknown Ancestry = iota
+	IsAncestor
+	NotAncestor
+)
+
+// FindAncestor is Reaches for a caller that must not take a shallow clone's
+// ignorance for a no.
+func (r *Repo) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ancestry, error) {
+	switch found, err := r.Reaches(ctx, tip, ancestor); {
+	case err != nil:
+		return AncestryUnknown, err
+	case found:
+		return IsAncestor, nil
+	}
+	if ok, err := r.Has(ctx, string(tip)); !ok {
+		return AncestryUnknown, err
+	}
+	// A cut below the ancestor can't hide it. Git shows a cut as a commit without
+	// parents, though the object itself names them.
+	roots, err := r.output(ctx, "rev-list", "--max-parents=0", "--ignore-missing", "--end-of-options", string(tip), "^"+string(ancestor), "--")
+	if err != nil {
+		return AncestryUnknown, err
+	}
+	for root := range strings.FieldsSeq(roots) {
+		commit, err := r.ReadObject(ctx, root)
+		if _, afterTree, _ := strings.Cut(string(commit), "\n"); err != nil || strings.HasPrefix(afterTree, "parent ") {
+			return AncestryUnknown, err
+		}
+	}
+	return NotAncestor, nil
+}
+
 // SharesHistory reports whether HEAD has an ancestor in common with a commit.
 func (r *Repo) SharesHistory(ctx context.Context, commit CommitID) (bool, error) {
 	return r.ask(ctx, "merge-base", "--end-of-options", "HEAD", string(commit))

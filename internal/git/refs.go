@@ -44,6 +44,38 @@ func parseRefs(listing string) Refs {
 	return refs
 }
 
+// tipsOf returns the commits of those of the branches that exist below any of the prefixes.
+func (refs Refs) tipsOf(branches []string, prefixes ...string) []CommitID {
+	var tips []CommitID
+	for _, prefix := range prefixes {
+		for _, branch := range branches {
+			if tip := refs[RefName(prefix+branch)]; tip != "" && !slices.Contains(tips, tip) {
+				tips = append(tips, tip)
+			}
+		}
+	}
+	return tips
+}
+
+// KnownDefaultTips returns the default branch as the clone knows it: its own
+// branch of that name, and the one that it last fetched from the remote, which may be nil.
+func (r *Repo) KnownDefaultTips(ctx context.Context, remote *Remote) ([]CommitID, error) {
+	branches, prefixes := usualDefaults, []string{"refs/heads/"}
+	if remote != nil && remote.name != "" {
+		tracking := "refs/remotes/" + remote.name + "/"
+		prefixes = append(prefixes, tracking)
+		head, err := r.output(ctx, "symbolic-ref", "--quiet", tracking+"HEAD")
+		if err != nil && !saidNo(err) {
+			return nil, err
+		}
+		if branch, ok := strings.CutPrefix(head, tracking); ok {
+			branches = []string{branch}
+		}
+	}
+	refs, err := r.ListRefs(ctx, prefixes...)
+	return refs.tipsOf(branches, prefixes...), err
+}
+
 // refLockPatience is far longer than a live git holds the lock of a ref.
 const refLockPatience = 3 * time.Second
 

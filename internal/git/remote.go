@@ -15,8 +15,11 @@ import (
 // processes may fetch at once.
 type Remote struct {
 	repo *Repo
+	// name is empty for a repository that is not a configured remote.
+	name string
 	// settings are those of a configured remote that say how to reach it.
-	settings []string
+	settings   []string
+	unattended bool
 }
 
 // alias stands in for a remote's own name, under which git would apply its refspecs.
@@ -47,7 +50,7 @@ func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 		if !ok {
 			continue
 		}
-		remote := &Remote{repo: r}
+		remote := &Remote{repo: r, name: name}
 		for _, setting := range reachSettings {
 			if value, ok := values[name+"."+setting]; ok {
 				remote.settings = append(remote.settings, "-c", "remote."+alias+"."+setting+"="+value)
@@ -58,10 +61,11 @@ func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 	return remotes, nil
 }
 
-// saidNo reports whether git answered a question with status 1.
-func saidNo(err error) bool {
-	failed, ok := errors.AsType[*Error](err)
-	return ok && failed.Status == 1
+// Unattended returns the same remote for a look that is not worth asking the user for a credential.
+func (m *Remote) Unattended() *Remote {
+	quiet := *m
+	quiet.unattended = true
+	return &quiet
 }
 
 // URL returns the remote's address, without credentials.
@@ -75,6 +79,7 @@ var giveUpOnSilence = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpee
 
 func (m *Remote) run(ctx context.Context, call Call) ([]byte, error) {
 	call.Args = slices.Concat(m.settings, giveUpOnSilence, durably, call.Args)
+	call.Unattended = m.unattended
 	return m.repo.Run(ctx, call)
 }
 
@@ -89,6 +94,20 @@ func (m *Remote) Branches(ctx context.Context, prefix string) (Refs, error) {
 		}
 	}
 	return refs, err
+}
+
+// usualDefaults stand in for a default branch that nothing names.
+var usualDefaults = []string{"main", "master"}
+
+// DefaultTips returns the commit of the remote's default branch. If its HEAD
+// names no branch, it returns those of main and master, as far as they exist.
+func (m *Remote) DefaultTips(ctx context.Context) ([]CommitID, error) {
+	out, err := m.run(ctx, Call{Args: slices.Concat([]string{"ls-remote", alias, "HEAD"}, usualDefaults)})
+	refs := parseRefs(string(out))
+	if head := refs["HEAD"]; head != "" {
+		return []CommitID{head}, err
+	}
+	return refs.tipsOf(usualDefaults, "refs/heads/"), err
 }
 
 // Depth says how far a fetch moves the boundary of a shallow clone.

@@ -22,6 +22,8 @@ type Call struct {
 	Stdin []byte
 	// Env holds NAME=value pairs that are added to the environment.
 	Env []string
+	// Unattended keeps git from asking for a credential, even on a terminal.
+	Unattended bool
 }
 
 // Error is a run of git that ended with a status other than zero.
@@ -53,7 +55,7 @@ func (e *Error) Error() string {
 // a terminal it is run again in the foreground, where it can ask.
 func (r *Repo) Run(ctx context.Context, call Call) ([]byte, error) {
 	out, err := run(ctx, r.detached(ctx, call), call)
-	if failed, ok := errors.AsType[*Error](err); ok && wantsPrompt.MatchString(failed.Stderr) && onTerminal() {
+	if failed, ok := errors.AsType[*Error](err); ok && !call.Unattended && wantsPrompt.MatchString(failed.Stderr) && onTerminal() {
 		return run(ctx, r.command(ctx, call), call)
 	}
 	return out, err
@@ -63,6 +65,15 @@ var wantsPrompt = regexp.MustCompile(`terminal prompts disabled|Permission denie
 
 func onTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+var complaint = regexp.MustCompile(`(?m)^(error|fatal): `)
+
+// saidNo reports whether git answered a question with status 1. Some versions
+// end with that status too when they can't read an object, and say so.
+func saidNo(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && failed.Status == 1 && !complaint.MatchString(failed.Stderr)
 }
 
 // output runs git for an answer in text, less its last line break.

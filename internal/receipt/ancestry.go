@@ -13,67 +13,6 @@ import (
 	"nyl/internal/git"
 )
 
-// CheckOrder reports whether next is a strict ancestor of last, the commit that
-// was last reconciled. A last commit that exists nowhere any more has no ancestors.
-func (s *Store) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
-	if last == "" || next == "" || last == next {
-		return false, nil
-	}
-	repo := s.at.Repo
-	settled := func() (bool, error) {
-		if forward, err := repo.Reaches(ctx, next, last); forward || err != nil {
-			return forward, err
-		}
-		var err error
-		if rollback, err = repo.Reaches(ctx, last, next); rollback || err != nil {
-			return rollback, err
-		}
-		return s.hasHistoryOf(ctx, last)
-	}
-	if ok, err := settled(); ok || err != nil {
-		return rollback, err
-	}
-	remote, err := s.sourceRemote(ctx)
-	if err != nil || remote == nil {
-		return false, err
-	}
-	// Most often last lies a few commits behind next. Next may be unpushed, and
-	// last gone, so these fetches may fail; the branches then have the final say.
-	for _, step := range []fetchStep{{git.RecentHistory, next}, {git.KeepDepth, last}, {git.WholeHistory, last}} {
-		if s.deepen(ctx, remote, step.depth, step.commit) != nil {
-			continue
-		}
-		if ok, err := settled(); ok || err != nil {
-			return rollback, err
-		}
-	}
-	err = s.reach(ctx, remote, func() error {
-		branches, err := remote.Branches(ctx, branchPrefix)
-		if tips := sourceTips(branches, branchPrefix); len(tips) > 0 {
-			return s.complete(ctx, remote, tips)
-		}
-		return err
-	})
-	if err != nil {
-		return false, err
-	}
-	return repo.Reaches(ctx, last, next)
-}
-
-type fetchStep struct {
-	depth  git.Depth
-	commit git.CommitID
-}
-
-// hasHistoryOf reports whether the clone has a commit and all its ancestors.
-func (s *Store) hasHistoryOf(ctx context.Context, commit git.CommitID) (bool, error) {
-	if ok, err := s.at.Repo.Has(ctx, string(commit)); !ok {
-		return false, err
-	}
-	shallow, err := s.at.Repo.Shallow(ctx)
-	return !shallow && err == nil, err
-}
-
 // CheckProtected refuses a commit that none of the branches reaches on the
 // remote, or, in a clone with no remote, locally. No branches protect nothing.
 func (s *Store) CheckProtected(ctx context.Context, refs []string, commit git.CommitID) error {
@@ -105,6 +44,9 @@ func (s *Store) CheckProtected(ctx context.Context, refs []string, commit git.Co
 		WithHint("merge and push it, and run from there; `nyl plan` works from any commit")
 }
 
+// everDeeper is the fetches that look for a commit on a branch, from the cheapest.
+var everDeeper = []git.Depth{git.KeepDepth, git.RecentHistory, git.WholeHistory}
+
 func (s *Store) reachedOnRemote(ctx context.Context, remote *git.Remote, refs []string, commit git.CommitID) (bool, error) {
 	branches, err := remote.Branches(ctx, branchPrefix)
 	tips := matching(branches, refs)
@@ -114,7 +56,7 @@ func (s *Store) reachedOnRemote(ctx context.Context, remote *git.Remote, refs []
 	if ok, err := s.anyReaches(ctx, tips, commit); ok || err != nil {
 		return ok, err
 	}
-	for _, depth := range []git.Depth{git.KeepDepth, git.RecentHistory, git.WholeHistory} {
+	for _, depth := range everDeeper {
 		if err := s.deepen(ctx, remote, depth, tips...); err != nil {
 			return false, err
 		}

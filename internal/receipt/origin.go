@@ -18,8 +18,11 @@ func (s *Store) sourceRemote(ctx context.Context) (*git.Remote, error) {
 		return nil, err
 	}
 	if name := s.at.Repository; remotes[name] != nil {
-		if name == "origin" || s.holdsSource(ctx, name) {
+		if name == "origin" {
 			return remotes[name], nil
+		}
+		if holds, err := s.holdsSource(ctx, name); holds || err != nil {
+			return remotes[name], err
 		}
 		if len(remotes) > 1 {
 			delete(remotes, name)
@@ -75,11 +78,16 @@ func repositoryAt(url string) string {
 }
 
 // holdsSource reports whether a branch fetched from a remote shares history with HEAD.
-func (s *Store) holdsSource(ctx context.Context, remote string) bool {
+func (s *Store) holdsSource(ctx context.Context, remote string) (bool, error) {
 	prefix := "refs/remotes/" + remote + "/"
-	tracking, _ := s.at.Repo.ListRefs(ctx, prefix) // what can't be listed is no evidence
-	return slices.ContainsFunc(sourceTips(tracking, prefix), func(tip git.CommitID) bool {
-		shares, _ := s.at.Repo.SharesHistory(ctx, tip)
-		return shares
-	})
+	tracking, err := s.at.Repo.ListRefs(ctx, prefix)
+	if err != nil {
+		return false, err
+	}
+	for _, tip := range sourceTips(tracking, prefix) {
+		if shares, err := s.at.Repo.SharesHistory(ctx, tip); shares || err != nil {
+			return shares, err
+		}
+	}
+	return false, nil
 }

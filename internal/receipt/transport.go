@@ -54,7 +54,10 @@ func sleep(ctx context.Context, span time.Duration) error {
 
 // reach retries a read of a remote, and explains its failure.
 func (s *Store) reach(ctx context.Context, remote *git.Remote, read func() error) error {
-	err := s.retry(ctx, readTries, read)
+	return unreachable(remote, s.retry(ctx, readTries, read))
+}
+
+func unreachable(remote *git.Remote, err error) error {
 	if !gitFailed(err) {
 		return err
 	}

@@ -1,0 +1,203 @@
+package receipt
+
+import (
+	"context"
+	"time"
+
+	"nyl/internal/finding"
+	"nyl/internal/git"
+)
+
+// CheckOrder reports whether to apply next would undo last, the commit that was
+// last reconciled. That is so if next is an ancestor of last, or if last is on
+// the default branch and next lacks it. A last commit that exists nowhere any
+// more can't be undone. If the clone and its remote can't tell, it is an error.
+func (s *Store) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
+	if last == "" || next == "" || last == next {
+		return false, nil
+	}
+	o := orderCheck{store: s, repo: s.at.Repo, last: last, next: next}
+	found, err := o.compare(ctx)
+	if err == nil && found == orderUnknown {
+		found, err = o.fetchAndCompare(ctx)
+	}
+	switch {
+	case err != nil:
+		return false, err
+	case found == orderUnknown:
+		return false, o.tooShallow()
+	case found == orderForked:
+		return o.lastIsOnDefaultBranch(ctx)
+	}
+	return found == orderBackward, nil
+}
+
+// order is how the next commit stands to the last one.
+type order int
+
+const (
+	orderUnknown order = iota
+	orderForward
+	orderBackward
+	// orderForked says that neither commit is an ancestor of the other.
+	orderForked
+	// orderLastGone says that the last commit is on no branch any more.
+	orderLastGone
+)
+
+// orderCheck is one call of CheckOrder.
+type orderCheck struct {
+	store      *Store
+	repo       *git.Repo
+	last, next git.CommitID
+}
+
+// compare goes by what the clone holds.
+func (o orderCheck) compare(ctx context.Context) (order, error) {
+	forward, err := o.repo.FindAncestor(ctx, o.next, o.last)
+	if err != nil || forward == git.IsAncestor {
+		return orderForward, err
+	}
+	switch backward, err := o.repo.FindAncestor(ctx, o.last, o.next); {
+	case backward == git.IsAncestor:
+		return orderBackward, nil
+	case backward == git.NotAncestor && forward == git.NotAncestor:
+		return orderForked, nil
+	default:
+		return orderUnknown, err
+	}
+}
+
+// fetchAndCompare fetches ever more history, until the order is known.
+func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
+	remote, err := o.store.sourceRemote(ctx)
+	if err != nil {
+		return orderUnknown, err
+	}
+	if remote == nil {
+		return o.compareWithAllFetched(ctx)
+	}
+	// Most often last lies a few commits behind next. Next may be unpushed, and
+	// last gone, so these fetches may fail; the branches then have the final say.
+	for _, step := range []struct {
+		depth  git.Depth
+		commit git.CommitID
+	}{{git.RecentHistory, o.next}, {git.KeepDepth, o.last}, {git.WholeHistory, o.last}} {
+		if o.store.deepen(ctx, remote, step.depth, step.commit) != nil {
+			continue
+		}
+		if found, err := o.compare(ctx); found != orderUnknown || err != nil {
+			return found, err
+		}
+	}
+	err = o.store.reach(ctx, remote, func() error {
+		branches, err := remote.Branches(ctx, branchPrefix)
+		if tips := sourceTips(branches, branchPrefix); len(tips) > 0 {
+			return o.store.complete(ctx, remote, tips)
+		}
+		return err
+	})
+	if err != nil {
+		return orderUnknown, err
+	}
+	return o.compareWithAllFetched(ctx)
+}
+
+// compareWithAllFetched takes a last commit that is still absent for gone,
+// unless it may lie beyond a cut in the history of next.
+func (o orderCheck) compareWithAllFetched(ctx context.Context) (order, error) {
+	switch has, err := o.repo.Has(ctx, string(o.last)); {
+	case err != nil:
+		return orderUnknown, err
+	case has:
+		return o.compare(ctx)
+	}
+	if forward, err := o.repo.FindAncestor(ctx, o.next, o.last); forward != git.NotAncestor {
+		return orderUnknown, err
+	}
+	return orderLastGone, nil
+}
+
+func (o orderCheck) tooShallow() error {
+	return finding.Errorf(CodeUnreachable, "can't tell whether commit %.12s would undo %.12s, which was last reconciled: the clone's history is cut off, and no remote has the rest",
+		o.next, o.last).WithHint("run the command in a clone that has the whole history")
+}
+
+// glancePatience bounds a look at a remote that local state can do without.
+const glancePatience = 10 * time.Second
+
+func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err error) {
+	remote, err := o.store.sourceRemote(ctx)
+	if err != nil {
+		return false, err
+	}
+	if o.store.Shared() && remote != nil {
+		return o.askRemote(ctx, remote, readTries)
+	}
+	// Local state is written from this clone alone, so its own branches count,
+	// pushed or not. They also let it work offline.
+	tips, err := o.repo.KnownDefaultTips(ctx, remote)
+	if err != nil {
+		return false, err
+	}
+	known, err := o.findLast(ctx, tips)
+	if len(tips) == 0 && remote != nil {
+		// A clone of one branch knows nothing of the default one.
+		known = git.AncestryUnknown
+	}
+	switch {
+	case err != nil || known == git.IsAncestor:
+		return err == nil, err
+	case remote == nil && known == git.AncestryUnknown:
+		return false, o.tooShallow()
+	case remote == nil:
+		return false, nil
+	case known == git.AncestryUnknown:
+		return o.askRemote(ctx, remote, readTries)
+	}
+	// Last may have been merged since the clone's latest fetch. Offline, that fetch has the final say.
+	glance, cancel := context.WithTimeout(ctx, glancePatience)
+	defer cancel()
+	found, _ = o.askRemote(glance, remote.Unattended(), 1)
+	return found, ctx.Err()
+}
+
+// askRemote fetches as much of the remote's default branch as it takes to tell whether last is on it.
+func (o orderCheck) askRemote(ctx context.Context, remote *git.Remote, tries int) (bool, error) {
+	var found git.Ancestry
+	err := o.store.retry(ctx, tries, func() error {
+		tips, err := remote.DefaultTips(ctx)
+		if err != nil {
+			return err
+		}
+		found, err = o.findLast(ctx, tips)
+		for _, depth := range everDeeper {
+			if err != nil || found != git.AncestryUnknown {
+				break
+			}
+			if err = o.store.deepen(ctx, remote, depth, tips...); err == nil {
+				found, err = o.findLast(ctx, tips)
+			}
+		}
+		return err
+	})
+	if err == nil && found == git.AncestryUnknown {
+		return false, o.tooShallow()
+	}
+	return found == git.IsAncestor, unreachable(remote, err)
+}
+
+// findLast tells whether any of the tips has last in its history.
+func (o orderCheck) findLast(ctx context.Context, tips []git.CommitID) (git.Ancestry, error) {
+	answer := git.NotAncestor
+	for _, tip := range tips {
+		found, err := o.repo.FindAncestor(ctx, tip, o.last)
+		if found == git.IsAncestor || err != nil {
+			return found, err
+		}
+		if found == git.AncestryUnknown {
+			answer = found
+		}
+	}
+	return answer, nil
+}
