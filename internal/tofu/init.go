@@ -57,14 +57,33 @@ func (e *execution) initialise(ctx context.Context) error {
 }
 
 // init runs the tool's init with the provider cache.
+//
+// A plain init adds this platform's h1 hash to the lock file once a zh hash has
+// verified the package, and no later command runs the package without it. A
+// read-only init leaves that out, so it is added to the checkout's copy here.
 func (e *execution) init(ctx context.Context, flags []string) *callError {
-	claim, err := e.providerCache().Claim(ctx, e.lockedProviders())
+	lock := lockFileIn(e.root.Dir)
+	providers, err := lock.providers()
+	if err != nil {
+		// The tool still checks each package, and says best what is wrong with the file.
+		e.logf("the provider cache can't be used: %v", err)
+	}
+	claim, err := e.providerCache().Claim(ctx, providers)
 	defer claim.Release()
 	if err != nil && ctx.Err() == nil {
 		e.logf("the provider cache can't be used: %v", err)
 	}
+	if err := lock.setHashes(claim.Verified()...); err != nil {
+		return &callError{command: "init", cause: err}
+	}
 	if failed := e.initWithRetries(ctx, append(flags, e.varFlags("init")...)); failed != nil {
 		return failed
+	}
+	if err := claim.NoteUnpacked(); err != nil {
+		return &callError{command: "init", cause: err}
+	}
+	if err := lock.setHashes(claim.Verified()...); err != nil {
+		return &callError{command: "init", cause: err}
 	}
 	if err := claim.Publish(); err != nil {
 		e.logf("the providers could not be added to the cache: %v", err)
@@ -96,18 +115,23 @@ func (e *execution) transient(failed *callError) bool {
 
 func (e *execution) providerCache() providercache.Cache {
 	return providercache.Cache{
-		Shared: e.sharedCache, Private: e.privateCache(), Platform: e.platform,
+		Shared: e.sharedCache, Private: e.privateCache(),
+		Verifier: providercache.Verifier{Receipts: receiptsFolder(), Platform: e.platform},
 		Waiting: func(p providercache.Provider) {
 			e.logf("waiting for another unit to install %s %s", p.Source, p.Version)
 		},
 	}
 }
 
-// lockedProviders is empty for a lock file that can't be read: init then says what is wrong with it.
-func (e *execution) lockedProviders() []providercache.Provider {
-	content, _ := os.ReadFile(filepath.Join(e.root.Dir, module.LockFile))
-	providers, _ := providercache.ParseLockFile(module.LockFile, content)
-	return providers
+// receiptsFolder is outside every cache, because caches are shared and restored
+// from elsewhere, and a forged receipt would pass any package. Without a home
+// folder it is "", and a package that only a zh hash verifies is downloaded each time.
+func receiptsFolder() string {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "nyl", "verified-providers")
 }
 
 func exists(path string) bool {

@@ -32,9 +32,13 @@ type locking struct {
 	private string
 	root    config.Root
 	masker  *secret.Masker
+	// shown is the lock file's name in findings.
+	shown    string
+	warnings finding.List
 }
 
-// Lock implements driver.Locker.
+// Lock implements driver.Locker. If the new file trusts what the old one did not
+// vouch for, the error holds warnings alone, and comes with the LockFile.
 func (k kind) Lock(ctx context.Context, request driver.LockRequest) (driver.LockFile, error) {
 	spec, err := config.Parse(request.Fields)
 	if err != nil {
@@ -52,14 +56,24 @@ func (k kind) Lock(ctx context.Context, request driver.LockRequest) (driver.Lock
 	defer os.RemoveAll(l.private)
 
 	old, absent := fs.ReadFile(l.project.FS, target)
+	if absent != nil && !errors.Is(absent, fs.ErrNotExist) {
+		return driver.LockFile{}, absent
+	}
+	l.shown = l.project.Display(target)
 	content, err := l.make(ctx, old)
 	if err != nil {
 		return driver.LockFile{}, err
 	}
-	if absent == nil && bytes.Equal(old, content) {
-		return driver.LockFile{Path: target}, nil
+	result := driver.LockFile{Path: target, Changed: absent != nil || !bytes.Equal(old, content)}
+	if result.Changed {
+		if err := writeDurably(filepath.Join(request.Worktree, target), content, 0o644); err != nil {
+			return driver.LockFile{}, err
+		}
 	}
-	return driver.LockFile{Path: target, Changed: true}, writeDurably(filepath.Join(request.Worktree, target), content, 0o644)
+	if len(l.warnings) > 0 {
+		return result, l.warnings
+	}
+	return result, nil
 }
 
 // target returns the file that holds the unit's locks, or "" if the project has no place for them.
@@ -100,58 +114,61 @@ func (l *locking) make(ctx context.Context, old []byte) ([]byte, error) {
 	if err := l.Probe(l.request.Fields); err != nil {
 		return nil, err
 	}
+	before, err := providercache.ParseLockFile(l.shown, old)
+	if err != nil {
+		return nil, finding.Errorf(config.CodeLockFile, "the lock file can't be read: %v", err).
+			WithHint("correct %s, or delete it to lock every provider anew", l.shown)
+	}
 	varFiles, err := l.copyModule()
 	if err != nil {
 		return nil, err
 	}
-	file := filepath.Join(l.root.Dir, module.LockFile)
-	if err := os.WriteFile(file, old, 0o600); err != nil {
+	lock := lockFileIn(l.root.Dir)
+	if err := lock.write(old); err != nil {
 		return nil, err
 	}
-	initArgs := append([]string{"init", "-backend=false", "-input=false", "-no-color"}, varFileFlags(varFiles)...)
-	if l.request.Upgrade {
-		initArgs = append(initArgs, "-upgrade")
-	}
-	if err := l.run(ctx, initArgs); err != nil {
-		return nil, err
-	}
-	if len(l.request.Platforms) > 0 {
-		if err := l.addPlatforms(ctx, file); err != nil {
+	if l.spec.Source.Inline == "" {
+		if err := linkTheRest(l.request.Worktree, l.tree()); err != nil {
 			return nil, err
 		}
 	}
-	return os.ReadFile(file)
+	if err := l.install(ctx, before, varFiles); err != nil {
+		return nil, err
+	}
+	after, err := lock.providers()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range after {
+		complete, err := l.addPlatforms(ctx, entry, before)
+		if err != nil {
+			return nil, err
+		}
+		if err := lock.setHashes(complete); err != nil {
+			return nil, err
+		}
+		l.warnings = append(l.warnings, droppedHashes(l.shown, before, complete)...)
+	}
+	return os.ReadFile(string(lock))
 }
 
-func (l *locking) addPlatforms(ctx context.Context, file string) error {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	providers, err := providercache.ParseLockFile(module.LockFile, content)
-	if err != nil {
-		return err
-	}
-	methods := installationMethods(l.cliConfigFile())
-	for _, provider := range providers {
-		args := append([]string{"providers", "lock", "-no-color"}, mirrorFlags(methods, provider.Source)...)
-		for _, platform := range l.request.Platforms {
-			args = append(args, "-platform="+platform)
-		}
-		if err := l.run(ctx, append(args, provider.Source)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (l *locking) tree() string    { return filepath.Join(l.private, "tree") }
+func (l *locking) dataDir() string { return filepath.Join(l.private, "data") }
 
-func (l *locking) run(ctx context.Context, args []string) error {
+// run runs the tool in a folder. If it fails, the error is a Finding that quotes it.
+func (l *locking) run(ctx context.Context, dir string, args ...string) error {
+	// From a plugin cache the tool would learn no hash but this platform's. An
+	// empty variable would not keep it from one that the CLI configuration names.
+	cache := filepath.Join(l.private, "cache")
+	if err := errors.Join(os.RemoveAll(cache), os.Mkdir(cache, 0o700)); err != nil {
+		return err
+	}
 	var output bytes.Buffer
 	exit, err := driver.Run(ctx, driver.Child{
-		Args: append([]string{l.Executable}, args...), Dir: l.root.Dir, Output: &output,
-		// From a plugin cache the tool would learn no hash but this platform's.
-		Env: append(slices.Clone(l.request.Env), "TF_DATA_DIR="+filepath.Join(l.private, "data"), pluginCacheVariable+"=",
-			"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=", flagsVariable("init")+"=", "TF_WORKSPACE="),
+		Args: append([]string{l.Executable}, args...), Dir: dir, Output: &output,
+		Env: append(slices.Clone(l.request.Env), "TF_DATA_DIR="+l.dataDir(), pluginCacheVariable+"="+cache,
+			"TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1", "TF_WORKSPACE=", "TF_REATTACH_PROVIDERS=",
+			"TF_CLI_ARGS=", flagsVariable("init")+"=", flagsVariable("providers lock")+"="),
 	})
 	if err != nil {
 		return err
@@ -167,7 +184,33 @@ func (l *locking) run(ctx context.Context, args []string) error {
 		text = text[start:]
 	}
 	return finding.Errorf(CodeFailed, "%s %s %s:\n%s", l.Executable, args[0], exit, strings.TrimSpace(text)).
-		WithHint("fix the cause; if a locked version no longer meets its constraint, add --upgrade")
+		WithHint("fix the cause and run the command again")
+}
+
+// notForLocking is what init would take for the work of an earlier run.
+var notForLocking = []string{".git", ".terraform", "terraform.tfstate", "terraform.tfstate.d"}
+
+// linkTheRest makes all that a private copy lacks reachable from it. Init also
+// reads test files, the modules and mock data that they name, and local mirrors.
+func linkTheRest(original, copied string) error {
+	entries, err := os.ReadDir(original)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		from, to := filepath.Join(original, entry.Name()), filepath.Join(copied, entry.Name())
+		switch info, absent := os.Lstat(to); {
+		case slices.Contains(notForLocking, entry.Name()):
+		case absent != nil:
+			err = os.Symlink(from, to)
+		case info.IsDir() && entry.IsDir():
+			err = linkTheRest(from, to)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyModule makes the private copy, and returns the var files that early evaluation may need.
@@ -178,7 +221,7 @@ func (l *locking) copyModule() ([]string, error) {
 	l.spec.Variables = digest.Object(variables)
 	l.spec.ExtraFiles = slices.DeleteFunc(l.spec.ExtraFiles, config.ExtraFile.IsLockFile)
 
-	tree := filepath.Join(l.private, "tree")
+	tree := l.tree()
 	if err := errors.Join(os.Mkdir(tree, 0o700), l.copyFiles(tree)); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
-	"nyl/internal/testenv"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
@@ -27,11 +26,11 @@ const smallProvider = `terraform {
   }
 }`
 
-// networkMirror serves one provider, whose package is good enough for init alone.
-type networkMirror struct{ downloads, outages atomic.Int32 }
+// smallMirror serves one provider, whose package is good enough for init alone.
+type smallMirror struct{ downloads, outages atomic.Int32 }
 
-func startNetworkMirror(w *workbench) *networkMirror {
-	mirror := &networkMirror{}
+func startNetworkMirror(w *workbench) *smallMirror {
+	mirror := &smallMirror{}
 	server := httptest.NewTLSServer(mirror)
 	w.Cleanup(server.Close)
 	certificate, settings := filepath.Join(w.dir, "ca.pem"), filepath.Join(w.dir, "tfrc")
@@ -42,7 +41,7 @@ func startNetworkMirror(w *workbench) *networkMirror {
 	return mirror
 }
 
-func (m *networkMirror) ServeHTTP(response http.ResponseWriter, request *http.Request) {
+func (m *smallMirror) ServeHTTP(response http.ResponseWriter, request *http.Request) {
 	response.Header().Set("Content-Type", "application/json")
 	switch name := path.Base(request.URL.Path); {
 	case name == "index.json":
@@ -64,23 +63,24 @@ func (m *networkMirror) ServeHTTP(response http.ResponseWriter, request *http.Re
 	}
 }
 
-// lock runs the Locker in a fresh worktree, and adopts its lock file.
-func (w *workbench) lock(platforms ...string) driver.LockFile {
+// lock runs the Locker in a fresh worktree, and adopts its lock file. It also returns the warnings.
+func (w *workbench) lock(platforms ...string) (driver.LockFile, string) {
 	w.Helper()
 	worktree := w.checkOut().Worktree
 	locked, err := w.kind.Lock(w.Context(), driver.LockRequest{Fields: w.fields, Worktree: worktree, Project: ".", Platforms: platforms})
-	w.must(err)
+	warnings := finding.From(err, finding.Internal)
+	w.must(warnings.Err())
 	content, err := os.ReadFile(filepath.Join(worktree, locked.Path))
 	w.must(err)
 	w.files[module.LockFile] = string(content)
 	entries, err := os.ReadDir(filepath.Join(worktree, "app"))
 	w.must(err)
 	for _, entry := range entries {
-		if _, ours := w.files[entry.Name()]; !ours {
+		if _, ours := w.files[entry.Name()]; !ours && entry.Name() != "tests" {
 			w.Errorf("%s was left in the module", entry.Name())
 		}
 	}
-	return locked
+	return locked, warnings.Error()
 }
 
 func TestProvidersAreLockedAndDownloadedOnce(t *testing.T) {
@@ -89,7 +89,7 @@ func TestProvidersAreLockedAndDownloadedOnce(t *testing.T) {
 		w.files["main.tf"] = `module "child" { source = "../child" }`
 		w.files["../child/main.tf"] = smallProvider
 		delete(w.files, module.LockFile)
-		if locked := w.lock("plan9_arm"); locked != (driver.LockFile{Path: "app/" + module.LockFile, Changed: true}) {
+		if locked, _ := w.lock("plan9_arm"); locked != (driver.LockFile{Path: "app/" + module.LockFile, Changed: true}) {
 			w.Errorf("got %+v", locked)
 		}
 		if hashes := strings.Count(w.files[module.LockFile], `"h1:`); hashes != 2 {
@@ -112,7 +112,7 @@ func TestProvidersAreLockedAndDownloadedOnce(t *testing.T) {
 func TestLockingBuiltinProvidersGivesAnEmptyFile(t *testing.T) {
 	w := newWorkbench(t, config.OpenTofu)
 	delete(w.files, module.LockFile)
-	if !w.lock().Changed || w.files[module.LockFile] != "" {
+	if locked, _ := w.lock(); !locked.Changed || w.files[module.LockFile] != "" {
 		t.Errorf("got %q", w.files[module.LockFile])
 	}
 }
@@ -142,32 +142,8 @@ func TestARealProviderGoesFromTerraformToOpenTofu(t *testing.T) {
 
 	w.kind = kind{config.OpenTofu}
 	w.fail(config.CodeLockFile)
-	w.lock()
+	_, warnings := w.lock()
+	w.contains(warnings, "registry.terraform.io/hashicorp/random", "don't carry over")
 	plan, _ := w.succeed()
 	equal(w, "changes", actions(plan), "")
-}
-
-func TestMirrorFlags(t *testing.T) {
-	mirror, settings := testenv.Mirror(t), filepath.Join(t.TempDir(), "tfrc")
-	content := fmt.Sprintf(`provider_installation {
-  filesystem_mirror { path = %q }
-  network_mirror {
-    url     = "https://mirror.test/"
-    include = ["acme/*"]
-    exclude = ["*/acme/own"]
-  }
-  direct {}
-}`, mirror)
-	if err := os.WriteFile(settings, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for source, want := range map[string]string{
-		"registry.opentofu.org/hashicorp/random": "-fs-mirror=" + mirror,
-		"registry.opentofu.org/acme/small":       "-net-mirror=https://mirror.test/",
-		"registry.opentofu.org/acme/own":         "",
-	} {
-		if got := strings.Join(mirrorFlags(installationMethods(settings), source), " "); got != want {
-			t.Errorf("%s: got %q, want %q", source, got, want)
-		}
-	}
 }

@@ -9,6 +9,7 @@
 package providercache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -19,7 +20,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/mod/sumdb/dirhash"
 )
 
 const (
@@ -33,24 +33,26 @@ type Cache struct {
 	Shared string
 	// Private is the init's TF_PLUGIN_CACHE_DIR. It must last while the providers are in use.
 	Private string
-	// Platform is the tool's, such as linux_amd64.
-	Platform string
+	Verifier
 	// Waiting is called before waiting for another's download.
 	Waiting func(Provider)
 }
 
 // Claim is the right to download the packages that the shared folder lacks.
 type Claim struct {
-	cache   Cache
-	missing []Provider
-	locks   []*flock.Flock
+	cache     Cache
+	providers []Provider
+	missing   []Provider
+	locks     []*flock.Flock
+	// unpacked has the h1 hash of each package that only a zh hash verified, by source.
+	unpacked map[string]string
 }
 
 // Claim links the providers that are present into the private folder, and locks
 // the others until Release. It takes no lock when all are present. With an
 // error the Claim still holds what was taken, and an init can go ahead.
 func (c Cache) Claim(ctx context.Context, providers []Provider) (*Claim, error) {
-	claim := &Claim{cache: c}
+	claim := &Claim{cache: c, providers: providers, unpacked: map[string]string{}}
 	// One order for everybody, so that two claims never wait for each other.
 	ordered := slices.SortedFunc(slices.Values(providers), func(a, b Provider) int { return strings.Compare(a.folder(), b.folder()) })
 	for _, provider := range slices.CompactFunc(ordered, func(a, b Provider) bool { return a.folder() == b.folder() }) {
@@ -62,23 +64,64 @@ func (c Cache) Claim(ctx context.Context, providers []Provider) (*Claim, error) 
 }
 
 func (c *Claim) take(ctx context.Context, provider Provider) error {
-	if c.cache.has(provider) {
-		return c.cache.link(provider)
+	// One that lacks only a receipt is locked too, so that a single download yields it.
+	if linked, err := c.cache.link(provider); linked || err != nil || c.cache.has(provider) && !c.cache.needsReceipt(provider) {
+		return err
 	}
 	lock, err := c.cache.lock(ctx, provider)
 	if err != nil {
 		return err
 	}
-	if c.cache.has(provider) {
-		return errors.Join(lock.Close(), c.cache.link(provider))
+	if linked, err := c.cache.link(provider); linked || err != nil {
+		return errors.Join(err, lock.Close())
 	}
-	c.missing, c.locks = append(c.missing, provider), append(c.locks, lock)
+	c.locks = append(c.locks, lock)
+	if !c.cache.has(provider) {
+		c.missing = append(c.missing, provider)
+	}
+	return nil
+}
+
+// Verified returns the entries whose package a zh hash has verified, each with
+// that package's h1 hash added. Only by an h1 hash do the tools run a package.
+func (c *Claim) Verified() []Provider {
+	var verified []Provider
+	for _, p := range c.providers {
+		if hash := cmp.Or(c.unpacked[p.Source], c.cache.receipt(p)); hash != "" {
+			verified = append(verified, p.With(hash))
+		}
+	}
+	return verified
+}
+
+// NoteUnpacked hashes what a successful init has unpacked. The tools unpack an
+// archive only after it has matched the lock file.
+func (c *Claim) NoteUnpacked() error {
+	for _, p := range c.providers {
+		folder := c.cache.entry(c.cache.Private, p)
+		// A link leads to a package that nobody has just checked against a zh hash.
+		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || len(p.HashesOf(ArchiveScheme)) == 0 {
+			continue
+		}
+		hash, err := HashPackage(folder)
+		if err != nil {
+			return err
+		}
+		if !c.cache.Accepts(p, hash) {
+			c.unpacked[p.Source] = hash
+		}
+	}
 	return nil
 }
 
 // Publish shares what a successful init has installed.
 func (c *Claim) Publish() error {
 	var err error
+	for _, provider := range c.providers {
+		if hash, noted := c.unpacked[provider.Source]; noted {
+			err = errors.Join(err, c.cache.keepReceipt(provider, hash))
+		}
+	}
 	for _, provider := range c.missing {
 		err = errors.Join(err, c.cache.publish(provider))
 	}
@@ -105,6 +148,10 @@ func (c Cache) has(p Provider) bool {
 	return err == nil
 }
 
+func (c Cache) needsReceipt(p Provider) bool {
+	return len(p.HashesOf(ArchiveScheme)) > 0 && c.receipt(p) == ""
+}
+
 func (c Cache) lock(ctx context.Context, p Provider) (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Join(c.Shared, notesFolder), 0o700); err != nil {
 		return nil, err
@@ -120,23 +167,27 @@ func (c Cache) lock(ctx context.Context, p Provider) (*flock.Flock, error) {
 
 // link offers a shared package to the tool, but only one that the lock file
 // accepts. The tool would unpack over any other, through the link.
-func (c Cache) link(p Provider) error {
+func (c Cache) link(p Provider) (linked bool, err error) {
+	if !c.has(p) {
+		return false, nil
+	}
 	hash, err := c.hash(p)
-	if err != nil || !slices.Contains(p.Hashes, hash) {
-		return err
+	if err != nil || !c.Accepts(p, hash) {
+		return false, err
 	}
 	link := c.entry(c.Private, p)
 	if _, err := os.Lstat(link); err == nil {
-		return nil
+		return true, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
-		return err
+		return false, err
 	}
-	return os.Symlink(c.entry(c.Shared, p), link)
+	return true, os.Symlink(c.entry(c.Shared, p), link)
 }
 
 // hash returns a shared package's h1 hash. Packages run to hundreds of
 // megabytes, so it is noted for as long as the files' sizes and times stay.
+// The note proves nothing: the tool hashes the package again before it runs it.
 func (c Cache) hash(p Provider) (string, error) {
 	folder, err := filepath.EvalSymlinks(c.entry(c.Shared, p))
 	if err != nil {
@@ -150,7 +201,7 @@ func (c Cache) hash(p Provider) (string, error) {
 	if hash, notedStamp, _ := strings.Cut(string(noted), "\n"); notedStamp == stamp {
 		return hash, nil
 	}
-	hash, err := dirhash.HashDir(folder, "", dirhash.Hash1)
+	hash, err := HashPackage(folder)
 	if err != nil {
 		return "", err
 	}

@@ -22,7 +22,7 @@ func providerOf(name, content string) Provider {
 }
 
 func viewOf(t *testing.T, shared string) Cache {
-	return Cache{Shared: shared, Private: t.TempDir(), Platform: "linux_amd64", Waiting: func(Provider) {}}
+	return Cache{Shared: shared, Private: t.TempDir(), Verifier: Verifier{Platform: "linux_amd64"}, Waiting: func(Provider) {}}
 }
 
 // install does what the tools do: it unpacks in place whatever its plugin cache doesn't hold.
@@ -36,7 +36,7 @@ func install(ctx context.Context, c Cache, content string, providers ...Provider
 			err = errors.Join(err, os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, program), []byte(content), 0o600))
 		}
 	}
-	return downloads, errors.Join(err, claim.Publish())
+	return downloads, errors.Join(err, claim.NoteUnpacked(), claim.Publish())
 }
 
 func wantDownloads(t *testing.T, want int32, c Cache, content string, providers ...Provider) {
@@ -104,5 +104,31 @@ func TestALinkToAVanishedMirrorIsReplaced(t *testing.T) {
 func TestALockFileCannotNameAFolderOutsideTheCache(t *testing.T) {
 	if _, err := ParseLockFile("lock", []byte(`provider "../../up" { version = "1.0.0" }`)); err == nil {
 		t.Error("the address passed")
+	}
+}
+
+func TestAReceiptVouchesOnlyForThePackageAndEntryThatEarnedIt(t *testing.T) {
+	shared, receipts := t.TempDir(), t.TempDir()
+	entry := Provider{Source: "example.test/acme/a", Version: "1.0.0", Hashes: []string{"h1:mac", "zh:linux", "zh:mac"}}
+	view := func() Cache {
+		c := viewOf(t, shared)
+		c.Receipts = receipts
+		return c
+	}
+	// Another lock file has filled the cache, which proves nothing to this one.
+	wantDownloads(t, 1, view(), "code", providerOf("a", "code"))
+	wantDownloads(t, 1, view(), "code", entry)
+	wantDownloads(t, 0, view(), "code", entry)
+
+	genuine, other := providerOf("a", "code").Hashes[0], entry
+	other.Hashes = []string{"h1:mac", "zh:mac"}
+	if v := view(); !v.Accepts(entry, genuine) || v.Accepts(other, genuine) || v.Accepts(entry, providerOf("a", "altered").Hashes[0]) {
+		t.Error("want only the genuine package accepted, and only for its entry")
+	}
+	if err := os.WriteFile(filepath.Join(view().entry(shared, entry), program), []byte("altered"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if linked, err := view().link(entry); linked || err != nil {
+		t.Errorf("an altered package was offered: %v, %v", linked, err)
 	}
 }
