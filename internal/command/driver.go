@@ -90,7 +90,7 @@ func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 			faults = append(faults, inspectScript(step, path.Join(s.folder, step.args[0]), subject.Project)...)
 		}
 	}
-	return driver.Scope{}, faults
+	return driver.Scope{}, append(faults, uncoveredFiles(s, subject)...)
 }
 
 // Probe looks for the command's program alone: a machine that never verifies or
