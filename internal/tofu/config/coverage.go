@@ -1,7 +1,6 @@
 package config
 
 import (
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -28,13 +27,15 @@ func (i inspection) uncovered(name string) bool { return !i.covered(name) }
 // uncoveredLink matters because pointing a link elsewhere changes what is read.
 func (i inspection) uncoveredLink(link string) bool { return !i.subject.Covered(link) }
 
+// quoted spells a glob for YAML.
+func quoted(glob string) string { return "'" + strings.ReplaceAll(glob, "'", "''") + "'" }
+
 // addGlob is the hint to cover more. Setting files ends its default, so that is named too.
 func (i inspection) addGlob(glob string) string {
-	quote := func(glob string) string { return "'" + strings.ReplaceAll(glob, "'", "''") + "'" }
 	if len(i.spec.Files) == 0 && i.spec.Source.Inline == "" {
-		return "set files: [" + quote(below(i.source.Display(i.dir))) + ", " + quote(glob) + "]"
+		return "set files: [" + quoted(below(i.source.Display(i.dir))) + ", " + quoted(glob) + "]"
 	}
-	return "add " + quote(glob) + " to files"
+	return "add " + quoted(glob) + " to files"
 }
 
 func (i inspection) checkCalls() {
@@ -43,6 +44,7 @@ func (i inspection) checkCalls() {
 		case call.Source == "":
 			i.report(finding.Warnf(CodeModuleUncovered, "the source of module %q is known only in a run, so nyl can't check that files covers it", call.Name).
 				WithHint("if it is a local module, see that files covers every folder that it may be").At(call.Position))
+		case call.Installed: // the call that installs it is checked
 		case call.Dir == "":
 			i.checkPinned(call)
 		case link >= 0:
@@ -51,20 +53,42 @@ func (i inspection) checkCalls() {
 			i.reportUncovered(call, call.Dir)
 		case call.Links == nil && len(call.Files) > 0 && i.added[call.Files[0]] == nil && !i.coversNewFiles(call):
 			shown := i.source.Display(call.Dir)
-			i.report(finding.Warnf(CodeModuleUncovered, "files names the files of module %q one by one: one that is added to %s would be skipped", call.Name, shown).
+			i.report(finding.Warnf(CodeModuleUncovered, "files covers only some names in the folder of module %q: a file that is added to %s could be skipped", call.Name, shown).
 				WithHint("%s", i.addGlob(below(shown))).At(call.Position))
 		}
 	}
 }
 
-// coversNewFiles reports whether one more file of a module would be an input.
-// If it is not, the unit stays current, and so is not inspected again.
+// coversNewFiles reports whether one more file of a module, in any syntax, would be an
+// input. If it is not, the unit stays current, and so is not inspected again.
 func (i inspection) coversNewFiles(call module.Call) bool {
-	added := path.Join(call.Dir, "added-"+path.Base(call.Files[0]))
-	return len(i.spec.Files) == 0 || slices.ContainsFunc(i.spec.Files, func(written string) bool {
-		glob, _ := i.source.ResolveGlob(written) // Describe has reported any fault
-		return doublestar.MatchUnvalidated(glob, added) || doublestar.MatchUnvalidated(path.Join(glob, "**"), added)
+	return !slices.ContainsFunc([]string{"added.tf", "added.tf.json", "added.tofu", "added.tofu.json"}, func(name string) bool {
+		return module.IsConfigFile(name, i.tool.isOpenTofu()) && !i.wouldCover(path.Join(call.Dir, name))
 	})
+}
+
+// wouldCover reports whether a file would be an input if it were added.
+func (i inspection) wouldCover(name string) bool {
+	return slices.ContainsFunc(i.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+}
+
+// inputGlobs returns the unit's globs, each as it is written and with the links before its first wildcard followed.
+func (t Tool) inputGlobs(subject driver.Subject) []string {
+	description, _ := t.Describe(subject.Fields, subject.Project) // the engine has reported any fault
+	var globs []string
+	for _, input := range description.Inputs.Globs {
+		glob := input.Path
+		// A last part with no wildcard may name a folder, and then covers its content.
+		if !strings.ContainsAny(path.Base(glob), "*?[") {
+			globs, glob = append(globs, glob), path.Join(glob, "**")
+		}
+		globs = append(globs, glob)
+		base, rest := doublestar.SplitPattern(glob)
+		if target, links, err := module.RealPath(subject.Source, base); err == nil && links != nil {
+			globs = append(globs, path.Join(driver.QuoteGlob(target), rest))
+		}
+	}
+	return globs
 }
 
 func (i inspection) reportUncovered(call module.Call, dir string) {
@@ -98,28 +122,4 @@ func isPinned(call module.Call) bool {
 		return fixedName.MatchString(ref[1])
 	}
 	return fixedName.MatchString(archive.FindString(call.Source))
-}
-
-func (i inspection) checkReads() {
-	for _, read := range i.module.Reads {
-		if slices.ContainsFunc(filesRead(i.overlay, read), i.uncovered) {
-			glob := globOf(i.source, read)
-			i.report(finding.Warnf(CodeFileUncovered, "%s() reads %s, which files does not cover: a change to it would be skipped", read.Function, glob).
-				WithHint("%s", i.addGlob(glob)).At(read.Position))
-		}
-	}
-}
-
-// filesRead returns the files that a read finds in the tree. One that isn't there may be made during the run.
-func filesRead(tree fs.FS, read module.Read) []string {
-	names, _ := doublestar.Glob(tree, path.Join(driver.QuoteGlob(read.Path), read.Pattern), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
-	// These are never inputs, whatever the globs say.
-	return slices.DeleteFunc(names, func(name string) bool {
-		return path.Base(name) == "nyl.toml" || strings.Contains(path.Base(name), ".tfstate")
-	})
-}
-
-// globOf returns what covers a read, as a manifest would spell it.
-func globOf(files driver.Files, read module.Read) string {
-	return path.Join(driver.QuoteGlob(files.Display(read.Path)), read.Pattern)
 }

@@ -162,8 +162,7 @@ func (d *draft) proposeFiles() {
 	}
 	var globs, covered []string
 	add := func(name, glob string) {
-		within := func(dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
-		if !slices.ContainsFunc(covered, within) && !slices.Contains(globs, glob) {
+		if !slices.ContainsFunc(covered, func(dir string) bool { return within(name, dir) }) && !slices.Contains(globs, glob) {
 			globs = append(globs, glob)
 		}
 	}
@@ -172,8 +171,13 @@ func (d *draft) proposeFiles() {
 		covered = append(covered, dir)
 	}
 	for _, read := range d.module.Reads {
-		if len(filesRead(d.survey.Files.FS, read)) > 0 {
-			add(read.Path, globOf(d.survey.Files, read))
+		r, ok := reachOf(d.module, read, d.survey.Files.FS, nil)
+		if !ok {
+			continue
+		}
+		// A fileset that is empty today may not stay so. Validate reports a folder that can't be read.
+		if found, _ := r.find(d.survey.Files.FS, func(string) bool { return true }); found != "" || read.Kind == module.ReadSet && !slices.ContainsFunc(r.samples(), d.survey.Ignored) {
+			add(r.folder, r.shown(d.survey.Files))
 		}
 	}
 	d.propose("files", digest.Strings(globs), "A change to any of these makes the unit due.")

@@ -55,10 +55,16 @@ func inspect(t *testing.T, tool config.Tool, files tree, subject driver.Subject)
 	if len(faults) > 0 {
 		t.Fatal(faults)
 	}
+	external := subject.Covered
 	subject.Covered = func(name string) bool {
 		_, held := files[name]
-		return held && slices.ContainsFunc(description.Inputs.Globs, func(glob driver.Input) bool { return doublestar.MatchUnvalidated(glob.Path, name) })
+		return external != nil && external(name) || held && slices.ContainsFunc(description.Inputs.Globs, func(glob driver.Input) bool {
+			return doublestar.MatchUnvalidated(glob.Path, name) || strings.HasPrefix(name, glob.Path+"/")
+		})
 	}
-	subject.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") || subject.Disk != nil }
+	if subject.Ignored == nil {
+		subject.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") || subject.Disk != nil }
+	}
+	subject.Uncommitted = func(name string) bool { return strings.Contains(name, "uncommitted") }
 	return tool.Inspect(subject)
 }

@@ -26,7 +26,7 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	external := slices.DeleteFunc(slices.Clone(offTree), func(name string) bool { return !subject.Covered(name) })
 	i := inspection{t.assemble(spec, subject.Project, subject.Source, func(variable string) bool {
 		return len(external) > 0 || admits(subject.Environment, "TF_VAR_"+variable)
-	}), subject}
+	}), subject, t.inputGlobs(subject)}
 	i.checkEncryption()
 	i.checkIgnored(offTree)
 	if i.module == nil {
@@ -49,6 +49,8 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 type inspection struct {
 	*assembly
 	subject driver.Subject
+	// globs matches the files that are inputs, and those that would be.
+	globs []string
 }
 
 func (i inspection) checkEncryption() {

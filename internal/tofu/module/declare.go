@@ -2,12 +2,10 @@ package module
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/driver"
@@ -126,40 +124,10 @@ func (w *walk) noteUses(f *folder, e *evaluator) {
 	for _, name := range slices.Sorted(maps.Keys(f.remoteStates)) {
 		m.RemoteStates = append(m.RemoteStates, w.remoteState(name, f.remoteStates[name], e))
 	}
-	// A body's arguments are visited in no fixed order.
-	calls := slices.SortedFunc(slices.Values(f.functions), func(a, b *hclsyntax.FunctionCallExpr) int {
-		if order := strings.Compare(a.NameRange.Filename, b.NameRange.Filename); order != 0 {
-			return order
-		}
-		return a.NameRange.Start.Byte - b.NameRange.Start.Byte
-	})
-	for _, call := range calls {
-		name := strings.TrimPrefix(call.Name, "core::")
-		m.CallsPlanTimestamp = m.CallsPlanTimestamp || name == "plantimestamp"
-		if slices.Contains(fileFunctions, name) && len(call.Args) > 0 {
-			w.noteRead(name, call, e)
-		}
+	for _, call := range f.functions {
+		m.CallsPlanTimestamp = m.CallsPlanTimestamp || strings.TrimPrefix(call.Name, "core::") == "plantimestamp"
 	}
-}
-
-var fileFunctions = []string{
-	"file", "filebase64", "filebase64sha256", "filebase64sha512", "fileexists", "filemd5",
-	"fileset", "filesha1", "filesha256", "filesha512", "templatefile",
-}
-
-// noteRead passes over a path that is unknown or outside the tree: no glob could cover it.
-func (w *walk) noteRead(function string, call *hclsyntax.FunctionCallExpr, e *evaluator) {
-	written := textOf(e.value(call.Args[0]))
-	read := Read{Function: function, Path: path.Join(w.module.Dir, written), Position: w.position(call.NameRange)}
-	if function == "fileset" {
-		if read.Pattern = textOf(e.value(call.Args[len(call.Args)-1])); read.Pattern == "" {
-			read.Pattern = "**"
-		}
-	}
-	outside := path.IsAbs(written) || strings.HasPrefix(written, "~") || strings.HasPrefix(read.Path+"/", "../")
-	if written != "" && !outside && !slices.Contains(w.module.Reads, read) {
-		w.module.Reads = append(w.module.Reads, read)
-	}
+	w.noteReads(f, e)
 }
 
 func (w *walk) remoteState(name string, b *block, e *evaluator) RemoteState {

@@ -41,10 +41,11 @@ type evaluator struct {
 	roots       map[string]cty.Value
 	definitions hcl.Attributes
 	locals      map[string]cty.Value
+	functions   map[string]function.Function
 }
 
 // constants evaluates what refers to nothing. With no definitions it is never written to.
-var constants = &evaluator{}
+var constants = &evaluator{functions: functions}
 
 func (e *evaluator) value(expr hcl.Expression) cty.Value {
 	known := map[string]cty.Value{}
@@ -60,7 +61,7 @@ func (e *evaluator) value(expr hcl.Expression) cty.Value {
 		}
 	}
 	known["local"] = cty.ObjectVal(locals)
-	value, faults := expr.Value(&hcl.EvalContext{Variables: known, Functions: functions})
+	value, faults := expr.Value(&hcl.EvalContext{Variables: known, Functions: e.functions})
 	if faults.HasErrors() {
 		return cty.DynamicVal
 	}

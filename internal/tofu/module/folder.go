@@ -21,6 +21,8 @@ type folder struct {
 	providers    blocks
 	requirements hcl.Attributes
 	locals       hcl.Attributes
+	// configured is the blocks whose arguments go to a provider.
+	configured []*hcl.Block
 	// implied is the providers that its resources and provider blocks name.
 	implied []string
 	uses
@@ -59,6 +61,8 @@ var (
 		{Type: "provider", LabelNames: named},
 		{Type: "data", LabelNames: []string{"type", "name"}},
 		{Type: "resource", LabelNames: []string{"type", "name"}},
+		{Type: "ephemeral", LabelNames: []string{"type", "name"}},
+		{Type: "action", LabelNames: []string{"type", "name"}},
 	}}
 	settingsSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 		{Type: "backend", LabelNames: named},
@@ -93,13 +97,15 @@ func (f *folder) add(body hcl.Body) {
 			f.calls.merge(b.Labels[0], b)
 		case "provider":
 			f.providers.merge(ProviderAddress(b.Labels[0], constants.text(arguments(b.Body)["alias"])), b)
-			f.implied = append(f.implied, b.Labels[0])
+			f.implied, f.configured = append(f.implied, b.Labels[0]), append(f.configured, b)
+		case "ephemeral", "action":
+			f.configured = append(f.configured, b)
 		case "data", "resource":
 			if b.Type == "data" && b.Labels[0] == "terraform_remote_state" {
 				f.remoteStates.merge(b.Labels[1], b)
 			}
 			provider, _, _ := strings.Cut(b.Labels[0], "_")
-			f.implied = append(f.implied, provider)
+			f.implied, f.configured = append(f.implied, provider), append(f.configured, b)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (l *Loader) Load(dir string, inputs Inputs) (*Module, finding.List) {
 			given[name] = native(value)
 		}
 	}
-	w := walk{Loader: l, module: &Module{Dir: root, Files: f.files}, workspace: inputs.Workspace, seen: map[string]bool{}}
+	w := walk{Loader: l, module: &Module{Dir: root, Files: f.files}, workspace: inputs.Workspace, seen: map[string]bool{}, seenReads: map[string]bool{}}
 	w.declare(f.folder, w.visit([]string{root}, given))
 	return w.module, w.faults.Distinct()
 }
@@ -124,8 +124,9 @@ type walk struct {
 	module    *Module
 	workspace string
 	// seen keeps a module that is called many times with the same values from being walked again.
-	seen   map[string]bool
-	faults finding.List
+	seen      map[string]bool
+	seenReads map[string]bool
+	faults    finding.List
 }
 
 // visit takes in one instance of the last module of a chain of calls.
@@ -157,7 +158,15 @@ func (w *walk) evaluatorFor(dir string, f *folder, given map[string]cty.Value) *
 		roots["terraform"] = cty.ObjectVal(map[string]cty.Value{"workspace": cty.StringVal(w.workspace)})
 		roots["tofu"] = roots["terraform"]
 	}
-	return &evaluator{roots: roots, definitions: f.locals, locals: map[string]cty.Value{}}
+	return &evaluator{roots: roots, definitions: f.locals, locals: map[string]cty.Value{}, functions: functions}
+}
+
+// withSlashes is needed because the tools take Windows' spelling of a local path everywhere.
+func withSlashes(source string) string { return strings.ReplaceAll(source, `\`, "/") }
+
+func isLocalSource(source string) bool {
+	first, _, _ := strings.Cut(withSlashes(source), "/")
+	return first == "." || first == ".."
 }
 
 func (w *walk) call(chain []string, name string, b *block, e *evaluator) {
@@ -166,13 +175,17 @@ func (w *walk) call(chain []string, name string, b *block, e *evaluator) {
 		return
 	}
 	call := Call{Name: name, Source: e.text(source), Version: e.text(b.arguments["version"]), Position: w.position(source.Range)}
-	// The tools take Windows' spelling of a local path everywhere.
-	local := strings.ReplaceAll(call.Source, `\`, "/")
-	if !strings.HasPrefix(local, "./") && !strings.HasPrefix(local, "../") && local != "." && local != ".." {
+	if !isLocalSource(call.Source) {
 		w.module.Calls = append(w.module.Calls, call)
 		return
 	}
-	dir, links, err := w.locate(path.Join(chain[len(chain)-1], local))
+	target := path.Join(chain[len(chain)-1], withSlashes(call.Source))
+	dir, links, err := w.locate(target)
+	if err != nil && strings.HasPrefix(target, path.Join(w.module.Dir, InstalledModules)+"/") {
+		call.Installed = true
+		w.module.Calls = append(w.module.Calls, call)
+		return
+	}
 	if err == nil && slices.Contains(chain, dir) {
 		err = errors.New("it calls itself")
 	}

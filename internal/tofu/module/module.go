@@ -33,6 +33,10 @@ type Module struct {
 	Calls        []Call
 	Reads        []Read
 	RemoteStates []RemoteState
+	// Writes is the known paths that the module writes to, such as a local_file's.
+	Writes []string
+	// RunsCommands says that there is a local-exec provisioner or an external data source, which may write anywhere.
+	RunsCommands bool
 	// ProviderSources is every source that a required_providers block names.
 	ProviderSources []string
 	// Plugins is the local names of the providers in use, less the builtin one, in order.
@@ -87,6 +91,9 @@ type Requirement struct {
 	Position finding.Position
 }
 
+// InstalledModules is where, from a root module, init puts remote modules.
+const InstalledModules = ".terraform/modules"
+
 // Call is a module block.
 type Call struct {
 	Name string
@@ -95,19 +102,12 @@ type Call struct {
 	Version string
 	// Dir is set for a local module. Files is its configuration files, and Links
 	// the symbolic links that lead to it.
-	Dir      string
-	Files    []string
-	Links    []string
-	Position finding.Position
-}
-
-// Read is a call of a function such as file, with a path that is known.
-type Read struct {
-	Function string
-	// Path is a file, or the folder in which fileset matches Pattern.
-	Path     string
-	Pattern  string
-	Position finding.Position
+	Dir   string
+	Files []string
+	Links []string
+	// Installed says that the source lies in InstalledModules, where init puts the package of another call.
+	Installed bool
+	Position  finding.Position
 }
 
 // RemoteState is a terraform_remote_state data source.

@@ -1,0 +1,104 @@
+package config
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/tofu/module"
+)
+
+// litter matches what desktops, editors and interpreters drop beside any file. No run needs it.
+var litter = regexp.MustCompile(`(^|/)(\.DS_Store|Thumbs\.db|__pycache__/.*|\..*\.sw[op]|.*~)$`)
+
+// absent finds what a read takes in when the user runs the tool, and what no checkout
+// has. To a module those files look deleted, and so it deletes what it made of them.
+func (i inspection) absent(r reach) *finding.Finding {
+	if r.Kind == module.ReadMention {
+		return nil
+	}
+	report := finding.Errorf
+	if r.Kind == module.ReadArgument && i.module.RunsCommands {
+		report = finding.Warnf // a command of the module may build it first
+	}
+	shown := r.shown(i.source)
+	entry := quoted(shown)
+	if folder := i.submoduleOf(r); folder != "" && !i.isSupplied(r, folder) {
+		hint := "run `git submodule update --init`, and add " + quoted(driver.QuoteGlob(i.source.Display(folder))) + " to externalFiles"
+		if i.subject.Disk == nil {
+			hint = "commit those files to the source's own repository"
+		}
+		return new(report(CodeFileIgnored, "%s reads %s, but %s is a submodule, which is empty in a run", r.Read, shown, i.source.Display(folder)).WithHint("%s", hint))
+	}
+	if name, _ := r.find(i.overlay, i.isUncommitted); name != "" { // missesChanges reports a fault
+		return new(report(CodeFileIgnored, "%s reads %s, but %s is in no commit, so a run would go without it", r.Read, shown, i.source.Display(name)).
+			WithHint("commit it, and %s", i.addGlob(shown)))
+	}
+	if i.subject.Disk == nil {
+		return nil
+	}
+	switch name, err := r.find(i.subject.Disk, i.isWithheld); {
+	case err != nil:
+		return new(report(CodeFileIgnored, "%s reads %s, and nyl can't tell whether Git ignores files there: %v", r.Read, shown, err).WithHint("make it readable"))
+	case name != "":
+		return new(report(CodeFileIgnored, "%s reads %s, but Git ignores %s, so a run would go without it", r.Read, shown, i.source.Display(name)).
+			WithHint("add %s to externalFiles; or commit the file, or remove it", entry))
+	case r.Kind == module.ReadSet && i.isUnbuilt(r):
+		return new(report(CodeFileIgnored, "%s reads %s, which Git ignores and this worktree lacks, so a run would find no files", r.Read, shown).
+			WithHint("build them first, and add %s to externalFiles; or commit them", entry))
+	}
+	return nil
+}
+
+// submoduleOf returns a submodule that a read reaches into, or "". One that externalFiles does not supply comes first.
+func (i inspection) submoduleOf(r reach) (found string) {
+	for _, folder := range i.subject.Submodules {
+		if r.enters(folder) && !r.passesOver(folder) {
+			if found = folder; !i.isSupplied(r, folder) {
+				break
+			}
+		}
+	}
+	return found
+}
+
+// isSupplied reports whether externalFiles brings all that is read from a submodule, and that is not nothing.
+func (i inspection) isSupplied(r reach, submodule string) bool {
+	if i.subject.Disk == nil {
+		return false
+	}
+	if entries, _ := fs.ReadDir(i.subject.Disk, submodule); len(entries) == 0 {
+		return false // it is not initialised, so there is no telling what it holds
+	}
+	lacking, err := r.find(i.subject.Disk, func(name string) bool {
+		return within(name, submodule) && !i.covered(name) && !litter.MatchString(name)
+	})
+	return lacking == "" && err == nil
+}
+
+func (i inspection) isUncommitted(name string) bool {
+	return !litter.MatchString(name) && i.subject.Uncommitted(name) && !i.covered(name)
+}
+
+// isWithheld reports whether a file of the worktree is kept from a checkout. Ignored
+// tells it from one that came after the commit that is run.
+func (i inspection) isWithheld(name string) bool {
+	if _, err := fs.Lstat(i.overlay, name); err == nil || litter.MatchString(name) || i.covered(name) {
+		return false
+	}
+	return i.subject.Ignored(name)
+}
+
+// isUnbuilt reports whether a fileset finds nothing here, where Git would ignore
+// what it finds elsewhere. That is how a fresh clone sees a folder of built files.
+func (i inspection) isUnbuilt(r reach) bool {
+	counts := func(name string) bool {
+		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !litter.MatchString(name)
+	}
+	tracked, _ := r.find(i.overlay, counts) // a fault counts as no file, which stops the run
+	external, _ := r.find(i.subject.Disk, func(name string) bool { return counts(name) && i.covered(name) })
+	return tracked == "" && external == "" && slices.ContainsFunc(r.samples(), i.subject.Ignored)
+}
