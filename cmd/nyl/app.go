@@ -26,8 +26,9 @@ type app struct {
 	streams worker.Streams
 	signals *signals
 
-	dir, environment string
-	output           format
+	dir         string
+	environment environmentFlag
+	output      format
 
 	status reconcile.ExitCode
 }
@@ -120,6 +121,6 @@ func styleOf(file *os.File) report.Style {
 func (a *app) failedToWrite(err error) {
 	if err != nil {
 		_, _ = fmt.Fprintln(a.streams.Err, "nyl: the result could not be written:", err)
-		a.status = max(a.status, reconcile.ExitError)
+		a.status = a.status.Worse(reconcile.ExitError)
 	}
 }

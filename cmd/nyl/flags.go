@@ -2,18 +2,21 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"nyl/internal/approval"
+	"nyl/internal/finding"
 	"nyl/internal/reconcile"
 	"nyl/internal/unit"
 )
 
 // located adds the root command's flags to a command's own.
 func (a *app) located(o reconcile.Options) reconcile.Options {
-	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment)
+	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment.given)
 	return o
 }
 
@@ -113,5 +116,39 @@ func (p *positive) Set(text string) error {
 		return errors.New("it takes a whole number from 1")
 	}
 	*p = positive(n)
+	return nil
+}
+
+// environmentFlag is -e. Of several, the last one counts.
+type environmentFlag struct {
+	given
+	times int
+}
+
+func (e *environmentFlag) Set(text string) error {
+	e.times++
+	return e.given.Set(text)
+}
+
+// warnings tells a user who expects a repeated -e to name several environments that it does not.
+func (e *environmentFlag) warnings() finding.List {
+	if e.times < 2 {
+		return nil
+	}
+	return finding.List{finding.Warnf(reconcile.CodeUsage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
+		WithHint("run the command once for each environment")}
+}
+
+// deferredFlag is --deferred.
+type deferredFlag approval.DeferredRule
+
+func (d *deferredFlag) Type() string   { return "string" }
+func (d *deferredFlag) String() string { return string(*d) }
+
+func (d *deferredFlag) Set(text string) error {
+	if !slices.Contains([]approval.DeferredRule{approval.DeferredSafe, approval.DeferredWait, approval.DeferredApply}, approval.DeferredRule(text)) {
+		return errors.New("it takes safe, wait or apply")
+	}
+	*d = deferredFlag(text)
 	return nil
 }

@@ -70,7 +70,7 @@ type textView func(io.Writer, *reconcile.Report, report.Style) error
 // show prints a report, and takes its exit status. Results go to standard
 // output; findings do too when the format can hold them, else to standard error.
 func (a *app) show(r *reconcile.Report, text textView) {
-	a.status = r.ExitCode
+	a.status, r = r.ExitCode, a.withFlagWarnings(r)
 	out := a.streams.Out
 	// Warnings come before the result, which they would bury; an error has the last word.
 	if a.output != formatJSON && r.Findings.HasErrors() {
@@ -107,7 +107,14 @@ func (a *app) showValue(r *reconcile.Report, write func(io.Writer) error) {
 		a.show(r, report.Text)
 		return
 	}
-	a.showFindings(r)
+	a.showFindings(a.withFlagWarnings(r))
 	_, err := value.WriteTo(a.streams.Out)
 	a.failedToWrite(err)
+}
+
+// withFlagWarnings returns a copy of a report that also warns of the root command's flags.
+func (a *app) withFlagWarnings(r *reconcile.Report) *reconcile.Report {
+	warned := *r
+	warned.Findings = slices.Insert(r.Findings.Distinct(), 0, a.environment.warnings()...)
+	return &warned
 }

@@ -32,7 +32,8 @@ shows its plan and asks. Further format: markdown.`,
 	addRunFlags(flags, &o.Options, &shown)
 	addRefreshFlags(flags, &o)
 	addApprovalFlags(flags, &o.Approvals)
+	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that the review file leaves deferred: safe (default) applies what destroys nothing, wait holds them all, apply lets them all go on")
 	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "destroy the units that have left")
-	flags.BoolVar(&o.AllowRollback, "allow-rollback", false, "apply a commit that is older than the last reconciled one")
+	flags.BoolVar(&o.AllowRollback, "allow-rollback", false, "apply a commit that lacks the last reconciled one")
 	return cmd
 }

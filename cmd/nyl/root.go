@@ -32,9 +32,9 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 
 	flags := root.PersistentFlags()
 	flags.VarP((*given)(&a.dir), "directory", "C", "look for the project from `DIR`")
-	flags.VarP((*given)(&a.environment), "environment", "e", "the environment's `NAME`; needed when there are several (default $NYL_ENVIRONMENT)")
+	flags.VarP(&a.environment, "environment", "e", "the environment's `NAME`; needed when there are several (default $NYL_ENVIRONMENT)")
 	flags.StringVarP((*string)(&a.output), "output", "o", string(formatText), "the `FORMAT` of the result: text, json, or one that the command names")
-	a.environment = os.Getenv("NYL_ENVIRONMENT")
+	a.environment.given = given(os.Getenv("NYL_ENVIRONMENT"))
 
 	for _, section := range []struct {
 		title    string

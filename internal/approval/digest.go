@@ -17,7 +17,14 @@ type Subject struct {
 	// Operation is apply or destroy.
 	Operation driver.Operation
 	Key       digest.Key
+	// UnconfirmedAt is the unit's revision at which a create was left unconfirmed, or zero.
+	UnconfirmedAt int
 }
+
+// An address has no space outside its brackets, so these names of parts are free.
+const variablesPart = "input variables"
+
+func outputPart(name string) string { return "output " + name }
 
 // Digest returns the change digest: what a reviewer approves. The key is in it
 // because an edited provisioner leaves the changes as they were.
@@ -25,6 +32,10 @@ func Digest(s Subject, plan driver.Plan) digest.Digest {
 	parts := map[string]digest.Value{}
 	for name, part := range Parts(plan) {
 		parts[name] = digest.String(string(part))
+	}
+	// A plan that creates the same again must not pass on the review that came before the doubt.
+	if s.UnconfirmedAt > 0 && creates(plan) {
+		parts["unconfirmed create"] = digest.Int(s.UnconfirmedAt)
 	}
 	return digest.Of(digest.Object(map[string]digest.Value{
 		"project":     digest.String(string(s.Project)),
@@ -42,6 +53,9 @@ func Parts(plan driver.Plan) map[string]digest.Digest {
 	byAddress := map[string][]string{}
 	for _, change := range plan.Changes {
 		entry := digest.Strings([]string{string(change.Action), change.From, change.Deposed, string(change.Values)})
+		if change.Trigger != "" {
+			entry = digest.Array(entry, digest.String(change.Trigger))
+		}
 		byAddress[change.Address] = append(byAddress[change.Address], entry.String())
 	}
 	parts := make(map[string]digest.Digest, len(byAddress)+len(plan.OutputChanges)+1)
@@ -49,12 +63,11 @@ func Parts(plan driver.Plan) map[string]digest.Digest {
 		slices.Sort(entries)
 		parts[address] = digest.Of(digest.Strings(entries))
 	}
-	// An address has no space outside its brackets, so these names are free.
 	for name, values := range plan.OutputChanges {
-		parts["output "+name] = values
+		parts[outputPart(name)] = values
 	}
 	if plan.Variables != "" {
-		parts["input variables"] = plan.Variables
+		parts[variablesPart] = plan.Variables
 	}
 	return parts
 }

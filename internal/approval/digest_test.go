@@ -42,7 +42,7 @@ func TestDigestIgnoresOrderAndSeesEveryChange(t *testing.T) {
 	}
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		subject, plan := Subject{"main", "prod", "db", driver.OperationApply, "key"}, randomPlan(random)
+		subject, plan := Subject{Project: "main", Environment: "prod", Unit: "db", Operation: driver.OperationApply, Key: "key"}, randomPlan(random)
 		want := Digest(subject, plan)
 
 		random.Shuffle(len(plan.Changes), func(i, j int) { plan.Changes[i], plan.Changes[j] = plan.Changes[j], plan.Changes[i] })

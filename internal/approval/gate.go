@@ -4,6 +4,7 @@
 package approval
 
 import (
+	"cmp"
 	"slices"
 
 	"nyl/internal/digest"
@@ -25,6 +26,10 @@ type Case struct {
 	Rule       unit.Approval
 	// Current says that the unit's receipt already carries this key.
 	Current bool
+	// Rewrite says that the user asked for an empty plan to be applied.
+	Rewrite bool
+	// EarlierKey is the key that a teardown of the same source had before it failed half-way.
+	EarlierKey digest.Key
 	// Review, if set, says why this plan needs a reviewed digest, beside what the record says.
 	Review string
 	Grant  Grant
@@ -37,6 +42,9 @@ type Grant struct {
 	Digest digest.Digest
 	// Unreviewed says that a whole run was approved, and that it left this unit as it was.
 	Unreviewed bool
+	// Reviewed is the plan that Digest names, if a review file holds it.
+	Reviewed *Reviewed
+	Deferral Deferral
 }
 
 // Ruling is the gate's answer.
@@ -80,32 +88,50 @@ func Judge(c Case) Verdict {
 	if review == "" {
 		review = reviewReason(c)
 	}
-	if c.Current && c.Plan.Inert && review == "" {
-		// There is nothing to apply, so nothing to approve, and an approval that was used already is no fault.
+	if c.Current && ChangesNothing(c.Plan, c.Rewrite) && review == "" {
+		// There is nothing to approve, and an approval that was used already is no fault.
 		verdict.Ruling = Proceed
 		return verdict
 	}
 	verdict.Reason, verdict.Findings = withheld(c, review, verdict.Digest)
 	if verdict.Reason != "" {
 		verdict.Ruling = Wait
-		verdict.ByDigest = review != "" || c.Rule.BindPlan || c.Rule.RequireDigest || c.Grant != Grant{}
+		verdict.ByDigest = review != "" || c.Rule.BindPlan || c.Rule.RequireDigest ||
+			c.Grant.Given || c.Grant.Unreviewed || c.Grant.Deferral.holds(c.Plan) != ""
+		if review != "" {
+			verdict.Findings = append(verdict.Findings, unconfirmedWarning(c)...)
+		}
 		return verdict
 	}
 	verdict.Ruling, verdict.Approved, verdict.Reviewed = Proceed, c.Grant.Given, c.Grant.Digest != ""
 	return verdict
 }
 
+// ChangesNothing reports whether applying a plan would at most bring the stored
+// state's own bookkeeping up to date, such as its dependencies.
+func ChangesNothing(plan driver.Plan, rewrite bool) bool {
+	return plan.Inert || emptyOverState(plan) && !rewrite
+}
+
+func emptyOverState(plan driver.Plan) bool {
+	return plan.Empty() && plan.State != nil && plan.State.Exists()
+}
+
 // withheld says why a plan has to wait, or nothing if it need not.
 func withheld(c Case, review string, planned digest.Digest) (string, finding.List) {
 	switch {
-	case c.Grant.Digest == planned:
+	case c.Grant.Digest == planned, review == "" && isRemainder(c):
 		return "", nil
+	case c.Grant.Digest != "" && review != "":
+		return "its plan needs a new review: " + review, finding.List{mismatch(c, planned)}
 	case c.Grant.Digest != "":
 		return "its plan is not the one that was approved", finding.List{mismatch(c, planned)}
 	case review != "":
 		return "its plan needs a reviewed digest: " + review, refuseBare(c)
 	case c.Grant.Unreviewed && !c.Plan.Empty():
 		return "this plan was not among those reviewed", nil
+	case c.Grant.Deferral.holds(c.Plan) != "":
+		return c.Grant.Deferral.holds(c.Plan), nil
 	case !c.Rule.Manual, harmless(c):
 		return "", nil
 	case c.Rule.RequireDigest:
@@ -119,37 +145,49 @@ func withheld(c Case, review string, planned digest.Digest) (string, finding.Lis
 
 // harmless reports whether a manual unit's plan has nothing in it to approve.
 func harmless(c Case) bool {
-	emptyOverState := c.Plan.Empty() && c.Plan.State != nil && c.Plan.State.Exists()
-	return emptyOverState && (c.Rule.BindPlan || c.Current)
+	return emptyOverState(c.Plan) && (c.Rule.BindPlan || c.Current)
 }
 
-func reviewReason(c Case) string {
-	r := c.Record
-	creates := slices.ContainsFunc(c.Plan.Changes, func(change driver.Change) bool {
+func creates(plan driver.Plan) bool {
+	return slices.ContainsFunc(plan.Changes, func(change driver.Change) bool {
 		return change.Action == driver.ActionCreate || change.Action == driver.ActionReplace
 	})
+}
+
+// reviewReason says why a plan needs a reviewed digest whatever the unit's approval, or nothing.
+func reviewReason(c Case) string {
+	r := c.Record
+	unconfirmed := r.UnconfirmedCreates()
 	switch {
-	case r.Review != "":
-		return r.Review
+	case c.Review != "" || r.Review != "":
+		return cmp.Or(c.Review, r.Review)
 	case c.Plan.State == nil:
-		return c.Review // the rest is about a native state
+		return "" // the rest is about a native state
 	case r.Repair != nil:
 		return "its tool was run by hand"
-	case creates && (r.Unconfirmed || r.Attempt != nil):
+	case len(unconfirmed) > 0 && (creates(c.Plan) || c.Operation == driver.OperationDestroy):
+		return unconfirmed[0].Message
+	case creates(c.Plan) && (r.Unconfirmed || r.Attempt != nil):
 		return "a lost run may already have created these resources"
 	case r.LostApply() && c.Operation == driver.OperationDestroy && len(c.Plan.Changes) == 0:
 		return "a lost run may have created resources that no state knows"
 	default:
-		return c.Review
+		return ""
 	}
 }
 
-func mismatch(c Case, planned digest.Digest) finding.Finding {
-	f := finding.Errorf(CodeDigestMismatch, "the plan has digest %s, but %s was approved; nothing was applied", planned, c.Grant.Digest)
-	if c.Plan.Unrepeatable != "" {
-		return f.WithHint("no two plans of this unit are alike: %s; remove that, or approve the plan at the prompt on a terminal", c.Plan.Unrepeatable)
+// unconfirmedWarning tells a reviewer which resources to look for first.
+func unconfirmedWarning(c Case) finding.List {
+	warnings := c.Record.UnconfirmedCreates()
+	for i := range warnings {
+		warnings[i].Severity = finding.SeverityWarning
 	}
-	return f.WithHint("review the new plan, and approve its digest")
+	return warnings
+}
+
+func mismatch(c Case, planned digest.Digest) finding.Finding {
+	return finding.Errorf(CodeDigestMismatch, "the plan has digest %s, but %s was approved; nothing was applied", planned, c.Grant.Digest).
+		WithHint("review the new plan, and approve its digest")
 }
 
 func refuseBare(c Case) finding.List {

@@ -72,8 +72,9 @@ func TestApproval(t *testing.T) {
 func TestEveryPolicyAgainstEveryAction(t *testing.T) {
 	actions := []driver.Action{
 		driver.ActionCreate, driver.ActionImport, driver.ActionMove, driver.ActionUpdate, driver.ActionReplace, driver.ActionDelete, driver.ActionForget,
+		driver.ActionInvoke,
 	}
-	for policy, allowed := range map[unit.Policy]int{unit.PolicyObserve: 0, unit.PolicyCreateOnly: 3, unit.PolicyApply: 4, unit.PolicyFullControl: 7, "": 7} {
+	for policy, allowed := range map[unit.Policy]int{unit.PolicyObserve: 0, unit.PolicyCreateOnly: 3, unit.PolicyApply: 4, unit.PolicyFullControl: 8, "": 8} {
 		judge := func(plan driver.Plan, operation driver.Operation) Verdict {
 			c := caseOf(plan)
 			c.Policy, c.Operation = policy, operation

@@ -52,3 +52,7 @@ func checkPolicy(c Case) finding.List {
 	return finding.List{finding.Errorf(CodePolicyDenied, "policy %s forbids: %s", c.Policy, strings.Join(offences, ", ")).
 		WithHint("no approval overrides a policy: change the unit, or the policy of the unit, its sync or its Environment")}
 }
+
+func needsFullControl(change driver.Change) bool {
+	return leastPolicy(change.Action) == unit.PolicyFullControl
+}

@@ -184,7 +184,7 @@ func reasonsToRun(s Situation, key digest.Key) []string {
 		return append(reasons, neverApplied)
 	}
 	if r.Receipt.Key != key {
-		reasons = append(reasons, explain(r.Receipt.Parts, s.Desired.Parts(s.Upstream.Bound))...)
+		reasons = append(reasons, s.Desired.explain(r, s.Upstream.Bound)...)
 	}
 	for _, dependency := range s.Desired.Unit.Governing.DependsOn {
 		// A mark that the receipt lacks is one of a newly tracked producer.

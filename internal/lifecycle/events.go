@@ -51,6 +51,22 @@ func Confirm(r *receipt.Record, u *unit.Unit, up Upstream) *receipt.Record {
 	return next
 }
 
+// StartTracking notes where each newly tracked producer stands before it runs
+// again, so that a change made in the same commit is not missed.
+func StartTracking(r *receipt.Record, u *unit.Unit, recordOf func(unit.Name) *receipt.Record) *receipt.Record {
+	for _, dependency := range u.Governing.DependsOn {
+		if !dependency.Track || r.Receipt == nil || r.Receipt.Tracked[dependency.Unit] != "" {
+			continue
+		}
+		next, kept := *r, *r.Receipt
+		kept.Tracked = map[unit.Name]string{dependency.Unit: markOf(recordOf(dependency.Unit))}
+		maps.Copy(kept.Tracked, r.Receipt.Tracked)
+		next.Receipt = &kept
+		r = &next
+	}
+	return r
+}
+
 // TakeOver ends a retained incarnation in favour of a unit of another kind. The
 // native state stays under guard, and the first plan must be reviewed.
 func TakeOver(r *receipt.Record, u *unit.Unit, uid receipt.UID) *receipt.Record {
@@ -104,11 +120,14 @@ func Finish(r *receipt.Record, end End) *receipt.Record {
 	case end.NotStarted:
 		next.Attempt = nil
 		return &next
-	case end.Failure != nil && end.Failure.Uncertain:
+	case end.Failure != nil && end.Failure.Uncertain && !end.Failure.Findings.Has(driver.CodeCreateUnconfirmed):
 		return &next
 	case end.Failure != nil:
-		next.Attempt = nil
-		next.Unconfirmed = r.Unconfirmed || r.LostApply() && end.Outcome.State == nil && !r.Sent.Scope.IsZero()
+		if !end.Failure.Uncertain {
+			next.Attempt = nil
+		}
+		next.Unconfirmed = r.Unconfirmed || end.Failure.Findings.Has(driver.CodeCreateUnconfirmed) ||
+			r.LostApply() && end.Outcome.State == nil && !r.Sent.Scope.IsZero()
 		return Fail(&next, Failed(attempt.Operation, attempt.Inputs.Key, r.Sent.Scope, end.Failure, end.At))
 	case attempt.Operation == driver.OperationDestroy && attempt.HoldAfter == nil:
 		return nil
@@ -162,6 +181,8 @@ func Failed(operation driver.Operation, key digest.Key, scope driver.Scope, f *d
 // Fail records a failure. On its own it changed nothing, so the receipt stands.
 func Fail(r *receipt.Record, failure receipt.Failure) *receipt.Record {
 	next := *r
+	// The addresses of unconfirmed creates outlast the failure that named them.
+	failure.Findings = slices.Concat(failure.Findings, r.UnconfirmedCreates()).Distinct()
 	next.Failure = &failure
 	// Another failure must not wipe out the guard's doubt about the state.
 	if StateInDoubt(r) && !StateInDoubt(&next) {

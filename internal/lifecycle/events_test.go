@@ -71,15 +71,3 @@ func TestConflicts(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
-
-func TestRenamesPairsKindAndOrigin(t *testing.T) {
-	old, renamed := Owner{"prod", "old"}, Owner{"prod", "new"}
-	arriving := map[Owner]Lineage{renamed: {"OpenTofu", "db"}, {"prod", "other"}: {"OpenTofu", "web"}, {"prod", "tool"}: {"Terraform", "db"}}
-	got := Renames(arriving, map[Owner]*receipt.Record{old: applied(desired())})
-	if len(got) != 2 || got[old] != renamed || got[renamed] != old {
-		t.Errorf("got %v", got)
-	}
-	if got := Renames(arriving, map[Owner]*receipt.Record{old: Retain(applied(desired()))}); len(got) > 0 {
-		t.Errorf("a unit that was retained long ago counts: %v", got)
-	}
-}

@@ -11,6 +11,8 @@ import (
 type Desired struct {
 	Unit *unit.Unit
 	Info driver.Info
+	// Folder is the project folder from the worktree root. It is not in the key, but paths in KeyFields may hold it.
+	Folder string
 	// KeyFields is from the driver's Description.
 	KeyFields digest.Value
 	// Matched is the files that the unit's globs match, in any order.

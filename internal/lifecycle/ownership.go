@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"nyl/internal/driver"
-	"nyl/internal/receipt"
 	"nyl/internal/unit"
 )
 
@@ -55,42 +54,4 @@ func Conflicts(claims []Claim) []Conflict {
 		}
 	}
 	return conflicts
-}
-
-// Lineage is what a renamed unit has in common with its old self.
-type Lineage struct {
-	Kind   driver.Kind
-	Origin string
-}
-
-// Renames finds new units that may be leaving ones under another name: they have
-// the same kind and the same code. It maps each such unit, new or leaving, to a counterpart.
-func Renames(arriving map[Owner]Lineage, leaving map[Owner]*receipt.Record) map[Owner]Owner {
-	// The first of each lineage stands for the others, so the work is linear.
-	firstArriving, firstLeaving := map[Lineage]Owner{}, map[Lineage]Owner{}
-	note := func(first map[Lineage]Owner, lineage Lineage, owner Owner) {
-		if earlier, ok := first[lineage]; lineage.Origin != "" && (!ok || owner.String() < earlier.String()) {
-			first[lineage] = owner
-		}
-	}
-	left := map[Owner]Lineage{}
-	for owner, r := range leaving {
-		if r.Sent != nil && !r.Retained {
-			left[owner] = Lineage{r.Kind, r.Sent.Traits.Origin}
-			note(firstLeaving, left[owner], owner)
-		}
-	}
-	counterparts := map[Owner]Owner{}
-	for owner, lineage := range arriving {
-		note(firstArriving, lineage, owner)
-		if old, ok := firstLeaving[lineage]; ok {
-			counterparts[owner] = old
-		}
-	}
-	for owner, lineage := range left {
-		if renamed, ok := firstArriving[lineage]; ok {
-			counterparts[owner] = renamed
-		}
-	}
-	return counterparts
 }

@@ -53,16 +53,58 @@ func (d *Desired) ownChanges(r *receipt.Record) []string {
 	if r.Receipt == nil {
 		return []string{neverApplied}
 	}
-	return differences(r.Receipt.Parts, d.Parts(nil))
+	return d.changesSince(r, nil)
 }
 
-// explain says why two keys differ.
-func explain(before, after map[string]string) []string {
-	if reasons := differences(before, after); len(reasons) > 0 {
+// explain says why a unit's key is not its receipt's.
+func (d *Desired) explain(r *receipt.Record, bound unit.Bindings) []string {
+	if reasons := d.changesSince(r, bound); len(reasons) > 0 {
 		return reasons
 	}
 	return []string{"its inputs changed"}
 }
+
+// changesSince compares a unit's parts with its receipt's. A variable that is
+// only spelt another way than in the receipt has not changed.
+func (d *Desired) changesSince(r *receipt.Record, bound unit.Bindings) []string {
+	before, after := r.Receipt.Parts, d.Parts(bound)
+	if field := d.Info.ReferenceField; !r.Superseded && r.Sent != nil {
+		sent, declared := r.Sent.Spec.Fields, d.Unit.Spec.Fields
+		was, is := r.Sent.Bound.Fill(sent).Field(field), bound.Fill(declared).Field(field)
+		for name, written := range declared.Field(field).Fields() {
+			part := partField + field + "." + name
+			if before[part] != "" && (was.Field(name).Equal(is.Field(name)) || written.Equal(sent.Field(field).Field(name))) {
+				after[part] = before[part]
+			}
+		}
+	}
+	moved := d.explainMove(r, before, after)
+	return append(moved, differences(before, after)...)
+}
+
+// explainMove accounts for the fields that are written as before, and differ only
+// because their paths start at a project folder that has moved. It settles their parts.
+func (d *Desired) explainMove(r *receipt.Record, before, after map[string]string) (reasons []string) {
+	if r.Superseded || r.Sent == nil || r.Sent.Source.Folder == d.Folder {
+		return nil
+	}
+	for name, written := range d.Unit.Spec.Fields.Fields() {
+		if part := partField + name; before[part] != after[part] && written.Equal(r.Sent.Spec.Fields.Field(name)) {
+			after[part] = before[part]
+			reasons = []string{fmt.Sprintf("the project's folder moved from %s to %s, and its paths with it", r.Sent.Source.Folder, d.Folder)}
+		}
+	}
+	return reasons
+}
+
+// DeclarationKey stands for all that a unit's own manifest and files say, whatever its producers give it.
+func (d *Desired) DeclarationKey() (digest.Digest, error) {
+	governing, err := digest.Encode(d.Unit.Governing)
+	return digest.Of(digest.Array(digest.String(string(d.Key(nil))), governing)), err
+}
+
+// Edited reports whether a unit's own manifest or files differ from its receipt's.
+func (d *Desired) Edited(r *receipt.Record) bool { return r == nil || len(d.ownChanges(r)) > 0 }
 
 func differences(before, after map[string]string) []string {
 	all := maps.Clone(after)

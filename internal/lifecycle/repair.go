@@ -78,8 +78,33 @@ func Entrust(r *receipt.Record, kind driver.Kind, sent receipt.Sent) *receipt.Re
 func Rescue(r *receipt.Record, rescue receipt.Rescue) *receipt.Record {
 	next := Hold(r, receipt.Note{By: "nyl", Reason: "its backend refused the state, and a copy was rescued", At: rescue.At})
 	next.Rescue, next.Superseded = &rescue, true
-	next.Review = "its backend refused a state, so resources may exist that the plan does not know"
+	next.Review = reviewUnpushed
 	return next
+}
+
+// A record's Review also says how far its rescued state has come, so these texts are part of the state format.
+const (
+	reviewUnpushed = "its backend refused a state, so resources may exist that the plan does not know"
+	reviewPushed   = "its backend refused a state, which was then pushed by hand"
+	reviewWaived   = "its backend refused a state, which was given up, so resources may exist that the plan does not know"
+)
+
+// AwaitsPush reports whether a unit has a rescued state that was neither pushed nor given up.
+func AwaitsPush(r *receipt.Record) bool {
+	return r != nil && r.Rescue != nil && r.Review != reviewPushed && r.Review != reviewWaived
+}
+
+// PushRescue records that a rescued state is back in its backend.
+func PushRescue(r *receipt.Record) *receipt.Record { return settleRescue(r, reviewPushed) }
+
+// WaiveRescue records that a person goes on without a rescued state.
+func WaiveRescue(r *receipt.Record) *receipt.Record { return settleRescue(r, reviewWaived) }
+
+func settleRescue(r *receipt.Record, review string) *receipt.Record {
+	if !AwaitsPush(r) {
+		return r
+	}
+	return RequireReview(r, review)
 }
 
 // Rename gives a record another name. It is the same incarnation.

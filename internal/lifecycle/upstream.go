@@ -65,7 +65,12 @@ func OfferOfPlan(plan driver.Plan, r *receipt.Record) Offer {
 	return offer
 }
 
-func markOf(r *receipt.Record) string { return fmt.Sprintf("%s/%d", r.UID, r.Revision) }
+func markOf(r *receipt.Record) string {
+	if r == nil {
+		return "none"
+	}
+	return fmt.Sprintf("%s/%d", r.UID, r.Revision)
+}
 
 // Waits is the producers that a unit waits for.
 type Waits struct {

@@ -70,6 +70,19 @@ func (r *Record) LostApply() bool {
 	return r.Unconfirmed || r.Attempt != nil && r.Attempt.Operation == driver.OperationApply
 }
 
+// UnconfirmedCreates returns the recorded findings that name creates which began and never ended.
+func (r *Record) UnconfirmedCreates() (found finding.List) {
+	if r.Failure == nil {
+		return nil
+	}
+	for _, f := range r.Failure.Findings {
+		if f.Code == driver.CodeCreateUnconfirmed {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
 // Sent is enough to run a unit again after its manifest and files are gone.
 type Sent struct {
 	Spec   unit.Spec     `json:"spec"`

@@ -70,6 +70,8 @@ func (e *environment) nextFor(name unit.Name, d lifecycle.Decision) string {
 	switch {
 	case d.Remedy == lifecycle.RemedyRecover:
 		return e.recoverCommand(name)
+	case d.Remedy == lifecycle.RemedyResume && lifecycle.AwaitsPush(e.ledger.get(name)):
+		return e.pushCommand(e.ledger.get(name))
 	case d.Remedy == lifecycle.RemedyResume:
 		return e.command("resume").unit(name).String()
 	case d.Remedy == lifecycle.RemedyRefresh:
@@ -129,4 +131,12 @@ func (r *run) withGuardHints(findings finding.List, name unit.Name, sent receipt
 		}
 	}
 	return findings
+}
+
+func (p *project) moveCommand(from, to lifecycle.Owner) commandLine {
+	move := p.commandIn(from.Environment, "state", "mv", string(from.Unit), string(to.Unit))
+	if from.Environment != to.Environment {
+		move = move.with("--to-environment", string(to.Environment))
+	}
+	return move
 }

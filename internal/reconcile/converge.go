@@ -49,8 +49,21 @@ func (e *Engine) Plan(ctx context.Context, o ConvergeOptions) *Report {
 		if env.report.hasPlans() && env.report.Next == "" {
 			env.report.Next = c.again.String()
 		}
-		return err
+		if len(c.applies)+len(c.teardowns) > 0 {
+			env.warnOfRollback(ctx)
+		}
+		return cmp.Or(err, c.keyDeferred(ctx))
 	})
+}
+
+// keyDeferred notes what the deferred units are declared as, which is all that a review sees of them.
+func (c *convergence) keyDeferred(ctx context.Context) (err error) {
+	for name, entry := range c.report.Units {
+		if entry.State == lifecycle.StateDeferred && err == nil {
+			entry.DeclarationKey, err = c.subject(ctx, name).DeclarationKey()
+		}
+	}
+	return err
 }
 
 // Reconcile brings the selected units to their declared state.
@@ -128,10 +141,9 @@ func (c *convergence) guardSource(ctx context.Context) error {
 	if err := cmp.Or(c.refuseReviewAsInput(c.Approvals.PlanFile), c.refuseDirty(c.dirty())); err != nil {
 		return err
 	}
-	err := c.guardOrder(ctx)
-	// With local state no pipelines race, and whoever names an older commit means it.
-	if c.rollsBack = err != nil; c.AllowRollback || c.Source != "" && !c.store.Shared() {
-		return nil
+	var err error
+	if c.rollsBack, err = c.isRollback(ctx); c.rollsBack && !c.AllowRollback && !c.namesOldSource() {
+		return c.rollbackFinding()
 	}
 	return err
 }
@@ -165,7 +177,7 @@ func (c *convergence) findWork(ctx context.Context) {
 		if tearsDown {
 			c.teardowns = append(c.teardowns, name)
 		}
-		if s == nil {
+		if s == nil || s.findings.HasErrors() {
 			continue
 		}
 		// A consumer may be let go, or made due, by what its producers do in this run.
@@ -210,7 +222,7 @@ func (c *convergence) reconcileCommand() commandLine {
 		line = line.with("--replace", replacement)
 	}
 	return line.flag("--allow-teardown", len(c.teardowns) > 0).flag("--allow-rollback", c.AllowRollback).
-		option("--approve-plan", c.Approvals.PlanFile).option("--approved-by", c.Approvals.By)
+		option("--approve-plan", c.Approvals.PlanFile).option("--deferred", string(c.Approvals.Deferred)).option("--approved-by", c.Approvals.By)
 }
 
 // tasks reports on every selected unit as it stands, and returns the tasks of those with work.

@@ -73,7 +73,11 @@ func (d *destruction) prepare(ctx context.Context) (err error) {
 	if d.selected, err = d.selectUnits(); err != nil {
 		return err
 	}
-	d.outdated = d.fromTree() || d.guardOrder(ctx) != nil
+	if d.outdated = d.fromTree(); !d.outdated {
+		if d.outdated, err = d.isRollback(ctx); err != nil {
+			return err
+		}
+	}
 	if !d.preview {
 		if err := cmp.Or(d.guardProtected(ctx), d.refuseDirty(d.dirtyConfiguration())); err != nil {
 			return err

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -58,7 +59,7 @@ func (p *project) declare(ctx context.Context, name unit.EnvironmentName) (*envi
 	e := &environment{project: p, name: name, declared: &unit.Environment{Name: name}, ledger: &ledger{}}
 	e.forget()
 	e.dirty = sync.OnceValue(func() []string { return e.dirtyFiles(ctx) })
-	e.snapshot = sync.OnceValues(func() (source.Snapshot, error) { return p.tree.Snapshot(ctx, e.dirty()) })
+	e.snapshot = sync.OnceValues(func() (source.Snapshot, error) { return p.tree.Snapshot(ctx, e.withoutNewManifests(ctx, e.dirty())) })
 	if e.stateOnly = !slices.Contains(p.manifests.EnvironmentNames(), name); e.stateOnly {
 		return e, nil
 	}
@@ -80,15 +81,39 @@ func (e *environment) subject(ctx context.Context, name unit.Name) *subject {
 	return s
 }
 
-// describeAll works out every unit's inputs, and reports all their faults together.
-func (e *environment) describeAll(ctx context.Context) error {
+// describeAll works out every unit's inputs, and reports the faults of the units
+// in hand together. A broken link stops its own unit alone, so it is left out.
+func (e *environment) describeAll(ctx context.Context, inHand []unit.Name) error {
 	var faults finding.List
+	wanted := setOf(inHand)
+	stopsAll := func(f finding.Finding) bool { return f.Severity == finding.SeverityError && f.Code != source.CodeLink }
 	for _, s := range mapAll(e.declared.Order, func(name unit.Name) *subject { return e.subject(ctx, name) }) {
-		if s.findings.HasErrors() {
+		if wanted[s.Unit.Name] && slices.ContainsFunc(s.findings, stopsAll) {
 			faults = append(faults, s.findings...)
 		}
 	}
 	return e.note(faults)
+}
+
+// checkSelector finds the labels of unitSelector that no unit has. Such a label
+// selects nothing, so it is an error if recorded units would leave for it.
+func (e *environment) checkSelector() (findings finding.List) {
+	for _, label := range sortedKeys(e.declared.UnknownLabels) {
+		f := e.declared.UnknownLabels[label]
+		var leaving []unit.Name
+		for name, r := range e.ledger.all() {
+			// A unit that had the label and was then deleted leaves on purpose.
+			_, had := r.Labels[label]
+			if r.Sent != nil && !r.Retained && (!had || slices.Contains(e.manifests.UnitNames(), name)) {
+				leaving = append(leaving, name)
+			}
+		}
+		if len(leaving) > 0 {
+			f.Severity, f.Message = finding.SeverityError, fmt.Sprintf("%s, so %s would leave", f.Message, count(len(leaving), "recorded unit"))
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 // names returns the declared units, producers first, and then those only recorded.
@@ -133,6 +158,7 @@ func (e *environment) governing(name unit.Name) unit.Governing {
 	case e.outdated:
 		governing := r.Governing
 		governing.Retain, governing.Passthrough = governing.Retain || u.Governing.Retain, u.Governing.Passthrough
+		governing.Policy, governing.Approval = governing.Policy.Stricter(u.Governing.Policy), governing.Approval.Stricter(u.Governing.Approval)
 		return governing
 	default:
 		return u.Governing

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -72,7 +73,10 @@ func (r *run) execJob(ctx context.Context, name unit.Name) (*job, error) {
 	if s == nil && record.Sent == nil {
 		return nil, finding.Errorf(CodeUnitState, "%s never ran, and is not declared", name).WithHint("give --source a commit that declares it")
 	}
-	if err := cmp.Or(r.describeAll(ctx), r.refuseDirty(r.dirty())); err != nil {
+	if s != nil && s.findings.HasErrors() {
+		return nil, s.findings
+	}
+	if err := r.refuseDirty(r.dirty()); err != nil {
 		return nil, err
 	}
 	j := &job{operation: driver.OperationApply, record: record, governing: r.governing(name), entry: entry}
@@ -158,5 +162,9 @@ func (r *run) markRepair(ctx context.Context, j *job, repair receipt.Repair) err
 	if repair.Status != nil {
 		subject += fmt.Sprintf(" ended with status %d", *repair.Status)
 	}
-	return r.ledger.put(ctx, name, lifecycle.Repair(lifecycle.Entrust(r.ledger.get(name), j.record.Kind, j.sent), repair), subject, reasonLine(repair.Reason))
+	next := lifecycle.Repair(lifecycle.Entrust(r.ledger.get(name), j.record.Kind, j.sent), repair)
+	if words := repair.Args[:min(len(repair.Args), len(pushArguments))]; repair.Status != nil && *repair.Status == 0 && slices.Equal(words, pushArguments) {
+		next = lifecycle.PushRescue(next)
+	}
+	return r.ledger.put(ctx, name, next, subject, reasonLine(repair.Reason))
 }

@@ -24,8 +24,8 @@ const (
 	ExitRefused ExitCode = 125
 )
 
-// worse returns the status that wins when both apply.
-func (c ExitCode) worse(other ExitCode) ExitCode {
+// Worse returns the status that wins when both apply.
+func (c ExitCode) Worse(other ExitCode) ExitCode {
 	rank := []ExitCode{ExitDone, ExitWaiting, ExitError, ExitFailed, ExitUncertain}
 	if slices.Index(rank, other) > slices.Index(rank, c) {
 		return other
@@ -43,7 +43,7 @@ func (r *Report) Fail(err error) *Report {
 		findings = finding.List{interrupted()}
 	}
 	r.Findings = append(r.Findings, findings...)
-	r.ExitCode = r.ExitCode.worse(exitFor(findings))
+	r.ExitCode = r.ExitCode.Worse(exitFor(findings))
 	return r
 }
 

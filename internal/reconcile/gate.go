@@ -1,9 +1,12 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"nyl/internal/approval"
 	"nyl/internal/driver"
@@ -16,11 +19,12 @@ import (
 // gate rules on a plan, and asks a person if that can help. It reports whether to apply.
 func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worker.CheckResult) (receipt.Approval, bool) {
 	name, entry := j.name(), j.entry
-	grant := r.grantFor(j)
+	grant := r.grantFor(ctx, j)
 	verdict := approval.Judge(approval.Case{
 		Subject: r.subjectOf(j), Plan: plan, Record: j.record, Scope: j.sent.Scope,
 		Policy: r.policyOf(j), Objections: objections(checks),
-		Rule: j.governing.Approval, Current: j.current, Review: r.renameSuspicion(j), Grant: grant,
+		Rule: j.governing.Approval, Current: j.current, Rewrite: j.rewriteState, EarlierKey: earlierTeardownKey(j), Grant: grant,
+		Review: cmp.Or(r.unpushedRescue(j.record), r.renameSuspicion(j), r.sharedLineage(j, plan.State)),
 	})
 	if verdict.Ruling == approval.Fail {
 		j.provisional = false
@@ -29,6 +33,11 @@ func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worke
 	}
 	r.showPlan(j, plan)
 	entry.Findings = append(entry.Findings, verdict.Findings...)
+	if lifecycle.AwaitsPush(j.record) {
+		warning := r.rescuedFinding(j.record)
+		warning.Severity = finding.SeverityWarning
+		entry.Findings = append(entry.Findings, warning)
+	}
 	approved := receipt.Approval{Digest: verdict.Digest, Reviewed: verdict.Reviewed}
 	mayAsk := !r.preview && r.Prompter != nil && grant.Digest == "" && !grant.Unreviewed
 	switch {
@@ -59,6 +68,9 @@ func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worke
 
 func (r *run) subjectOf(j *job) approval.Subject {
 	subject := approval.Subject{Project: r.config.Name, Environment: r.name, Unit: j.name(), Operation: j.operation, Key: j.inputs.Key}
+	if len(j.record.UnconfirmedCreates()) > 0 {
+		subject.UnconfirmedAt = j.record.Revision
+	}
 	if j.operation == driver.OperationVerify {
 		// The digest of drift is the one that approves its repair.
 		subject.Operation = driver.OperationApply
@@ -78,7 +90,11 @@ func (r *run) renameSuspicion(j *job) string {
 	if !ok {
 		return ""
 	}
-	return fmt.Sprintf("it has the kind and source of %s, so this may be a rename, for which there is nyl state mv", counterpart)
+	from, to := counterpart, lifecycle.Owner{Environment: r.name, Unit: j.name()}
+	if j.operation == driver.OperationDestroy {
+		from, to = to, from
+	}
+	return fmt.Sprintf("it has the kind and source of %s, so this may be a rename; if it is, run: %s", counterpart, r.moveCommand(from, to))
 }
 
 func objections(checks []worker.CheckResult) (findings finding.List) {
@@ -107,6 +123,9 @@ func (r *run) showPlan(j *job, plan driver.Plan) {
 	entry.Operation, entry.ExecutionKey, entry.Diff, entry.Inert = subject.Operation, subject.Key, plan.Text, plan.Inert
 	entry.ChangeDigest, entry.DigestParts = approval.Digest(subject, plan), approval.Parts(plan)
 	entry.Resources, entry.Changes = summarize(plan)
+	if entry.KnownValues = nil; r.preview || j.operation == driver.OperationVerify {
+		entry.KnownValues = approval.Known(plan)
+	}
 	if plan.State == nil {
 		entry.Resources = nil
 	}
@@ -133,4 +152,37 @@ func (r *run) await(j *job, verdict approval.Verdict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.approvable[name] = value
+}
+
+// explainMismatch plans once more after a mismatch. If that plan differs again,
+// no digest will ever match, and a command that approves one would be a dead end.
+func (r *run) explainMismatch(ctx context.Context, j *job, first driver.Plan, planned time.Time) {
+	name, entry := j.name(), j.entry
+	at := slices.IndexFunc(entry.Findings, func(f finding.Finding) bool { return f.Code == approval.CodeDigestMismatch })
+	reviewed := r.grantFor(ctx, j).Reviewed
+	if at < 0 || first.Opaque || j.operation != driver.OperationApply || reviewed != nil && reviewed.Key != j.inputs.Key {
+		return
+	}
+	r.Observer.Notice(fmt.Sprintf("%s: planning once more, to see whether its plan can repeat", name))
+	// Times in plans mostly count whole seconds.
+	select {
+	case <-time.After(time.Until(planned.Truncate(time.Second).Add(time.Second))):
+	case <-ctx.Done():
+		return
+	}
+	again := *j
+	again.operation = driver.OperationVerify
+	second, failure := r.look(ctx, &again)
+	places := approval.Unrepeatable(first, second)
+	if failure != nil || places == "" {
+		return
+	}
+	entry.Reasons = append(entry.Reasons, "its plan can't repeat: the next one already differs in "+places)
+	entry.Findings[at] = entry.Findings[at].WithHint("this plan can't repeat, since no two plans are alike in %s: %s; "+
+		"make that value stable or unknown until apply, or on a terminal run `%s` and answer its question",
+		places, cmp.Or(first.Unrepeatable, "a data source or a provider gives a new value each time"), r.command("reconcile").unit(name))
+	entry.Next = ""
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.approvable, name)
 }

@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"slices"
@@ -24,13 +26,16 @@ type Approvals struct {
 	// PlanFile is a report of nyl plan.
 	PlanFile string
 	By       string
+	// Deferred is empty for the default.
+	Deferred approval.DeferredRule
 }
 
 // grants is Approvals, checked.
 type grants struct {
 	named map[unit.Name]approval.Grant
 	// review is nil without a plan file.
-	review *Report
+	review   *Report
+	deferred approval.DeferredRule
 }
 
 // of returns a unit's grant. A digest on the command line wins over the file's.
@@ -41,9 +46,13 @@ func (g grants) of(name unit.Name, operation driver.Operation) approval.Grant {
 	}
 	switch entry := g.review.Units[name]; {
 	case entry != nil && entry.ChangeDigest != "":
-		return approval.Grant{Given: true, Digest: entry.ChangeDigest}
-	case named.Given, entry != nil && entry.State == lifecycle.StateDeferred && g.review.Command == "plan" && operation == driver.OperationApply:
+		return approval.Grant{Given: true, Digest: entry.ChangeDigest, Reviewed: &approval.Reviewed{
+			Operation: entry.Operation, Key: entry.ExecutionKey, Parts: entry.DigestParts, Known: entry.KnownValues,
+		}}
+	case named.Given:
 		return named
+	case entry != nil && entry.State == lifecycle.StateDeferred && g.review.Command == "plan" && operation == driver.OperationApply:
+		return approval.Grant{Deferral: approval.Deferral{Rule: g.deferred}}
 	default:
 		return approval.Grant{Unreviewed: true}
 	}
@@ -51,12 +60,26 @@ func (g grants) of(name unit.Name, operation driver.Operation) approval.Grant {
 
 // grantFor returns a job's grant. A change of kind is two plans under one name,
 // and the digest that the teardown has used is no review of the second.
-func (r *run) grantFor(j *job) approval.Grant {
+func (r *run) grantFor(ctx context.Context, j *job) approval.Grant {
 	grant := r.grants.of(j.name(), j.operation)
 	if earlier := r.entryOf(j.name()); earlier != nil && earlier.State == lifecycle.StateRemoved && grant.Digest == earlier.ChangeDigest {
 		return approval.Grant{Unreviewed: true}
 	}
+	if grant.Deferral.Rule != "" {
+		grant.Deferral.Edited = r.editedSinceReview(ctx, j.name())
+	}
 	return grant
+}
+
+// editedSinceReview reports whether a deferred unit's own spec or files may differ from those of the review.
+func (r *run) editedSinceReview(ctx context.Context, name unit.Name) bool {
+	s, reviewed := r.subject(ctx, name), r.grants.review.Units[name].DeclarationKey
+	if reviewed == "" {
+		// An older nyl's file doesn't say. What has been applied before needs no review.
+		return s.Edited(r.ledger.get(name))
+	}
+	key, err := s.DeclarationKey()
+	return err != nil || key != reviewed
 }
 
 // differences says how a plan departs from the reviewed one, if that is at hand.
@@ -101,7 +124,7 @@ func (r *run) warnOfUnusedReview() {
 }
 
 func (e *environment) readGrants(a Approvals, selected []unit.Name) (grants, error) {
-	g := grants{named: map[unit.Name]approval.Grant{}}
+	g := grants{named: map[unit.Name]approval.Grant{}, deferred: cmp.Or(a.Deferred, approval.DeferredSafe)}
 	var faults finding.List
 	for _, text := range a.Approve {
 		name, grant, err := e.parseApproval(text, selected)
@@ -110,6 +133,9 @@ func (e *environment) readGrants(a Approvals, selected []unit.Name) (grants, err
 		}
 		faults = append(faults, finding.From(err, CodeUsage)...)
 		g.named[name] = grant
+	}
+	if a.Deferred != "" && a.PlanFile == "" {
+		faults = append(faults, usagef("--deferred is about the units that a review file leaves deferred").WithHint("add --approve-plan FILE, or leave it out"))
 	}
 	if a.PlanFile != "" {
 		var err error

@@ -8,7 +8,6 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
-	"nyl/internal/receipt"
 	"nyl/internal/unit"
 )
 
@@ -37,21 +36,25 @@ func (e *environment) neighbours(ctx context.Context) ([]*environment, error) {
 // A unit whose fields are as recorded is inspected only if it is about to run.
 func (e *environment) claims(ctx context.Context, running map[unit.Name]bool) []lifecycle.Claim {
 	return slices.Concat(mapAll(e.names(), func(name unit.Name) (claims []lifecycle.Claim) {
-		claim := func(scope driver.Scope, declared bool) {
+		claim := func(kind driver.Kind, scope driver.Scope, spec unit.Spec, declared bool) {
+			d, _ := e.Drivers.For(kind)
+			if locator, ok := d.(driver.Locator); ok && !scope.IsZero() {
+				scope = locator.Locate(scope, spec.Fields, spec.EnvValues)
+			}
 			claims = append(claims, lifecycle.Claim{Owner: lifecycle.Owner{Environment: e.name, Unit: name}, Scope: e.realScope(scope), Declared: declared})
 		}
 		r, u := e.ledger.get(name), e.declared.Units[name]
 		recorded := r != nil && r.Sent != nil
 		if recorded {
-			claim(r.Sent.Scope, false)
+			claim(r.Kind, r.Sent.Scope, r.Sent.Spec, false)
 		}
 		switch {
 		case u == nil:
 		case recorded && !running[name] && r.Sent.Spec.Fields.Equal(u.Spec.Fields):
-			claim(r.Sent.Scope, true)
+			claim(u.Kind, r.Sent.Scope, u.Spec, true)
 		case !e.subject(ctx, name).findings.HasErrors():
 			scope, _ := e.subject(ctx, name).inspect()
-			claim(scope, true)
+			claim(u.Kind, scope, u.Spec, true)
 		}
 		return claims
 	})...)
@@ -85,39 +88,57 @@ func conflictFinding(c lifecycle.Conflict, environments []*environment) finding.
 	if c.First.Declared {
 		return f.WithHint("give each its own backend key or workspace; {{ environment.name }} and {{ unit.name }} can stand in it")
 	}
-	move := environmentOf(c.First).command("state", "mv", string(c.First.Unit), string(c.Second.Unit))
-	if c.First.Environment != c.Second.Environment {
-		move = move.with("--to-environment", string(c.Second.Environment))
-	}
-	return f.WithHint("if the unit was renamed, run: %s", move)
+	return f.WithHint("if the unit was renamed, run: %s", environments[0].moveCommand(c.First.Owner, c.Second.Owner))
 }
 
 // findRenames pairs this environment's new units with leaving ones that have
 // the same code. All units of an environment that is no longer declared are leaving.
 func (e *environment) findRenames(ctx context.Context, others []*environment) map[unit.Name]lifecycle.Owner {
-	arriving, leaving := map[lifecycle.Owner]lifecycle.Lineage{}, map[lifecycle.Owner]*receipt.Record{}
-	for _, name := range e.names() {
-		owner, r := lifecycle.Owner{Environment: e.name, Unit: name}, e.ledger.get(name)
-		if s := e.subject(ctx, name); s == nil {
-			leaving[owner] = r
-		} else if r == nil || r.Sent == nil {
-			arriving[owner] = lifecycle.Lineage{Kind: s.Unit.Kind, Origin: s.description.Origin}
-		}
-	}
-	for _, other := range others {
-		if other.stateOnly {
-			for name, r := range other.ledger.all() {
-				leaving[lifecycle.Owner{Environment: other.name, Unit: name}] = r
+	arriving, leaving := map[lifecycle.Owner]lifecycle.Code{}, map[lifecycle.Owner]lifecycle.Code{}
+	for _, env := range append([]*environment{e}, others...) {
+		for name, r := range env.ledger.all() {
+			if r.Sent != nil && !r.Retained && (env.stateOnly || env == e && e.declared.Units[name] == nil) {
+				leaving[lifecycle.Owner{Environment: env.name, Unit: name}] = lifecycle.RecordedCode(r)
 			}
 		}
 	}
+	if len(leaving) == 0 {
+		return nil
+	}
+	var staying []lifecycle.Code
+	for _, name := range e.declared.Order {
+		if s, r := e.subject(ctx, name), e.ledger.get(name); r == nil || r.Sent == nil {
+			arriving[lifecycle.Owner{Environment: e.name, Unit: name}] = lifecycle.CodeOf(s.Unit.Kind, s.description.Origin, s.Parts(nil))
+		} else {
+			staying = append(staying, lifecycle.RecordedCode(r))
+		}
+	}
 	renames := map[unit.Name]lifecycle.Owner{}
-	for owner, counterpart := range lifecycle.Renames(arriving, leaving) {
+	for owner, counterpart := range lifecycle.Renames(arriving, leaving, staying) {
 		if owner.Environment == e.name {
 			renames[owner.Unit] = counterpart
 		}
 	}
 	return renames
+}
+
+// sharedLineage says which other unit has on record a native state that a unit
+// meets for the first time. Secrets and passed-through variables can lead two
+// scopes to one state, and only its lineage shows that.
+func (r *run) sharedLineage(j *job, seen *driver.NativeState) string {
+	if own := j.record.Native; seen == nil || !seen.Exists() || own != nil && own.Lineage == seen.Lineage {
+		return ""
+	}
+	for _, env := range append([]*environment{r.environment}, r.others...) {
+		records := env.ledger.all()
+		for _, name := range sortedKeys(records) {
+			if native := records[name].Native; native != nil && native.Lineage == seen.Lineage && (env != r.environment || name != j.name()) {
+				return fmt.Sprintf("its native state has the lineage that %s has on record, so the two may share one state",
+					lifecycle.Owner{Environment: env.name, Unit: name})
+			}
+		}
+	}
+	return ""
 }
 
 // suggestMoves points a leaving unit that may have been renamed to state mv, rather than to its teardown.

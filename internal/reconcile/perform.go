@@ -39,9 +39,11 @@ func (r *run) perform(ctx context.Context, j *job) *driver.Plan {
 		j.entry.Findings = append(j.entry.Findings, faults...)
 		return nil
 	}
+	planned := time.Now()
 	approved, ok := r.gate(ctx, j, plan, checks)
 	if !ok {
 		r.close(j, s)
+		r.explainMismatch(ctx, j, plan, planned)
 		return &plan
 	}
 	r.apply(ctx, j, s, plan, approved)
@@ -83,8 +85,8 @@ func (r *run) attemptOf(j *job, id receipt.AttemptID, approved receipt.Approval)
 
 // apply records the attempt, lets the worker go ahead, and records what came of it.
 func (r *run) apply(ctx context.Context, j *job, s *session, plan driver.Plan, approved receipt.Approval) {
-	if j.current && plan.Inert && approved.By == "" {
-		// Nothing is applied, so the receipt keeps saying who approved what stands.
+	if j.current && approval.ChangesNothing(plan, j.rewriteState) && approved.By == "" {
+		// No resource changes, so the receipt keeps saying who approved what stands.
 		approved = j.record.Receipt.Approval
 	}
 	begun := lifecycle.Begin(j.record, r.attemptOf(j, s.attempt, approved), j.sent, plan)
@@ -161,7 +163,7 @@ func (r *run) settle(j *job, recorded bool, result worker.Result) {
 		entry.State, entry.Next = lifecycle.StateUncertain, r.again.String()
 		entry.Reasons = append(entry.Reasons, "its outcome could not be recorded; the next run in this clone takes it in")
 	case result.Rescued != "":
-		entry.State, entry.exit, entry.Next = lifecycle.StateHeld, exitOfState(entry).worse(ExitFailed), ""
+		entry.State, entry.exit, entry.Next = lifecycle.StateHeld, exitOfState(entry).Worse(ExitFailed), r.pushCommand(record)
 		entry.Findings = append(entry.Findings, r.rescuedFinding(record))
 	case result.Failure != nil:
 	case j.operation == driver.OperationDestroy:
@@ -181,6 +183,9 @@ func (r *run) showFailure(j *job, failure *driver.Failure) {
 	}
 	if failure.NonRetryable || failure.Uncertain && !j.sent.Traits.Repeatable {
 		entry.Next = r.recoverCommand(j.name())
+	}
+	if failure.Findings.Has(receipt.CodeSourceLost) {
+		entry.Next = "" // the same command would fail again, and only a person knows which other source will do
 	}
 }
 

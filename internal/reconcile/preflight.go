@@ -25,7 +25,7 @@ func (r *run) preflight(ctx context.Context, declared, recorded []unit.Name) err
 	if err := r.warnOfLeftEnvironments(ctx); err != nil {
 		return err
 	}
-	r.renames, r.readers = r.findRenames(ctx, others), r.readersIn(others)
+	r.others, r.renames, r.readers = others, r.findRenames(ctx, others), r.readersIn(others)
 	return r.guardScopes(ctx, others, setOf(slices.Concat(declared, recorded)))
 }
 

@@ -74,14 +74,19 @@ func (e *Engine) Resume(ctx context.Context, o Options, reason string) *Report {
 			return err
 		}
 		r := env.ledger.get(name)
-		if r == nil || r.Hold == nil {
+		waives := lifecycle.AwaitsPush(r) && strings.TrimSpace(reason) != ""
+		if r == nil || r.Hold == nil && !waives {
 			env.report.Sayf("%s is not held", name)
 			return nil
 		}
-		if r.Rescue != nil && (r.Repair == nil || r.Repair.At.Before(r.Rescue.At)) {
-			env.warn(env.rescuedFinding(r))
+		next, subject := lifecycle.Resume(r), "resumed"
+		if waives {
+			env.sayRescueWaived(r)
+			next, subject = lifecycle.WaiveRescue(next), "resumed, without its rescued state"
+		} else if lifecycle.AwaitsPush(r) {
+			env.warn(env.rescuedFinding(next))
 		}
-		return env.ledger.put(ctx, name, lifecycle.Resume(r), "resumed", reasonLine(reason))
+		return env.ledger.put(ctx, name, next, subject, reasonLine(reason))
 	})
 }
 
@@ -113,4 +118,10 @@ func (e *Engine) Recover(ctx context.Context, o Options, reason string) *Report 
 		}
 		return env.ledger.put(ctx, name, next, subject, reasonLine(reason))
 	})
+}
+
+func (e *environment) sayRescueWaived(r *receipt.Record) {
+	where, _ := e.rescuePlan(r)
+	e.warn(finding.Warnf(CodeStateRescued, "%s goes on without its rescued state, which is %s", r.Name, where).
+		WithHint("its next plan needs a review; look for resources that it would create a second time"))
 }

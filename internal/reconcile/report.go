@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"nyl/internal/approval"
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -79,12 +80,15 @@ type UnitReport struct {
 	Needs        []unit.Name `json:"needs,omitempty"`
 	ExecutionKey digest.Key  `json:"executionKey,omitempty"`
 
+	// DeclarationKey stands for the own spec and files of a unit that a plan leaves deferred.
+	DeclarationKey digest.Digest `json:"declarationKey,omitempty"`
 	// These are set when the unit was planned. A kind that can't list its changes has no Resources.
-	Operation    driver.Operation         `json:"operation,omitempty"`
-	ChangeDigest digest.Digest            `json:"changeDigest,omitempty"`
-	Changes      *Changes                 `json:"changes,omitempty"`
-	Resources    []Resource               `json:"resources,omitzero"`
-	DigestParts  map[string]digest.Digest `json:"digestParts,omitempty"`
+	Operation    driver.Operation                `json:"operation,omitempty"`
+	ChangeDigest digest.Digest                   `json:"changeDigest,omitempty"`
+	Changes      *Changes                        `json:"changes,omitempty"`
+	Resources    []Resource                      `json:"resources,omitzero"`
+	DigestParts  map[string]digest.Digest        `json:"digestParts,omitempty"`
+	KnownValues  map[string]approval.KnownValues `json:"knownValues,omitempty"`
 	// Diff is the tool's readable plan, masked.
 	Diff string `json:"-"`
 	// Inert says that applying the plan only reads.
@@ -111,6 +115,9 @@ type Resource struct {
 	Action  driver.Action `json:"action"`
 	From    string        `json:"from,omitempty"`
 	Deposed string        `json:"deposed,omitempty"`
+	// Trigger and Config are an invoke's. Config is masked.
+	Trigger string       `json:"trigger,omitempty"`
+	Config  digest.Value `json:"config,omitzero"`
 }
 
 // Changes counts a plan's actions.
@@ -122,6 +129,7 @@ type Changes struct {
 	Move    int `json:"move"`
 	Import  int `json:"import"`
 	Forget  int `json:"forget"`
+	Invoke  int `json:"invoke,omitempty"`
 	Outputs int `json:"outputs"`
 }
 
@@ -134,7 +142,7 @@ func (c Changes) String() string {
 		n    int
 		what string
 	}{
-		{c.Delete, "to delete"}, {c.Replace, "to replace"}, {c.Forget, "to forget"}, {c.Create, "to create"},
+		{c.Delete, "to delete"}, {c.Replace, "to replace"}, {c.Forget, "to forget"}, {c.Invoke, "to invoke"}, {c.Create, "to create"},
 		{c.Update, "to update"}, {c.Import, "to import"}, {c.Move, "to move"}, {c.Outputs, "in outputs"},
 	} {
 		if count.n > 0 {
@@ -147,22 +155,22 @@ func (c Changes) String() string {
 // summarize lists a plan's actions, the most harmful first, and counts them.
 func summarize(plan driver.Plan) ([]Resource, *Changes) {
 	order := []driver.Action{
-		driver.ActionDelete, driver.ActionReplace, driver.ActionForget,
+		driver.ActionDelete, driver.ActionReplace, driver.ActionForget, driver.ActionInvoke,
 		driver.ActionCreate, driver.ActionUpdate, driver.ActionImport, driver.ActionMove,
 	}
 	resources := make([]Resource, len(plan.Changes))
 	count := map[driver.Action]int{}
 	for i, change := range plan.Changes {
-		resources[i] = Resource{Address: change.Address, Action: change.Action, From: change.From, Deposed: change.Deposed}
+		resources[i] = Resource{Address: change.Address, Action: change.Action, From: change.From, Deposed: change.Deposed, Trigger: change.Trigger, Config: change.Config}
 		count[change.Action]++
 	}
-	slices.SortFunc(resources, func(a, b Resource) int {
+	slices.SortStableFunc(resources, func(a, b Resource) int {
 		return cmp.Or(slices.Index(order, a.Action)-slices.Index(order, b.Action), cmp.Compare(a.Address, b.Address), cmp.Compare(a.Deposed, b.Deposed))
 	})
 	return resources, &Changes{
 		Create: count[driver.ActionCreate], Update: count[driver.ActionUpdate], Replace: count[driver.ActionReplace],
 		Delete: count[driver.ActionDelete], Move: count[driver.ActionMove], Import: count[driver.ActionImport],
-		Forget: count[driver.ActionForget], Outputs: len(plan.OutputChanges),
+		Forget: count[driver.ActionForget], Invoke: count[driver.ActionInvoke], Outputs: len(plan.OutputChanges),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
@@ -79,10 +80,12 @@ func (e *environment) recordRescue(ctx context.Context, name unit.Name, id recei
 	return err
 }
 
-// rescuedFinding says where a unit's rescued state is, and how to push it back.
-func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
+// pushArguments is the tools' command that puts a state file into its backend.
+var pushArguments = []string{"state", "push"}
+
+// rescuePlan says where a unit's rescued state is, and gives the commands that push it back.
+func (e *environment) rescuePlan(r *receipt.Record) (where string, commands []string) {
 	file := e.rescuedFile(r.Rescue.Attempt)
-	var where, first string
 	_, err := os.Stat(file)
 	switch {
 	case err == nil:
@@ -90,13 +93,38 @@ func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
 	case r.Rescue.Sealed:
 		// Outside the worktree, so that no commit picks it up.
 		file, where = filepath.Join(e.repo.CommonDir, string(r.Name)+".rescued.tfstate"), "in nyl's state, encrypted"
-		first = fmt.Sprintf("%s > %s\n", e.command("state", "rescue").unit(r.Name).with("--identity", "KEY_FILE"), commandLine{file})
+		commands = append(commands, fmt.Sprintf("%s > %s", e.command("state", "rescue").unit(r.Name).with("--identity", "KEY_FILE"), commandLine{file}))
 	default:
-		file, where = filepath.Base(file), "only on the machine that ran it, under nyl/rescued in the Git folder"
+		file = filepath.Base(file)
+		where = fmt.Sprintf("only on the machine that ran it, as %s under nyl/rescued in the Git folder", file)
 	}
+	const reason = "push the rescued state"
+	if r.Hold == nil {
+		commands = append(commands, e.command("hold").unit(r.Name).with("--reason", reason).String())
+	}
+	return where, append(commands, e.command("exec").unit(r.Name).with("--reason", reason, "--").with(pushArguments...).with(file).String())
+}
+
+func (e *environment) pushCommand(r *receipt.Record) string {
+	_, commands := e.rescuePlan(r)
+	return strings.Join(commands, " && ")
+}
+
+// rescuedFinding says where a unit's rescued state is, and how to push it back.
+func (e *environment) rescuedFinding(r *receipt.Record) finding.Finding {
+	where, commands := e.rescuePlan(r)
+	resume := e.command("resume").unit(r.Name)
 	return finding.Errorf(CodeStateRescued, "the backend refused the state of %s; its copy, the only record of real resources, is %s", r.Name, where).
-		WithHint("mend the backend, then run:\n%s%s\n%s", first,
-			e.command("exec").unit(r.Name).with("--reason", "push the rescued state", "--", "state", "push", file), e.command("resume").unit(r.Name))
+		WithHint("to go on without it, give nyl resume a --reason. Otherwise mend the backend, then run:\n%s\n%s", strings.Join(commands, "\n"), resume)
+}
+
+// unpushedRescue says, for a plan's review, which rescued state the plan knows nothing of.
+func (e *environment) unpushedRescue(r *receipt.Record) string {
+	if !lifecycle.AwaitsPush(r) {
+		return ""
+	}
+	where, _ := e.rescuePlan(r)
+	return "its backend refused a state, so resources may exist that the plan does not know; that state was never pushed, and is " + where
 }
 
 // RescuedState decrypts the rescued state that is stored with a unit's record.

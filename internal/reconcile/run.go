@@ -25,6 +25,7 @@ type run struct {
 	approvals Approvals
 	grants    grants
 	again     commandLine
+	others    []*environment
 	renames   map[unit.Name]lifecycle.Owner
 	renaming  sync.Mutex
 	readers   map[unit.Name][]string
@@ -192,7 +193,7 @@ func (r *run) conclude(exitOf func(*UnitReport) ExitCode) {
 	next, kept := r.again, r.again
 	for _, name := range r.report.Names() {
 		entry := r.report.Units[name]
-		r.report.ExitCode = r.report.ExitCode.worse(entry.exit).worse(exitOf(entry))
+		r.report.ExitCode = r.report.ExitCode.Worse(entry.exit).Worse(exitOf(entry))
 		// An approval that is yet to be used stays in every command: without its digest, a unit would be unbound.
 		if r.approvable[name] == "" && !entry.State.Settled() && !entry.State.Gone() {
 			next, kept = next.option("--approve", r.grants.flagValue(name)), kept.option("--approve", r.grants.flagValue(name))

@@ -70,6 +70,28 @@ func (e *environment) dirtyFiles(ctx context.Context) []string {
 	return slices.DeleteFunc(slices.Clone(differences), func(file string) bool { return !matters[file] })
 }
 
+// withoutNewManifests leaves out the manifests that HEAD lacks. No unit reads
+// them, and an untracked file would keep the recorded source from other clones.
+func (e *environment) withoutNewManifests(ctx context.Context, dirty []string) []string {
+	base := e.tree.Base()
+	if base == nil || len(dirty) == 0 {
+		return dirty
+	}
+	if _, err := fs.Stat(base, e.files.Project); err != nil {
+		return dirty // without them, the checkout might lack the project's folder
+	}
+	listed := map[string]bool{}
+	for _, name := range e.declared.Order {
+		for _, file := range e.subject(ctx, name).listed {
+			listed[file.Path] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(dirty), func(file string) bool {
+		_, err := fs.Lstat(base, file)
+		return err != nil && e.isConfiguration(file) && !listed[file]
+	})
+}
+
 func (s *subject) inputsIn(tree *source.Tree) []source.File {
 	if s.code != tree {
 		return slices.Clone(s.listed)

@@ -6,6 +6,7 @@ import (
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
+	"nyl/internal/lifecycle"
 )
 
 // guardProtected refuses a source that is not on the environment's protected
@@ -29,19 +30,45 @@ func (e *environment) guardProtected(ctx context.Context) error {
 	return nil
 }
 
-// guardOrder refuses a commit that is older than the last reconciled one:
-// pipelines finish out of order.
-func (e *environment) guardOrder(ctx context.Context) error {
+// isRollback reports whether this commit lacks what was last reconciled:
+// pipelines finish out of order, and branches fork before the newest change.
+func (e *environment) isRollback(ctx context.Context) (bool, error) {
 	last, next := e.ledger.header.SourceCommit, e.tree.Commit()
 	if last == "" || next == "" || last == next {
-		return nil
+		return false, nil
 	}
-	rollback, err := e.precedes.get(last, func() (bool, error) { return e.store.CheckOrder(ctx, last, next) })
-	if err != nil || !rollback {
-		return err
+	return e.precedes.get(last, func() (bool, error) { return e.store.CheckOrder(ctx, last, next) })
+}
+
+func (e *environment) rollbackFinding() finding.Finding {
+	return finding.Errorf(CodeSourceRollback, "commit %s lacks %s, which was already reconciled", abbreviate(e.tree.Commit()), abbreviate(e.ledger.header.SourceCommit)).
+		WithHint("run from the newer commit, or merge it into this one; or pass --allow-rollback to go back on purpose")
+}
+
+// namesOldSource reports whether a rollback needs no flag: with local state no
+// pipelines race, and whoever names an older commit means it.
+func (e *environment) namesOldSource() bool { return e.options.Source != "" && !e.store.Shared() }
+
+// warnOfRollback is for the commands that only read. Where reconcile would refuse
+// this commit, they say so, and recommend nothing that would undo newer work.
+func (e *environment) warnOfRollback(ctx context.Context) {
+	if e.namesOldSource() {
+		return
 	}
-	return finding.Errorf(CodeSourceRollback, "commit %s is an ancestor of %s, which was already reconciled", abbreviate(next), abbreviate(last)).
-		WithHint("run from the newer commit; or pass --allow-rollback to go back on purpose")
+	switch rollback, err := e.isRollback(ctx); {
+	case err != nil:
+		e.warn(finding.From(err, finding.Internal)...)
+	case rollback:
+		e.warn(e.rollbackFinding())
+	default:
+		return
+	}
+	e.report.Next = ""
+	for _, entry := range e.report.Units {
+		if entry.State == lifecycle.StatePendingTeardown || entry.State == lifecycle.StateDue || entry.State == lifecycle.StateAwaitingApproval {
+			entry.Next = ""
+		}
+	}
 }
 
 func abbreviate(commit git.CommitID) string { return string(commit[:min(len(commit), 12)]) }

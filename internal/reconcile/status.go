@@ -16,6 +16,7 @@ func (e *Engine) Status(ctx context.Context, command string, o Options, detailed
 		if err != nil {
 			return err
 		}
+		leaving := false
 		for _, name := range selected {
 			d := env.standings[name].Decision
 			// With its key known, it is due whatever its producers do; it only has to go after them.
@@ -24,11 +25,18 @@ func (e *Engine) Status(ctx context.Context, command string, o Options, detailed
 			}
 			entry := env.reportOn(name, d)
 			env.report.Units[name] = entry
+			leaving = leaving || d.Action == lifecycle.ActionTeardown
+			if s := env.subject(ctx, name); s != nil && s.findings.HasErrors() {
+				env.report.ExitCode = env.report.ExitCode.Worse(ExitError)
+			}
 			if detailedExitCode {
-				env.report.ExitCode = env.report.ExitCode.worse(exitOfReading(true)(entry))
+				env.report.ExitCode = env.report.ExitCode.Worse(exitOfReading(true)(entry))
 			}
 		}
 		env.suggestMoves(ctx)
+		if leaving {
+			env.warnOfRollback(ctx)
+		}
 		env.warnIfDirty()
 		return env.warnOfLeftEnvironments(ctx)
 	})

@@ -42,7 +42,7 @@ type subject struct {
 func (p *project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree) *subject {
 	p.externals().separateGlobs(&u.Spec)
 	d := p.declaredDriver(u)
-	s := &subject{Desired: lifecycle.Desired{Unit: u, Info: d.Info()}, driver: d, code: tree}
+	s := &subject{Desired: lifecycle.Desired{Unit: u, Folder: p.files.Project, Info: d.Info()}, driver: d, code: tree}
 	s.inspect = sync.OnceValues(func() (driver.Scope, finding.List) { return p.inspect(s) })
 	s.description, s.findings = d.Describe(u.Spec.Fields, driver.Files{FS: tree, Project: p.files.Project})
 	s.KeyFields = s.description.KeyFields

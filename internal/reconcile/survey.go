@@ -74,11 +74,14 @@ func (e *environment) decide(ctx context.Context, name unit.Name, refresh bool, 
 
 // survey describes and decides every unit, and returns the selected ones.
 func (e *environment) survey(ctx context.Context) ([]unit.Name, error) {
-	if err := e.describeAll(ctx); err != nil {
+	if err := e.note(e.checkSelector()); err != nil {
 		return nil, err
 	}
 	selected, err := e.selectUnits()
 	if err != nil {
+		return nil, err
+	}
+	if err := e.describeAll(ctx, selected); err != nil {
 		return nil, err
 	}
 	for _, name := range e.names() {
@@ -109,7 +112,7 @@ func (e *environment) reportOn(name unit.Name, d lifecycle.Decision) *UnitReport
 	}
 	e.addRecord(name, entry)
 	entry.Next = e.nextFor(name, d)
-	if r := e.ledger.get(name); r != nil && r.Rescue != nil && d.State == lifecycle.StateHeld {
+	if r := e.ledger.get(name); lifecycle.AwaitsPush(r) && d.State == lifecycle.StateHeld {
 		entry.Findings = append(entry.Findings, e.rescuedFinding(r))
 	}
 	return entry

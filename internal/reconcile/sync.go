@@ -66,7 +66,9 @@ func (r *run) prepareSync(ctx context.Context) ([]unit.Name, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	r.outdated = r.guardOrder(ctx) != nil
+	if r.outdated, err = r.isRollback(ctx); err != nil {
+		return nil, err
+	}
 	// The manifests say what may be repaired, so they are held to the same rules as in a reconcile.
 	return names, cmp.Or(r.guardProtected(ctx), r.refuseDirty(r.dirtyConfiguration()))
 }

@@ -118,3 +118,11 @@ func teardownKey(r *receipt.Record, sent receipt.Sent) digest.Key {
 		sent.Bound.Fill(sent.Spec.Fields), digest.String(string(sent.Source.Tree)), digest.String(string(sent.Source.Remote)),
 	)))
 }
+
+// earlierTeardownKey returns the key of a failed teardown that a job takes up again from the same source.
+func earlierTeardownKey(j *job) digest.Key {
+	if r := j.record; j.operation == driver.OperationDestroy && r.Failure != nil && r.Failure.Destroying() && r.Sent.Source == j.sent.Source {
+		return r.Failure.Key
+	}
+	return ""
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"nyl/internal/approval"
 	"nyl/internal/driver"
 	"nyl/internal/lifecycle"
 	"nyl/internal/unit"
@@ -63,7 +64,7 @@ func (c *convergence) bringUp(ctx context.Context, s *subject, now standing, ent
 	}
 	j.replace, j.rewriteState = c.replace[name], c.RewriteState && s.Info.Plans
 	plan := c.perform(ctx, j)
-	if refresh && !entry.Executed && entry.State.Settled() && plan != nil && !plan.Inert {
+	if refresh && !entry.Executed && entry.State.Settled() && plan != nil && !approval.ChangesNothing(*plan, j.rewriteState) {
 		entry.State, entry.Next = lifecycle.StateDue, c.again.String()
 	}
 	return plan

@@ -128,7 +128,7 @@ func (e *Engine) UpdateProviderLocks(ctx context.Context, o LockOptions) *Report
 				return ctx.Err()
 			}
 			faults = append(faults, s.Unit.Locate(finding.From(err, finding.Internal))...)
-			if err != nil || file.Path == "" {
+			if file.Path == "" {
 				continue
 			}
 			if locked[file.Path] = true; file.Changed {

@@ -80,7 +80,7 @@ func (c *convergence) kept(ctx context.Context, r *receipt.Record, selected bool
 	const governed = "its governing fields or edges changed"
 	now, u := c.stand(ctx, r.Name), c.declaration(r.Name)
 	if u != nil {
-		r = lifecycle.Govern(r, u)
+		r = lifecycle.StartTracking(lifecycle.Govern(r, u), u, c.ledger.get)
 	}
 	_, renamed := c.renames[r.Name]
 	switch {

@@ -27,7 +27,7 @@ func (e *Engine) Validate(ctx context.Context, o Options) *Report {
 		var claims []lifecycle.Claim
 		var units int
 		for _, env := range environments {
-			findings = append(findings, env.validate(ctx)...)
+			findings = slices.Concat(findings, env.checkSelector(), env.validate(ctx))
 			claims = append(claims, env.claims(ctx, setOf(env.declared.Order))...)
 			units += len(env.declared.Order)
 		}

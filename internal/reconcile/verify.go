@@ -68,6 +68,9 @@ func (r *run) prepareVerify(ctx context.Context, wanted func(unit.Name) bool) (n
 		} else {
 			names = append(names, name)
 		}
+		if s := r.subject(ctx, name); s != nil && s.findings.HasErrors() {
+			entry.exit = ExitError
+		}
 		if d.State == lifecycle.StateFailed && d.Remedy == lifecycle.RemedyRecover {
 			entry.exit = ExitFailed
 		}
@@ -101,7 +104,7 @@ func (r *run) verify(ctx context.Context, record *receipt.Record, entry *UnitRep
 			entry.State, entry.Reasons, entry.Findings, entry.Next = lifecycle.StateCurrent, []string{}, finding.List{}, ""
 		}
 		r.showPlan(j, plan)
-		entry.ChangeDigest, entry.DigestParts = "", nil
+		entry.ChangeDigest, entry.DigestParts, entry.KnownValues = "", nil, nil
 	default:
 		r.showPlan(j, plan)
 		found.Drift = &receipt.Drift{Digest: entry.ChangeDigest, Summary: entry.Changes.String()}

@@ -149,6 +149,12 @@ func describeResource(resource reconcile.Resource) string {
 	if resource.Deposed != "" {
 		text += " (deposed object " + resource.Deposed + ")"
 	}
+	if resource.Trigger != "" {
+		text += " (" + resource.Trigger + ")"
+	}
+	if !resource.Config.IsZero() {
+		text += " with " + resource.Config.String()
+	}
 	return oneLine(text)
 }
 

@@ -21,6 +21,8 @@ type Environment struct {
 	// Disabled is the selected units with enabled: false. Their specs may hold
 	// placeholders that the environment has no value for.
 	Disabled map[Name]*Unit
+	// UnknownLabels holds a warning for each label of unitSelector that no unit has.
+	UnknownLabels map[string]finding.Finding
 }
 
 // lazyEnvironment is resolved in two steps. The first looks at no other
@@ -85,6 +87,7 @@ func (p *Project) declare(d *document) *declaration {
 	f := filler{environment: d.name}
 	spec := e.readSpec(d.spec(), &f)
 	wanted := textsByName(spec.Field("unitSelector", "matchLabels"))
+	e.UnknownLabels = p.unknownLabels(wanted, spec.Field("unitSelector", "matchLabels"))
 	count := 0
 	for _, name := range slices.Sorted(maps.Keys(p.units)) {
 		if u := p.units[name]; hasLabels(u.labels, wanted) {
@@ -123,6 +126,23 @@ func (e *declaration) readSpec(spec exact.Node, f *filler) exact.Node {
 		ProtectedRefs: spec.Field("protectedRefs").Texts(),
 	}
 	return spec
+}
+
+func (p *Project) unknownLabels(wanted map[string]string, written exact.Node) map[string]finding.Finding {
+	if len(wanted) == 0 {
+		return nil
+	}
+	known, unknown := map[string]string{}, map[string]finding.Finding{}
+	for _, u := range p.units {
+		maps.Copy(known, u.labels)
+	}
+	for label := range wanted {
+		if _, ok := known[label]; !ok {
+			unknown[label] = finding.Warnf(CodeSelector, "unitSelector asks for the label %q, which no unit has", label).
+				WithHint("%s", finding.Suggest(label, slices.Sorted(maps.Keys(known)))).At(written.Field(label).Position)
+		}
+	}
+	return unknown
 }
 
 func hasLabels(labels, wanted map[string]string) bool {

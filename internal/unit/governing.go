@@ -88,3 +88,16 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	*d = Duration(span)
 	return err
 }
+
+// Stricter returns the rule that demands all that either does.
+func (a Approval) Stricter(other Approval) Approval {
+	switch {
+	case !a.Manual:
+		return other
+	case !other.Manual:
+		return a
+	}
+	// Binding to the plan lets an empty plan pass, so it is the stricter only where a digest is demanded.
+	digest := a.RequireDigest || other.RequireDigest
+	return Approval{Manual: true, BindPlan: digest || a.BindPlan && other.BindPlan, RequireDigest: digest}
+}

@@ -18,7 +18,7 @@ import (
 
 // ErrKeyboard is the cause of a context that SIGINT ended. On a terminal, every
 // process of the foreground group has had that signal already.
-var ErrKeyboard = errors.New("interrupted from the keyboard")
+var ErrKeyboard = fmt.Errorf("interrupted from the keyboard: %w", context.Canceled)
 
 // Streams is the user's own standard streams.
 type Streams struct{ In, Out, Err *os.File }
