@@ -8,20 +8,21 @@
 #   .tools/packages/NAME=VERSION   one conda prefix for each package
 #   .tools/bin                     links to their programs; put it last on PATH
 #   .tools/oldest                  links to the oldest tofu and terraform that nyl supports
+#   .tools/newest                  a link to the newest terraform that it supports
 #   .tools/mirror                  the providers, as a filesystem mirror
 set -eu
 
 tools=$(cd "$(dirname "$0")/.." && pwd -P)/.tools
 
-# Prints what a group needs: programs, their oldest versions as oldest:NAME, and
-# providers as NAMESPACE/NAME. The AWS provider takes 1.3 GB.
+# Prints what a group needs: programs, an exact version of one as oldest:NAME or
+# newest:NAME, and providers as NAMESPACE/NAME. The AWS provider takes 1.3 GB.
 needs() {
 	case $1 in
 	demo) echo tofu ;;
-	test) echo tofu terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
+	test) echo tofu terraform oldest:tofu newest:terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
 	docker) echo tofu kreuzwerker/docker ;;
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
-	oldest) needs test && echo oldest:tofu oldest:terraform ;;
+	oldest) needs test && echo oldest:terraform ;;
 	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) echo tofu terragrunt ;;
@@ -46,7 +47,7 @@ package_of() {
 	moto_server) echo moto=5.1.22 ;;
 	shellcheck) echo shellcheck=0.11.0 ;;
 	sops) echo go-sops=3.13.1 ;;
-	terraform) echo terraform=1.15.5 ;;
+	terraform | newest:terraform) echo terraform=1.15.5 ;;
 	terragrunt) echo terragrunt=1.0.6 ;;
 	tofu) echo opentofu=1.11.5 ;;
 	oldest:terraform) echo terraform=1.5.7 ;;
@@ -71,7 +72,7 @@ is_present() {
 	package=$(package_of "$1")
 	case $1 in
 	*/*) [ -d "$tools/mirror/registry.opentofu.org/$1/${package#*=}" ] ;;
-	oldest:*) is_linked oldest "${1#*:}" "$package" ;;
+	*:*) is_linked "${1%:*}" "${1#*:}" "$package" ;;
 	# pip installs this program even without the libraries that it needs, so one on PATH proves nothing.
 	moto_server) is_linked bin "$1" "$package" ;;
 	*)
@@ -115,7 +116,7 @@ install() {
 		"$package" $(companions_of "$1") >&2
 	case $1 in
 	*/*) mirror_provider "$1" "$package" ;;
-	oldest:*) link_program oldest "${1#*:}" "$package" ;;
+	*:*) link_program "${1%:*}" "${1#*:}" "$package" ;;
 	*) link_program bin "$1" "$package" ;;
 	esac
 }
