@@ -16,9 +16,10 @@ func (e *Engine) identify(ctx context.Context, repo *git.Repo) string {
 		actionsRun = cmp.Or(e.getenv("GITHUB_SERVER_URL"), "https://github.com") + "/" + e.getenv("GITHUB_REPOSITORY") + "/actions/runs/" + id
 	}
 	for _, ci := range []struct{ actor, url string }{
-		{e.getenv("GITHUB_ACTOR"), actionsRun},
+		// Whoever runs a job again, or unblocks it, need not be who started the pipeline.
+		{cmp.Or(e.getenv("GITHUB_TRIGGERING_ACTOR"), e.getenv("GITHUB_ACTOR")), actionsRun},
 		{e.getenv("GITLAB_USER_LOGIN"), cmp.Or(e.getenv("CI_JOB_URL"), e.getenv("CI_PIPELINE_URL"))},
-		{e.getenv("BUILDKITE_BUILD_CREATOR"), e.getenv("BUILDKITE_BUILD_URL")},
+		{cmp.Or(e.getenv("BUILDKITE_UNBLOCKER"), e.getenv("BUILDKITE_BUILD_CREATOR")), e.getenv("BUILDKITE_BUILD_URL")},
 		{e.getenv("CIRCLE_USERNAME"), e.getenv("CIRCLE_BUILD_URL")},
 	} {
 		if ci.actor != "" && ci.url != "" {
