@@ -13,6 +13,7 @@ import (
 // LogEntry is one commit of a history.
 type LogEntry struct {
 	Commit          CommitID
+	Tree            TreeID
 	At              time.Time
 	Author, Message string
 }
@@ -21,7 +22,7 @@ type LogEntry struct {
 // limit bounds it. With a pattern, an extended regular expression, it holds
 // only the commits whose message has a line that matches.
 func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int) ([]LogEntry, error) {
-	args := []string{"log", "-z", "--first-parent", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--format=%H%n%ct%n%an <%ae>%n%B"}
+	args := []string{"log", "-z", "--first-parent", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--format=%H%n%T%n%ct%n%an <%ae>%n%B"}
 	if pattern != "" {
 		args = append(args, "--extended-regexp", "--grep="+pattern)
 	}
@@ -34,12 +35,12 @@ func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int)
 	}
 	var entries []LogEntry
 	for _, record := range Records(out) {
-		fields := strings.SplitN(record, "\n", 4)
-		if len(fields) != 4 {
+		fields := strings.SplitN(record, "\n", 5)
+		if len(fields) != 5 {
 			return nil, fmt.Errorf("git log: can't read %q", record)
 		}
-		seconds, _ := strconv.ParseInt(fields[1], 10, 64) // git prints nothing for a malformed date
-		entries = append(entries, LogEntry{CommitID(fields[0]), time.Unix(seconds, 0).UTC(), fields[2], fields[3]})
+		seconds, _ := strconv.ParseInt(fields[2], 10, 64) // git prints nothing for a malformed date
+		entries = append(entries, LogEntry{CommitID(fields[0]), TreeID(fields[1]), time.Unix(seconds, 0).UTC(), fields[3], fields[4]})
 	}
 	return entries, nil
 }
@@ -73,7 +74,7 @@ func (r *Repo) Missing(ctx context.Context, roots ...string) ([]string, error) {
 // clone knows: an absent commit reaches nothing, and nothing reaches it.
 func (r *Repo) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error) {
 	if tip == ancestor {
-		return true, nil
+		return tip != "", nil
 	}
 	for _, id := range []CommitID{tip, ancestor} {
 		if ok, err := r.Has(ctx, string(id)); !ok {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,10 +31,29 @@ type RefUpdate struct {
 var durably = []string{"-c", "core.fsync=objects,derived-metadata,reference", "-c", "core.fsyncMethod=fsync"}
 
 // ListRefs returns the clone's refs that lie below a prefix or match a glob.
+// Git leaves out a ref that it can't read; for one of nyl's own, that is a BrokenRefError.
 func (r *Repo) ListRefs(ctx context.Context, patterns ...string) (Refs, error) {
-	out, err := r.output(ctx, append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...)...)
-	return parseRefs(out), err
+	var warnings strings.Builder
+	out, err := r.Run(ctx, Call{Args: append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...), Warnings: &warnings})
+	for _, broken := range brokenRef.FindAllStringSubmatch(warnings.String(), -1) {
+		if slices.ContainsFunc(patterns, func(pattern string) bool { return selects(pattern, broken[1]) }) {
+			return nil, &BrokenRefError{File: filepath.Join(r.CommonDir, broken[1])}
+		}
+	}
+	return parseRefs(string(out)), err
 }
+
+var brokenRef = regexp.MustCompile(`ignoring broken ref (refs/nyl\S+)`)
+
+func selects(pattern, ref string) bool {
+	matched, _ := path.Match(pattern, ref) // a malformed glob selects nothing
+	return matched || strings.HasPrefix(ref, pattern)
+}
+
+// BrokenRefError says that a ref's file names no commit, as after a power cut.
+type BrokenRefError struct{ File string }
+
+func (e *BrokenRefError) Error() string { return e.File + " names no commit" }
 
 func parseRefs(listing string) Refs {
 	refs := Refs{}
@@ -101,8 +122,26 @@ func (r *Repo) UpdateRefs(ctx context.Context, updates ...RefUpdate) error {
 	if err != nil && r.clearStaleLocks(updates) {
 		_, err = r.Run(ctx, call)
 	}
+	if lock := filepath.Join(r.CommonDir, "reftable", "tables.list.lock"); err != nil && ctx.Err() == nil {
+		if _, absent := os.Stat(lock); absent == nil {
+			return &LockError{File: lock, Cause: err}
+		}
+	}
 	return err
 }
+
+// LockError says that a lock on all the clone's refs stands in the way of an
+// update. It may be that of a git that the user runs, so nyl never removes it.
+type LockError struct {
+	File  string
+	Cause error
+}
+
+func (e *LockError) Error() string {
+	return fmt.Sprintf("%s locks the clone's refs: %v", e.File, e.Cause)
+}
+
+func (e *LockError) Unwrap() error { return e.Cause }
 
 func (r *Repo) orZero(id CommitID) string {
 	if id == "" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Remote struct {
 	// settings are those of a configured remote that say how to reach it.
 	settings   []string
 	unattended bool
+	// tracksAll says that `git fetch` brings all its branches.
+	tracksAll bool
 }
 
 // alias stands in for a remote's own name, under which git would apply its refspecs.
@@ -39,10 +42,14 @@ func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 	if err != nil && !saidNo(err) {
 		return nil, err
 	}
-	values := map[string]string{}
+	values, tracksAll := map[string]string{}, map[string]bool{}
 	for _, record := range slices.Backward(Records(out)) {
 		key, value, _ := strings.Cut(record, "\n")
-		values[strings.TrimPrefix(key, "remote.")] = value
+		key = strings.TrimPrefix(key, "remote.")
+		values[key] = value
+		if name, ok := strings.CutSuffix(key, ".fetch"); ok && strings.TrimPrefix(value, "+") == "refs/heads/*:refs/remotes/"+name+"/*" {
+			tracksAll[name] = true
+		}
 	}
 	remotes := map[string]*Remote{}
 	for key := range values {
@@ -50,7 +57,7 @@ func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 		if !ok {
 			continue
 		}
-		remote := &Remote{repo: r, name: name}
+		remote := &Remote{repo: r, name: name, tracksAll: tracksAll[name]}
 		for _, setting := range reachSettings {
 			if value, ok := values[name+"."+setting]; ok {
 				remote.settings = append(remote.settings, "-c", "remote."+alias+"."+setting+"="+value)
@@ -59,6 +66,18 @@ func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 		remotes[name] = remote
 	}
 	return remotes, nil
+}
+
+// PartlyFetchedRemotes returns the remotes that may have branches of which the clone
+// knows nothing: it is shallow, or fetches only some of them.
+func (r *Repo) PartlyFetchedRemotes(ctx context.Context) (map[string]*Remote, error) {
+	remotes, err := r.Remotes(ctx)
+	if len(remotes) == 0 {
+		return nil, err
+	}
+	shallow, err := r.Shallow(ctx)
+	maps.DeleteFunc(remotes, func(_ string, remote *Remote) bool { return remote.tracksAll && !shallow })
+	return remotes, err
 }
 
 // Unattended returns the same remote for a look that is not worth asking the user for a credential.

@@ -24,6 +24,8 @@ type Call struct {
 	Env []string
 	// Unattended keeps git from asking for a credential, even on a terminal.
 	Unattended bool
+	// Warnings, if set, gets what a run that succeeds has printed on standard error.
+	Warnings *strings.Builder
 }
 
 // Error is a run of git that ended with a status other than zero.
@@ -117,6 +119,9 @@ func run(ctx context.Context, cmd *exec.Cmd, call Call) ([]byte, error) {
 	err := cmd.Run()
 	// Success counts even if ctx ended meanwhile, or a shared ssh connection keeps the pipes open.
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		if call.Warnings != nil {
+			call.Warnings.WriteString(Redact(stderr.String()))
+		}
 		return stdout.Bytes(), nil
 	}
 	if ctx.Err() != nil {

@@ -15,14 +15,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 )
 
 // Batch builds objects in memory, so that one process stores a whole commit.
-// It needs no identity, index or signing key.
+// It needs no index, and unless it signs, no identity or key.
 type Batch struct {
-	repo    *Repo
-	objects map[string]batchObject
+	repo      *Repo
+	committer Committer
+	objects   map[string]batchObject
+	// adopted and safe are the arguments of Adopt.
+	adopted []TreeID
+	safe    CommitID
 }
 
 type batchObject struct {
@@ -42,7 +45,9 @@ const (
 var kindNames = [...]string{kindCommit: "commit", kindTree: "tree", kindBlob: "blob"}
 
 // NewBatch returns an empty batch.
-func (r *Repo) NewBatch() *Batch { return &Batch{repo: r, objects: map[string]batchObject{}} }
+func (r *Repo) NewBatch(committer Committer) *Batch {
+	return &Batch{repo: r, committer: committer, objects: map[string]batchObject{}}
+}
 
 func (f Format) newHash() hash.Hash {
 	if f == SHA256 {
@@ -86,20 +91,10 @@ func (b *Batch) Tree(files map[string]BlobID, folders map[string]TreeID) TreeID 
 	return TreeID(b.add(kindTree, content))
 }
 
-// Commit adds a commit by nyl, made now. The parent may be empty.
-func (b *Batch) Commit(tree TreeID, parent CommitID, message string) CommitID {
-	content := fmt.Appendf(nil, "tree %s\n", tree)
-	if parent != "" {
-		content = fmt.Appendf(content, "parent %s\n", parent)
-	}
-	ident := fmt.Sprintf("nyl <nyl@localhost> %d +0000", time.Now().Unix())
-	return CommitID(b.add(kindCommit, fmt.Appendf(content, "author %s\ncommitter %s\n\n%s", ident, ident, message)))
-}
-
 // worthAPack is the number of objects from which they get a pack of their own.
 const worthAPack = 100
 
-// Store durably writes the batch to the object store.
+// Store durably moves what the batch holds to the object store.
 func (b *Batch) Store(ctx context.Context) error {
 	if len(b.objects) == 0 {
 		return nil
@@ -109,6 +104,9 @@ func (b *Batch) Store(ctx context.Context) error {
 		command = []string{"index-pack", "--stdin"}
 	}
 	_, err := b.repo.Run(ctx, Call{Args: slices.Concat(durably, command), Stdin: b.pack()})
+	if err == nil {
+		clear(b.objects)
+	}
 	return err
 }
 
@@ -146,6 +144,7 @@ func (r *Repo) Tidy(ctx context.Context) error {
 	if !r.littered() {
 		return nil
 	}
+	r.releaseStalePacks()
 	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--no-write-bitmap-index"})})
 	return err
 }
@@ -158,7 +157,7 @@ func (r *Repo) littered() bool {
 		entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "objects", fmt.Sprintf("%02x", i))) // an absent folder holds none
 		loose += len(entries) * 256 / sampled
 	}
-	entries, _ := os.ReadDir(filepath.Join(r.CommonDir, "objects", "pack"))
+	entries, _ := os.ReadDir(r.packFolder())
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == ".pack" {
 			packs++

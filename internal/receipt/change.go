@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"time"
@@ -60,7 +61,7 @@ func (s *Store) encodeChange(change Change, who string) (*pending, error) {
 }
 
 // advance adds to the batch the commit that follows snap, and returns its snapshot.
-func (s *Store) advance(batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
+func (s *Store) advance(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
 	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: maps.Clone(snap.units), rescued: maps.Clone(snap.rescued)}
 	entries := make([]Entry, len(changes))
 	for i, change := range changes {
@@ -79,8 +80,8 @@ func (s *Store) advance(batch *git.Batch, env unit.EnvironmentName, snap *snapsh
 		}
 	}
 	tree := batch.Tree(map[string]git.BlobID{headerFile: batch.Blob(header)}, folders)
-	next.commit = batch.Commit(tree, snap.commit, commitMessage(entries))
-	return next, nil
+	next.commit, err = batch.Commit(ctx, git.Commit{Tree: tree, Parent: snap.commit, Message: commitMessage(entries)})
+	return next, s.writeFailure(err)
 }
 
 // apply changes a snapshot that nobody else has yet.

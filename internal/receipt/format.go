@@ -87,6 +87,16 @@ func (s *Store) unreadable(ctx context.Context, ref git.RefName, file string, ca
 		WithHint("commit a sound version on top of that ref; its history holds the earlier ones (see docs/state.md)")
 }
 
+// explainBrokenRef gives a finding for a ref that names no commit.
+func explainBrokenRef(err error) error {
+	broken, ok := errors.AsType[*git.BrokenRefError](err)
+	if !ok {
+		return err
+	}
+	return finding.Errorf(CodeDamaged, "a ref of the state is damaged: %s", oneLine(broken.Error())).
+		WithHint("write the id of its last commit into that file; `git for-each-ref refs/nyl refs/nyl-seen` or `git fsck --lost-found` shows it")
+}
+
 // describe names a ref, and the repository that it is in.
 func (s *Store) describe(ref git.RefName) string {
 	if s.Shared() {

@@ -3,20 +3,20 @@ package receipt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/BurntSushi/toml"
+	"syscall"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
 	"nyl/internal/secret"
 	"nyl/internal/unit"
+	"nyl/internal/unit/exact"
 )
 
 // checkContinuity refuses a state that has lost commits, or is gone.
@@ -82,7 +82,13 @@ func (s *Store) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v 
 		return s.checkPublished(ctx, env, v)
 	}
 	if len(v.clone) == 0 {
-		return s.checkNotRenamed(ctx)
+		err := s.checkNotRenamedInClone(ctx)
+		if err == nil {
+			v.clone, err = s.findSharedStates(ctx, false)
+		}
+		if err != nil {
+			return explainBrokenRef(err)
+		}
 	}
 	witness := s.names().asShared().seen(env)
 	if v.clone[witness] == "" && v.tips[s.names().state(env)] == "" {
@@ -99,23 +105,15 @@ func (s *Store) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v 
 		WithHint("set it again in nyl.toml; or go on alone with a copy: `git update-ref %s %s && git update-ref -d %[2]s`", s.names().state(env), witness)
 }
 
-// checkNotRenamed refuses a project with no state whose folder has units on record
-// under another name: they would all be created again.
-func (s *Store) checkNotRenamed(ctx context.Context) error {
-	others, err := s.at.Repo.ListRefs(ctx, string(names{project: "*"}.state("*")))
-	for _, ref := range slices.Sorted(maps.Keys(others)) {
-		// Another project's state that can't be read is that project's concern.
-		content, _ := s.at.Repo.ReadObject(ctx, string(others[ref])+":"+headerFile)
-		h, _ := decodeVersioned[Header](content)
-		if h.Folder != s.at.Folder || h.Project == s.at.Project {
-			continue
-		}
-		if hasUnits, _ := s.at.Repo.Has(ctx, string(others[ref])+":"+unitsFolder); hasUnits {
-			return finding.Errorf(CodeForeign, "the project in this folder is recorded as %q, and project.name is now %q", h.Project, s.at.Project).
-				WithHint("restore project.name in nyl.toml; or, to have nyl forget the units of environment %q, run `git update-ref -d %s`", h.Environment, ref)
-		}
+// checkFirstWrite refuses to start a local state until the remotes have said that they hold no shared one.
+func (s *Store) checkFirstWrite(ctx context.Context, env unit.EnvironmentName, v view) error {
+	if s.Shared() || len(v.clone) > 0 {
+		return nil
 	}
-	return err
+	if found, err := s.findSharedStates(ctx, true); len(found) == 0 {
+		return err
+	}
+	return s.checkOtherSide(ctx, env, v)
 }
 
 // checkPublished refuses local state that the shared state does not hold.
@@ -144,7 +142,14 @@ func (s *Store) checkOwner(ctx context.Context, env unit.EnvironmentName, h Head
 		return finding.Errorf(CodeForeign, "%s holds the state of project %q, environment %q", where, h.Project, h.Environment).
 			WithHint("move that ref back to where it was; to rename, correct %s in a commit on top of it", headerFile)
 	}
-	if h.Folder != s.at.Folder && s.projectIn(ctx, h.Folder) == s.at.Project {
+	if h.Folder == s.at.Folder {
+		return nil
+	}
+	switch name, err := s.projectIn(ctx, h.Folder); {
+	case err != nil:
+		return finding.Errorf(CodeForeign, "%s was written from folder %q, and nyl can't tell whether a project is still there: %s", where, h.Folder, oneLine(err.Error())).
+			WithHint("make the nyl.toml in that folder readable, or remove it if the project has moved")
+	case name == s.at.Project:
 		return finding.Errorf(CodeForeign, "%s belongs to the project in folder %q, which is also named %q", where, h.Folder, h.Project).
 			WithHint("give this project a name of its own: set project.name in its nyl.toml")
 	}
@@ -152,30 +157,33 @@ func (s *Store) checkOwner(ctx context.Context, env unit.EnvironmentName, h Head
 }
 
 // projectIn returns the name of the project in a folder, or "" if there is none.
-func (s *Store) projectIn(ctx context.Context, folder string) unit.ProjectName {
-	file := path.Join(folder, "nyl.toml")
-	if !filepath.IsLocal(file) {
-		return ""
-	}
-	content, err := os.ReadFile(filepath.Join(s.at.Repo.Root, file)) //nolint:gosec // inside the worktree
-	if err != nil && s.leftOutOfCheckout(ctx, file) {
-		content, err = s.at.Repo.ReadObject(ctx, "HEAD:"+file)
+func (s *Store) projectIn(ctx context.Context, folder string) (unit.ProjectName, error) {
+	content, err := s.readConfig(ctx, path.Join(folder, unit.ConfigFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", nil
 	}
 	if err != nil {
-		return ""
+		return "", err
 	}
-	var config struct {
-		Project struct{ Name unit.ProjectName }
+	config, faults := exact.ParseTOML(unit.ConfigFile, exact.Decode(content))
+	if faults != nil {
+		return "", faults
 	}
-	if toml.Unmarshal(content, &config) != nil {
-		// It is a project, and may well have this name.
-		return s.at.Project
-	}
-	return cmp.Or(config.Project.Name, "main")
+	return unit.ProjectName(cmp.Or(config.Field("project", "name").Text, "main")), nil
 }
 
-// leftOutOfCheckout reports whether a sparse checkout hides a file.
-func (s *Store) leftOutOfCheckout(ctx context.Context, file string) bool {
-	out, err := s.at.Repo.Run(ctx, git.Call{Args: []string{"ls-files", "-t", "--", ":(literal)" + file}})
-	return err == nil && strings.HasPrefix(string(out), "S ")
+// readConfig reads a file of the worktree, even one that a sparse checkout hides.
+func (s *Store) readConfig(ctx context.Context, file string) ([]byte, error) {
+	if !filepath.IsLocal(file) {
+		return nil, fs.ErrNotExist
+	}
+	content, absent := os.ReadFile(filepath.Join(s.at.Repo.Root, file)) //nolint:gosec // inside the worktree
+	if absent == nil {
+		return content, nil
+	}
+	listed, err := s.at.Repo.Run(ctx, git.Call{Args: []string{"ls-files", "-t", "--", ":(literal)" + file}})
+	if err == nil && strings.HasPrefix(string(listed), "S ") {
+		return s.at.Repo.ReadObject(ctx, "HEAD:"+file)
+	}
+	return nil, cmp.Or(err, absent)
 }

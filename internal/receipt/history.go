@@ -24,15 +24,16 @@ type Entry struct {
 // A commit's message has a title, and then a paragraph for each Change. Only
 // the store's own words begin a line, so no text of a user's can forge an entry.
 const (
-	changeKey = "Change: "
-	byKey     = "By: "
-	unitsKey  = "Units: "
-	indent    = "    "
+	titlePrefix = "nyl: "
+	changeKey   = "Change: "
+	byKey       = "By: "
+	unitsKey    = "Units: "
+	indent      = "    "
 )
 
 func commitMessage(entries []Entry) string {
 	var text strings.Builder
-	text.WriteString("nyl: " + oneLine(entries[0].Subject))
+	text.WriteString(titlePrefix + oneLine(entries[0].Subject))
 	if len(entries) > 1 {
 		fmt.Fprintf(&text, ", and %d more", len(entries)-1)
 	}

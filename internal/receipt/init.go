@@ -38,9 +38,12 @@ func (s *Store) Init(ctx context.Context, who string, declared []unit.Environmen
 	}
 	existing := v.tips[s.names().marker()]
 	if existing != "" {
-		if err := s.checkMarker(ctx, existing); err != nil {
-			return nil, err
-		}
+		err = s.checkMarker(ctx, existing)
+	} else {
+		err = s.checkNewName(ctx, v)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, env := range union(s.environments(v), declared) {
 		moved, err := s.adopt(ctx, env, who)
@@ -81,32 +84,38 @@ func (s *Store) adopt(ctx context.Context, env unit.EnvironmentName, who string)
 	if err != nil || own.commit == "" {
 		return false, err
 	}
+	tip := own.commit
 	if published = shared.commit == ""; published {
-		err = s.publishLocal(ctx, env, own, v)
+		if tip, err = s.recommit(ctx, env, tip); err == nil {
+			err = s.publishLocal(ctx, env, tip, own.records, v)
+		}
 	} else {
 		err = s.checkPublished(ctx, env, v)
 	}
 	if err != nil {
 		return false, err
 	}
-	return published, s.at.Repo.UpdateRefs(ctx,
+	return published, local.writeFailure(s.at.Repo.UpdateRefs(ctx,
 		git.RefUpdate{Name: local.names().seen(env), Unchecked: true},
-		git.RefUpdate{Name: local.names().state(env), Old: own.commit},
-		git.RefUpdate{Name: local.names().sources(env), Unchecked: true})
+		git.RefUpdate{Name: local.names().state(env), Old: tip},
+		git.RefUpdate{Name: local.names().sources(env), Unchecked: true}))
 }
 
-func (s *Store) publishLocal(ctx context.Context, env unit.EnvironmentName, own *snapshot, v view) error {
-	n, batch := s.names(), s.at.Repo.NewBatch()
+func (s *Store) publishLocal(ctx context.Context, env unit.EnvironmentName, tip git.CommitID, records map[unit.Name]*Record, v view) error {
+	n, batch := s.names(), s.newBatch()
 	// Built anew from the records, so that nothing else can leave the clone.
 	sources := shelf{ref: n.sources(env), tip: v.tips[n.sources(env)]}
-	trees, err := s.present(ctx, neededTrees(own.records).public)
+	trees, err := s.present(ctx, neededTrees(records).public)
 	if err != nil {
 		return err
 	}
-	err = s.publish(ctx, leaseTries, batch,
-		sources.stock(batch, trees),
-		git.RefUpdate{Name: n.state(env), New: own.commit},
-		git.RefUpdate{Name: n.known(env), New: own.commit})
+	stocked, err := sources.stock(ctx, batch, trees)
+	if err != nil {
+		return s.writeFailure(err)
+	}
+	err = s.publish(ctx, leaseTries, batch, stocked,
+		git.RefUpdate{Name: n.state(env), New: tip},
+		git.RefUpdate{Name: n.known(env), New: tip})
 	if errors.Is(err, errConflict) {
 		return finding.Errorf(CodeBusy, "another run has just started the shared state of environment %q", env).
 			WithHint("run `nyl state init` again")
@@ -114,7 +123,7 @@ func (s *Store) publishLocal(ctx context.Context, env unit.EnvironmentName, own 
 	if err != nil {
 		return err
 	}
-	return s.at.Repo.UpdateRefs(ctx, git.RefUpdate{Name: n.seen(env), New: own.commit, Unchecked: true})
+	return localStore(s.at).writeFailure(s.at.Repo.UpdateRefs(ctx, git.RefUpdate{Name: n.seen(env), New: tip, Unchecked: true}))
 }
 
 func (s *Store) writeMarker(ctx context.Context, who string) error {
@@ -130,10 +139,14 @@ func (s *Store) writeMarker(ctx context.Context, who string) error {
 	if err != nil {
 		return err
 	}
-	batch := s.at.Repo.NewBatch()
+	batch := s.newBatch()
 	tree := batch.Tree(map[string]git.BlobID{markerFile: batch.Blob(content)}, nil)
 	message := commitMessage([]Entry{{Who: who, Subject: fmt.Sprintf("initialise project %s", s.at.Project)}})
-	err = s.publish(ctx, leaseTries, batch, git.RefUpdate{Name: s.names().marker(), New: batch.Commit(tree, "", message)})
+	commit, err := batch.Commit(ctx, git.Commit{Tree: tree, Message: message})
+	if err != nil {
+		return s.writeFailure(err)
+	}
+	err = s.publish(ctx, leaseTries, batch, git.RefUpdate{Name: s.names().marker(), New: commit})
 	if errors.Is(err, errConflict) {
 		_, err = s.survey(ctx)
 	}
@@ -148,24 +161,49 @@ func (s *Store) originURL(ctx context.Context) (string, error) {
 	return "", err
 }
 
-// checkMarker refuses shared state that is not initialised for this project.
-func (s *Store) checkMarker(ctx context.Context, commit git.CommitID) error {
-	if commit == "" {
-		return finding.Errorf(CodeUninitialised, "%s holds no state of project %q", s.remote.URL(), s.at.Project).
-			WithHint("check state.repository and project.name; if the state is to start there, run `nyl state init`")
+// checkNewName refuses to start a shared state for a folder whose units are on record under another name.
+func (s *Store) checkNewName(ctx context.Context, v view) error {
+	if len(s.environments(view{tips: v.tips})) > 0 {
+		return nil // only the marker is missing
 	}
+	if len(v.clone) == 0 {
+		if err := s.checkNotRenamedInClone(ctx); err != nil {
+			return err
+		}
+	}
+	return s.checkNotRenamedOnRemote(ctx)
+}
+
+// uninitialised explains why state.repository has no marker of the project.
+func (s *Store) uninitialised(ctx context.Context, v view) error {
+	if err := s.checkNewName(ctx, v); err != nil {
+		return err
+	}
+	return finding.Errorf(CodeUninitialised, "%s holds no state of project %q", s.remote.URL(), s.at.Project).
+		WithHint("check state.repository and project.name; if the state is to start there, run `nyl state init`")
+}
+
+func (s *Store) readMarker(ctx context.Context, ref git.RefName, commit git.CommitID) (m marker, err error) {
+	content, err := s.readFile(ctx, ref, commit, markerFile)
+	if err == nil {
+		m, err = decodeVersioned[marker](content)
+	}
+	if err != nil {
+		return m, s.unreadable(ctx, ref, markerFile, err)
+	}
+	return m, nil
+}
+
+// checkMarker refuses shared state that was initialised for another repository's project.
+func (s *Store) checkMarker(ctx context.Context, commit git.CommitID) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if commit == s.vouched.commit {
 		return nil
 	}
-	var m marker
-	content, err := s.readFile(ctx, s.names().marker(), commit, markerFile)
-	if err == nil {
-		m, err = decodeVersioned[marker](content)
-	}
+	m, err := s.readMarker(ctx, s.names().marker(), commit)
 	if err != nil {
-		return s.unreadable(ctx, s.names().marker(), markerFile, err)
+		return err
 	}
 	foreign, err := s.unrelated(ctx, m)
 	if err != nil {

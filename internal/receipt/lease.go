@@ -46,11 +46,15 @@ func (l *lease) renewalPeriod() time.Duration { return l.term / 8 }
 func (l *lease) remaining() time.Duration { return time.Until(l.renewed.Add(l.term * 3 / 4)) }
 
 // renewal returns the update that extends the lease from a given moment.
-func (l *lease) renewal(batch *git.Batch, from time.Time) (git.RefUpdate, error) {
+func (l *lease) renewal(ctx context.Context, batch *git.Batch, from time.Time) (git.RefUpdate, error) {
 	l.note.Expires = from.Add(l.term).UTC()
 	content, err := encode(l.note)
+	if err != nil {
+		return git.RefUpdate{}, err
+	}
 	tree := batch.Tree(map[string]git.BlobID{leaseFile: batch.Blob(content)}, nil)
-	return git.RefUpdate{Name: l.ref, Old: l.tip, New: batch.Commit(tree, "", "Lease of "+l.note.String()+"\n")}, err
+	commit, err := batch.Commit(ctx, git.Commit{Tree: tree, Message: "Lease of " + l.note.String() + "\n"})
+	return git.RefUpdate{Name: l.ref, Old: l.tip, New: commit}, err
 }
 
 // readLease passes over unknown fields. A lease that can't be read at all is an
@@ -97,7 +101,7 @@ func (w *watch) see(commit git.CommitID) (renewed bool) {
 func (s *Store) acquire(ctx context.Context, env unit.EnvironmentName, l *lease, watched *watch) (*lease, error) {
 	l.ref = s.names().lease(env)
 	for range leaseTries {
-		batch := s.at.Repo.NewBatch()
+		batch := s.newBatch()
 		updates, err := s.clearWay(ctx, batch, env, l, watched)
 		if err != nil {
 			return nil, err
@@ -138,16 +142,16 @@ func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.Environ
 	if err != nil {
 		return nil, err
 	}
-	return s.fence(batch, env, snap, v, l.note.Who, Change{Subject: "take over the lease of " + found.String(), Body: "reason: " + why})
+	return s.fence(ctx, batch, env, snap, v, l.note.Who, Change{Subject: "take over the lease of " + found.String(), Body: "reason: " + why})
 }
 
 // fence commits to the state, so that the old holder's next compare-and-swap fails.
-func (s *Store) fence(batch *git.Batch, env unit.EnvironmentName, snap *snapshot, v view, who string, change Change) ([]git.RefUpdate, error) {
+func (s *Store) fence(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, v view, who string, change Change) ([]git.RefUpdate, error) {
 	encoded, err := s.encodeChange(change, who)
 	if err != nil {
 		return nil, err
 	}
-	next, err := s.advance(batch, env, snap, []*pending{encoded})
+	next, err := s.advance(ctx, batch, env, snap, []*pending{encoded})
 	if err != nil {
 		return nil, err
 	}
@@ -158,9 +162,9 @@ func (s *Store) fence(batch *git.Batch, env unit.EnvironmentName, snap *snapshot
 // server checks the lease with every write.
 func (s *Store) publishLeased(ctx context.Context, tries int, l *lease, batch *git.Batch, updates []git.RefUpdate) error {
 	started := time.Now()
-	renewal, err := l.renewal(batch, started)
+	renewal, err := l.renewal(ctx, batch, started)
 	if err != nil {
-		return err
+		return s.writeFailure(err)
 	}
 	if err := s.swapLease(ctx, tries, l, batch, updates, renewal); err != nil {
 		return err

@@ -57,8 +57,8 @@ func TestPausedHolderCanWriteNothing(t *testing.T) {
 		wantCode(t, err, CodeBusy)
 
 		// Its last renewal lies an hour back, and it has not noticed.
-		batch := s.at.Repo.NewBatch()
-		stale := must(paused.lease.renewal(batch, time.Now().Add(-time.Hour)))(t)
+		batch := s.newBatch()
+		stale := must(paused.lease.renewal(t.Context(), batch, time.Now().Add(-time.Hour)))(t)
 		check(t, s.publish(t.Context(), 1, batch, stale))
 		paused.lease.tip = stale.New
 
@@ -143,7 +143,7 @@ func TestLostAnswers(t *testing.T) {
 
 	// A renewal arrives that the writer took for failed.
 	forgotten := w.lease.tip
-	check(t, w.publish(t.Context(), 1, s.at.Repo.NewBatch(), nil))
+	check(t, w.publish(t.Context(), 1, s.newBatch(), nil))
 	w.lease.tip = forgotten
 	check(t, w.Commit(t.Context(), put(record("b"))))
 

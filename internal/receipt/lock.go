@@ -174,8 +174,8 @@ func (s *Store) tryBreak(ctx context.Context, env unit.EnvironmentName, note Not
 	if err != nil {
 		return nil, err
 	}
-	batch := s.at.Repo.NewBatch()
-	updates, err := s.fence(batch, env, snap, v, note.By, Change{Subject: "break the lease of " + found.String(), Body: "reason: " + note.Reason})
+	batch := s.newBatch()
+	updates, err := s.fence(ctx, batch, env, snap, v, note.By, Change{Subject: "break the lease of " + found.String(), Body: "reason: " + note.Reason})
 	if err != nil {
 		return nil, err
 	}

@@ -114,8 +114,10 @@ func (s *Store) keep(env unit.EnvironmentName, snap *snapshot) {
 // remember notes in the clone what was just fetched or written, and keeps the
 // objects packed. Neither may fail a command: the clone can be read-only, and
 // another process can be doing the same.
-func (s *Store) remember(ctx context.Context, update git.RefUpdate) {
-	_ = s.at.Repo.UpdateRefs(ctx, update)
+func (s *Store) remember(ctx context.Context, updates ...git.RefUpdate) {
+	if locked, ok := errors.AsType[*git.LockError](s.at.Repo.UpdateRefs(ctx, updates...)); ok {
+		s.locked.Store(locked)
+	}
 	s.tidy(ctx)
 }
 

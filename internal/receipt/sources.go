@@ -79,7 +79,7 @@ const shelfMessage = "Keep the sources that units ran from\n\nChain: "
 
 // stock returns the update after which the shelf holds just these trees. Each
 // is in a subfolder, where no forge takes its pipeline files for the branch's own.
-func (sh *shelf) stock(batch *git.Batch, trees []git.TreeID) git.RefUpdate {
+func (sh *shelf) stock(ctx context.Context, batch *git.Batch, trees []git.TreeID) (git.RefUpdate, error) {
 	folders := map[string]git.TreeID{}
 	for _, tree := range trees {
 		folders[string(tree)] = tree
@@ -89,10 +89,14 @@ func (sh *shelf) stock(batch *git.Batch, trees []git.TreeID) git.RefUpdate {
 		parent, sh.chain = "", 0
 	}
 	sh.chain++
-	commit := batch.Commit(batch.Tree(nil, folders), parent, fmt.Sprintf("%s%d\n", shelfMessage, sh.chain))
+	commit, err := batch.Commit(ctx, git.Commit{Tree: batch.Tree(nil, folders), Parent: parent, Message: fmt.Sprintf("%s%d\n", shelfMessage, sh.chain)})
+	if err != nil {
+		return git.RefUpdate{}, err
+	}
+	batch.Adopt(without(trees, sh.held), sh.tip)
 	update := git.RefUpdate{Name: sh.ref, Old: sh.tip, New: commit}
 	sh.tip, sh.held, sh.fetched = commit, trees, true
-	return update
+	return update, nil
 }
 
 // prepare makes a shelf ready to be stocked.
@@ -143,7 +147,10 @@ func (s *Store) restock(ctx context.Context, batch *git.Batch, sh *shelf, wanted
 	if err != nil {
 		return nil, err
 	}
-	update := sh.stock(batch, found)
+	update, err := sh.stock(ctx, batch, found)
+	if err != nil {
+		return nil, s.writeFailure(err)
+	}
 	sh.held = wanted
 	return []git.RefUpdate{update}, nil
 }

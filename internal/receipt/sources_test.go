@@ -68,11 +68,11 @@ func TestSourcesOutliveAForcePush(t *testing.T) {
 func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
 	t.Parallel()
 	repo := newProject(t)
-	batch := open(t, repo, "").at.Repo.NewBatch()
+	batch := open(t, repo, "").newBatch()
 	trees := neededTrees(map[unit.Name]*Record{"a": sent("a", commitSource(repo, "a"))}).public
 	var sh shelf
 	for range maxChain + 2 {
-		sh.stock(batch, trees)
+		must(sh.stock(t.Context(), batch, trees))(t)
 	}
 	check(t, batch.Store(t.Context()))
 	if count := repo.Git("rev-list", "--count", string(sh.tip)); count != "2" {

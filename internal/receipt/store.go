@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"nyl/internal/finding"
 	"nyl/internal/git"
 	"nyl/internal/unit"
 )
@@ -21,6 +23,11 @@ type Location struct {
 	// Repository is state.repository: a remote's name, a URL, or a path from the
 	// project folder. If it is empty, the state stays in the clone.
 	Repository string
+	// Committer is state.author and state.sign.
+	Committer git.Committer
+	// Offline keeps a store of local state from asking the clone's remotes for a
+	// shared one. It is for commands that write nothing.
+	Offline bool
 	// Backoff is the pause before the first retry; it doubles each time. Zero means 250 ms.
 	Backoff time.Duration
 }
@@ -38,6 +45,13 @@ type Store struct {
 	vouched marker
 	// last is the latest survey, until the store writes.
 	last *sighting
+
+	lookMu sync.Mutex
+	look   remoteLook
+
+	// wrote and locked are the grounds for Warnings.
+	wrote  atomic.Bool
+	locked atomic.Pointer[git.LockError]
 }
 
 // Open finds the store. It reaches no remote and writes nothing.
@@ -69,6 +83,20 @@ func localStore(at Location) *Store {
 
 // Shared reports whether the state lives in state.repository.
 func (s *Store) Shared() bool { return s.remote != nil }
+
+// Warnings says what has weakened the store's work so far. If nothing was
+// written, it starts no process.
+func (s *Store) Warnings(ctx context.Context) finding.List {
+	var warnings finding.List
+	if s.wrote.Load() {
+		warnings = s.at.Repo.CheckDurability(ctx)
+	}
+	if locked := s.locked.Load(); locked != nil {
+		warnings = append(warnings, finding.Warnf(CodeWrite, "this clone can't note how far the state has come, so it may miss a rewind: %s", oneLine(locked.Error())).
+			WithHint("%s", unlockHint(locked)))
+	}
+	return warnings
+}
 
 // State is an environment at one moment. The caller may change the map, but no
 // Record in it.

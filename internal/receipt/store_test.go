@@ -204,11 +204,11 @@ func TestObjectsArePackedAndNoneIsLost(t *testing.T) {
 	unreachable := repo.Git("hash-object", "-w", "loose")
 	s := open(t, repo, "")
 	var changes []Change
-	for i := range 10 {
-		changes = append(changes, put(manyRecords(fmt.Sprint(i), 90)...))
+	for i := range tidyPeriod {
+		changes = append(changes, put(manyRecords(fmt.Sprint(i), 1)...))
 	}
 	write(t, s, changes...)
-	if counts := repo.Git("count-objects"); !strings.HasPrefix(counts, "0 objects") {
+	if counts := repo.Git("count-objects", "-v"); !strings.HasPrefix(counts, "count: 0\n") || !strings.Contains(counts, "\npacks: 1\n") {
 		t.Errorf("loose: %s", counts)
 	}
 	repo.Git("cat-file", "-e", unreachable)

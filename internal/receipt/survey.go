@@ -19,7 +19,7 @@ type view struct {
 func (s *Store) list(ctx context.Context) (v view, err error) {
 	n := s.names()
 	if v.clone, err = s.at.Repo.ListRefs(ctx, n.asLocal().prefix(), n.seenPrefix(), n.trackingPattern()); err != nil {
-		return v, err
+		return v, explainBrokenRef(err)
 	}
 	listTips := func() (err error) {
 		v.tips, err = s.tips(ctx)
@@ -39,7 +39,11 @@ func (s *Store) survey(ctx context.Context) (view, error) {
 	if err != nil || !s.Shared() {
 		return v, err
 	}
-	return v, s.checkMarker(ctx, v.tips[s.names().marker()])
+	marker := v.tips[s.names().marker()]
+	if marker == "" {
+		return v, s.uninitialised(ctx, v)
+	}
+	return v, s.checkMarker(ctx, marker)
 }
 
 // sighting is a view, with the environments that have been read from it.

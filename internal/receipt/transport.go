@@ -19,6 +19,8 @@ const (
 	readTries  = 3
 	leaseTries = 4
 	writeTries = 7
+	// A host that refuses by a rule will do so again, but its hook can also fail by accident.
+	refusedTries = 2
 )
 
 // errConflict says that a ref did not stand where an update expected it.
@@ -26,9 +28,13 @@ var errConflict = errors.New("someone else wrote first")
 
 // retry runs try until it succeeds, or fails for a reason other than git's.
 func (s *Store) retry(ctx context.Context, tries int, try func() error) error {
+	refusals := 0
 	for pause := s.at.Backoff; ; pause *= 2 {
 		err := try()
-		if tries--; tries == 0 || !gitFailed(err) {
+		if _, refused := git.Refusal(err); refused {
+			refusals++
+		}
+		if tries--; tries == 0 || refusals == refusedTries || !gitFailed(err) {
 			return err
 		}
 		if err := sleep(ctx, pause); err != nil {
@@ -121,9 +127,12 @@ func (s *Store) readFile(ctx context.Context, branch git.RefName, commit git.Com
 // It fails with errConflict if another writer came first.
 func (s *Store) publish(ctx context.Context, tries int, batch *git.Batch, updates ...git.RefUpdate) error {
 	defer s.sight(nil)
-	if err := batch.Store(ctx); err != nil {
+	s.wrote.Store(true)
+	release, err := s.storeObjects(ctx, batch)
+	if err != nil {
 		return s.writeFailure(err)
 	}
+	defer release()
 	return s.writeFailure(s.retry(ctx, tries, func() error {
 		err := s.swap(ctx, updates)
 		if !gitFailed(err) {
@@ -152,14 +161,47 @@ func (s *Store) swap(ctx context.Context, updates []git.RefUpdate) error {
 	return s.at.Repo.UpdateRefs(ctx, updates...)
 }
 
+// storeObjects keeps local state safe from a `git gc` that runs meanwhile, until
+// release. Shared state needs no such care: a host takes no push that lacks an object.
+func (s *Store) storeObjects(ctx context.Context, batch *git.Batch) (release func(), err error) {
+	if s.Shared() {
+		return func() {}, batch.Store(ctx)
+	}
+	// Such a gc also deletes a pack that is still being written.
+	err = s.retry(ctx, readTries, func() (err error) {
+		release, err = batch.StoreKept(ctx)
+		return err
+	})
+	return release, err
+}
+
 func (s *Store) writeFailure(err error) error {
-	switch {
+	if unsigned, ok := errors.AsType[*git.SignError](err); ok {
+		return finding.Errorf(CodeWrite, "can't sign a commit of the state: %s", oneLine(unsigned.Error())).
+			WithHint("make `git commit -S` work here, with user.signingKey and gpg.format; or take sign out of [state] in nyl.toml")
+	}
+	if locked, ok := errors.AsType[*git.LockError](err); ok {
+		return finding.Errorf(CodeWrite, "can't write the state: %s", oneLine(locked.Error())).WithHint("%s; then run the command again", unlockHint(locked))
+	}
+	switch said, refused := git.Refusal(err); {
 	case !gitFailed(err):
 		return err
+	case refused:
+		return finding.Errorf(CodeWrite, "%s refused the state: %s", s.remote.URL(), oneLine(err.Error())).
+			WithHint("the host says: \"%s\". If it demands a known author or signed commits, set author or sign under [state] in nyl.toml; else have it let you %s",
+				oneLine(said), s.neededRights())
 	case s.Shared():
 		return finding.Errorf(CodeWrite, "can't write the state to %s: %s", s.remote.URL(), oneLine(err.Error())).
-			WithHint("check the network, and that you may push, force-push and delete the branches %s%s/*; then run the command again", stateFolder, s.at.Project)
+			WithHint("check the network, and that you may %s; then run the command again", s.neededRights())
 	}
 	return finding.Errorf(CodeWrite, "can't write the state: %s", oneLine(err.Error())).
-		WithHint("check the free space and the permissions of %s; then run the command again", s.at.Repo.CommonDir)
+		WithHint("check the free space and the permissions of %s, and that no `git gc --prune=now` is running; then run the command again", s.at.Repo.CommonDir)
+}
+
+func (s *Store) neededRights() string {
+	return "push, force-push and delete the branches " + stateFolder + string(s.at.Project) + "/*"
+}
+
+func unlockHint(locked *git.LockError) string {
+	return "if no git is running in this clone, a killed one has left the lock: run `rm " + secret.ShellWords(locked.File) + "`"
 }

@@ -47,13 +47,17 @@ type Writer struct {
 
 var errClosed = errors.New("the state's writer is closed")
 
-// tidyPeriod is the number of commits after which a long run packs its objects.
-const tidyPeriod = 250
+// tidyPeriod is the number of commits after which a long run sees whether its
+// objects need packing. With local state, each commit adds a pack.
+const tidyPeriod = 32
 
 // start reads the state, and begins to renew the lease.
 func (w *Writer) start(ctx context.Context) error {
 	snap, v, err := w.store.current(ctx, w.env)
 	if err != nil {
+		return err
+	}
+	if err := w.store.checkFirstWrite(ctx, w.env, v); err != nil {
 		return err
 	}
 	n, needed := w.store.names(), neededTrees(snap.records)
@@ -140,8 +144,8 @@ func (w *Writer) explain(err error) error {
 }
 
 func (w *Writer) write(ctx context.Context, changes []*pending) error {
-	s, batch := w.store, w.store.at.Repo.NewBatch()
-	next, err := s.advance(batch, w.env, w.snap, changes)
+	s, batch := w.store, w.store.newBatch()
+	next, err := s.advance(ctx, batch, w.env, w.snap, changes)
 	if err != nil {
 		return err
 	}
@@ -186,12 +190,13 @@ func (w *Writer) keepSources(ctx context.Context, batch *git.Batch, next *snapsh
 }
 
 func (w *Writer) stockPrivate(ctx context.Context, wanted []git.TreeID) error {
-	batch := w.store.at.Repo.NewBatch()
-	updates, err := w.store.restock(ctx, batch, &w.private, wanted)
+	local := localStore(w.store.at)
+	batch := local.newBatch()
+	updates, err := local.restock(ctx, batch, &w.private, wanted)
 	if err != nil || len(updates) == 0 {
 		return err
 	}
-	return localStore(w.store.at).publish(ctx, leaseTries, batch, updates...)
+	return local.publish(ctx, leaseTries, batch, updates...)
 }
 
 func (w *Writer) publish(ctx context.Context, tries int, batch *git.Batch, updates []git.RefUpdate) error {
@@ -216,7 +221,7 @@ func (w *Writer) keepRenewing() {
 		case <-ticker.C:
 		}
 		w.turn.Lock()
-		_ = w.explain(w.publish(w.life, readTries, w.store.at.Repo.NewBatch(), nil))
+		_ = w.explain(w.publish(w.life, readTries, w.store.newBatch(), nil))
 		w.turn.Unlock()
 	}
 }
@@ -245,7 +250,7 @@ func (w *Writer) Close() (err error) {
 }
 
 func (w *Writer) finish(ctx context.Context) (err error) {
-	s, batch := w.store, w.store.at.Repo.NewBatch()
+	s, batch := w.store, w.store.newBatch()
 	var updates []git.RefUpdate
 	// After a failed write the state may be either of two, so all sources stay.
 	if w.commits > 0 && w.refusal == nil && errors.Is(context.Cause(w.life), errClosed) {
@@ -281,7 +286,10 @@ func (w *Writer) leaveTrace(ctx context.Context) {
 		// Kept so that the next fetch brings only what is new.
 		s.remember(ctx, git.RefUpdate{Name: n.fetchedSources(w.env), New: w.sources.tip, Unchecked: true})
 	}
-	refs, _ := s.at.Repo.ListRefs(ctx, n.seenPrefix()) // as for remember
+	refs, err := s.at.Repo.ListRefs(ctx, n.seenPrefix())
+	if err != nil {
+		return // as for remember; the next read meets the same error
+	}
 	seen := refs[n.seen(w.env)]
 	if newer, _ := s.at.Repo.Reaches(ctx, w.snap.commit, seen); newer || seen == "" {
 		s.remember(ctx, git.RefUpdate{Name: n.seen(w.env), Old: seen, New: w.snap.commit})

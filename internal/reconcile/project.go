@@ -52,7 +52,9 @@ func (e *Engine) inTree(ctx context.Context, command string, o Options, do func(
 	if err := p.open(ctx, folder); err != nil {
 		return report.Fail(err)
 	}
-	return report.Fail(do(p))
+	err = do(p)
+	p.warn(p.store.Warnings(context.WithoutCancel(ctx))...)
+	return report.Fail(err)
 }
 
 // inProject runs a command on a project with valid manifests.
@@ -98,7 +100,10 @@ func (p *project) open(ctx context.Context, folder string) (err error) {
 		return err
 	}
 	p.report.Project = p.config.Name
-	p.store, err = receipt.Open(ctx, receipt.Location{Repo: p.repo, Project: p.config.Name, Folder: folder, Repository: p.config.StateRepository})
+	p.store, err = receipt.Open(ctx, receipt.Location{
+		Repo: p.repo, Project: p.config.Name, Folder: folder, Repository: p.config.StateRepository, Committer: p.config.StateCommitter,
+		Offline: p.report.Command == "validate", // it promises to reach no remote
+	})
 	return err
 }
 

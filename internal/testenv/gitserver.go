@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -82,6 +84,15 @@ func (s *GitServer) ComeBack() { s.away.Store(false) }
 // DropNextPushAnswer makes the server carry out the next push and then cut the
 // connection, so that the client takes it for failed.
 func (s *GitServer) DropNextPushAnswer() { s.dropNext.Store(true) }
+
+// PreReceive installs a shell script as the hook that judges each push.
+func (s *GitServer) PreReceive(script string) {
+	s.t.Helper()
+	s.Bare.Write("hooks/pre-receive", "#!/bin/sh\n"+script)
+	if err := os.Chmod(filepath.Join(s.Bare.Dir, "hooks/pre-receive"), 0o700); err != nil { //nolint:gosec // git runs it
+		s.t.Fatal(err)
+	}
+}
 
 // Pushes counts the pushes that reached the repository, accepted or not.
 func (s *GitServer) Pushes() int { return int(s.pushes.Load()) }

@@ -32,6 +32,7 @@ type Config struct {
 	// Exclude is clean globs from the worktree root.
 	Exclude          []string
 	StateRepository  string
+	StateCommitter   git.Committer
 	Secrets          secret.ProviderConfig
 	RescueRecipients []string
 
@@ -76,6 +77,12 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 	r.check(secrets, config.Secrets.Check())
 	if repository := root.Field("state", "repository"); repository.Exists() && r.check(repository, git.CheckURL(repository.Text)) {
 		config.StateRepository = repository.Text
+	}
+	author := root.Field("state", "author")
+	config.StateCommitter = git.Committer{Identity: git.Identity(author.Text), Sign: root.Field("state", "sign").IsTrue()}
+	if author.Exists() && !config.StateCommitter.Identity.Valid() {
+		r.add(finding.Errorf(CodeConfig, "state.author is not a name with an email address").
+			WithHint(`write it as Git does: author = "Deploy Bot <deploy@example.com>"`).At(author.Position))
 	}
 	for _, written := range project.Field("exclude").Items() {
 		glob, err := files.ResolveGlob(written.Text)
