@@ -31,6 +31,7 @@ type execution struct {
 	idempotent bool
 	dir        string
 	env        []string
+	lastOutput tail
 }
 
 func (kind) Open(_ context.Context, request driver.Request, host driver.Host) (driver.Execution, error) {
@@ -94,7 +95,7 @@ func (e *execution) verify(ctx context.Context) (driver.Plan, error) {
 	case exit == driver.Exit{Status: statusDrift}:
 		return driver.Plan{Opaque: true}, nil
 	default:
-		return driver.Plan{}, e.step.failed(exit).WithHint("see its output; it must exit 0 when clean and %d on drift", statusDrift)
+		return driver.Plan{}, e.failed(exit, fmt.Sprintf("see its output; it must exit 0 when clean and %d on drift", statusDrift))
 	}
 }
 
@@ -108,7 +109,7 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	}
 	if !exit.Success() {
 		return driver.Outcome{}, &driver.Failure{
-			Findings:     finding.List{e.step.failed(exit).WithHint("%s", e.wayOn())},
+			Findings:     finding.List{e.failed(exit, e.wayOn())},
 			NonRetryable: !e.idempotent,
 			Uncertain:    exit.Signaled() && !exit.Interrupted,
 		}
@@ -124,6 +125,14 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	return driver.Outcome{Published: driver.Published{Outputs: outputs}}, nil
 }
 
+// failed names the cause before the way on, if the output shows that it lies in the checkout.
+func (e *execution) failed(exit driver.Exit, wayOn string) finding.Finding {
+	if cause := e.request.CheckoutHint(e.host.Masker.Mask(string(e.lastOutput.text))); cause != "" {
+		wayOn = cause + "; " + wayOn
+	}
+	return e.step.failed(exit).WithHint("%s", wayOn)
+}
+
 func (e *execution) wayOn() string {
 	if e.idempotent {
 		return "see its output; the next run tries again"
@@ -134,7 +143,7 @@ func (e *execution) wayOn() string {
 // run runs the step. An error means that it never started.
 func (e *execution) run(ctx context.Context) (driver.Exit, error) {
 	e.host.Report(driver.Progress{Step: e.step.field})
-	child := driver.Child{Args: e.step.args, Dir: e.dir, Env: e.env, Output: e.host.Log}
+	child := driver.Child{Args: e.step.args, Dir: e.dir, Env: e.env, Output: io.MultiWriter(&e.lastOutput, e.host.Log)}
 	if e.request.Operation == driver.OperationApply && anySensitive(e.request.Outputs) {
 		held, err := os.CreateTemp(e.request.Folders.Private, "transcript")
 		if err != nil {
@@ -166,7 +175,7 @@ func (e *execution) release(held *os.File) {
 		}
 	}
 	if _, err := held.Seek(0, io.SeekStart); err == nil {
-		_, _ = io.Copy(e.host.Log, held)
+		_, _ = io.Copy(io.MultiWriter(&e.lastOutput, e.host.Log), held)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -66,6 +67,11 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	if e.destroying() {
 		return outcome, nil
 	}
+	for _, warning := range checkWarnings(state.FailedChecks(), e.present) {
+		if !slices.Contains(plan.Warnings, warning) {
+			outcome.Warnings = append(outcome.Warnings, warning)
+		}
+	}
 	recorded, err := e.finalOutputs(state)
 	if err != nil {
 		return outcome, err
@@ -77,13 +83,25 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 
 func (e *execution) applyPlan(ctx context.Context, output *transcript) *callError {
 	options := []tfexec.ApplyOption{tfexec.DirOrPlan(e.planFile()), tfexec.LockTimeout(e.lockTimeout()), e.parallelism()}
-	// A plan stores no ephemeral variable, and OpenTofu holds the others against it.
-	if e.isOpenTofu() || e.hasEphemeralVariables() {
+	apply, tool := call{command: "apply", stdout: output}, e.installed()
+	switch {
+	case tool.takesVariablesWithPlan() && (e.isOpenTofu() || e.hasEphemeralVariables()):
+		// A plan stores no ephemeral variable, and OpenTofu holds the others against it.
 		for _, file := range e.varFiles {
 			options = append(options, tfexec.VarFile(file))
 		}
+	case tool.evaluatesEarly() && e.encrypted():
+		// OpenTofu 1.8 to 1.10 refuse the flag, yet need the variables for the keys.
+		unlink, err := linkVarFiles(e.root.Dir, e.varFiles)
+		defer unlink()
+		if err != nil {
+			return &callError{command: apply.command, cause: err}
+		}
 	}
-	failed := e.run(call{command: "apply", stdout: output}, func() error { return e.cli.Apply(ctx, options...) })
+	if e.destroying() {
+		apply.flags = tool.teardownFlags()
+	}
+	failed := e.run(apply, func() error { return e.cli.Apply(ctx, options...) })
 	if failed != nil && failed.exit == nil && output.finished {
 		return nil // the interrupt came too late to matter
 	}

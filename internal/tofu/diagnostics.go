@@ -1,6 +1,7 @@
 package tofu
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"path/filepath"
@@ -25,7 +26,8 @@ var (
 	httpLockID    = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
 	staleLockFile = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
 		`match any of the checksums|does not match configured version constraint`)
-	truncatedState = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
+	preventsDestroy = regexp.MustCompile(`(?:Instance|Resource instance) cannot be destroyed`)
+	truncatedState  = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
 )
 
 // cutRawState takes out of the tool's standard error the state that it prints
@@ -76,13 +78,18 @@ func (e *execution) explain(failed *callError) *driver.Failure {
 		return &driver.Failure{Findings: finding.List{e.chunkedFinding()}}
 	}
 	found := finding.Errorf(CodeFailed, "%s %s %s", e.Executable, failed.command, e.ending(failed)).At(e.place(diagnostics))
-	if len(diagnostics) > mostDiagnosticBytes {
-		diagnostics = strings.ToValidUTF8(diagnostics[:mostDiagnosticBytes], "") + "…"
-	}
 	if diagnostics != "" {
-		found.Message += ":\n" + diagnostics
+		found.Message += ":\n" + clip(diagnostics)
 	}
 	return &driver.Failure{Findings: finding.List{e.advise(found, failed)}}
+}
+
+// clip bounds a text that is already masked.
+func clip(text string) string {
+	if len(text) > mostDiagnosticBytes {
+		return strings.ToValidUTF8(text[:mostDiagnosticBytes], "") + "…"
+	}
+	return text
 }
 
 func (e *execution) ending(failed *callError) string {
@@ -115,12 +122,16 @@ func (e *execution) advise(found finding.Finding, failed *callError) finding.Fin
 		return found.WithHint("the state is not encrypted yet; add a fallback to an unencrypted method, and run `nyl reconcile %s --rewrite-state`", e.selection())
 	case failed.says("can not be read without an encryption configuration"):
 		return found.WithHint("the state is encrypted; restore the encryption block, or admit %s through the unit's env", encryptionVariable)
-	case failed.says("Instance cannot be destroyed") && e.request.Operation == driver.OperationDestroy:
+	case preventsDestroy.MatchString(failed.folded()) && e.request.Operation == driver.OperationDestroy:
 		return found.WithHint("commit the module without prevent_destroy, then run `nyl teardown %s --source REV`", e.selection())
 	case failed.interrupted() || failed.died():
 		return found.WithHint("`nyl plan %s` shows what is left to do", e.selection())
 	}
-	return found.WithHint("fix the cause and run the command again")
+	hint := e.request.CheckoutHint(e.present(failed.stderr))
+	if failed.command == "init" {
+		hint = withheldHint(failed.folded(), e.request.Withheld)
+	}
+	return found.WithHint("%s", cmp.Or(hint, "fix the cause and run the command again"))
 }
 
 // heldLock recognises a lock that another run holds. The same heading also

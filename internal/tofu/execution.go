@@ -103,6 +103,9 @@ func (e *execution) Close() error {
 	return errors.Join(err, os.RemoveAll(e.dataDir()))
 }
 
+// installed is known once checkVersion has run.
+func (e *execution) installed() release { return release{e.kind, e.version} }
+
 // checkVersion runs the one `version` that terraform-exec would run anyway.
 func (e *execution) checkVersion(ctx context.Context) error {
 	var output bytes.Buffer
@@ -119,6 +122,9 @@ func (e *execution) checkVersion(ctx context.Context) error {
 	e.platform = hostPlatform
 	if told, err := digest.Parse(output.Bytes()); err == nil && !told.Field("platform").IsZero() {
 		e.platform = told.Field("platform").Text()
+	}
+	if faults := e.installed().checkSupport(); faults.HasErrors() {
+		return faults
 	}
 	if e.spec.Version == "" {
 		return nil

@@ -224,7 +224,12 @@ func TestAnInterruptedApplyReportsItsState(t *testing.T) {
 }
 
 func TestEncryptionAndEarlyEvaluation(t *testing.T) {
-	w := newWorkbench(t, config.OpenTofu)
+	t.Run("installed", func(t *testing.T) { encryptAndEvaluateEarly(newWorkbench(t, config.OpenTofu)) })
+	t.Run("oldest", func(t *testing.T) { encryptAndEvaluateEarly(newWorkbenchWith(t, config.OpenTofu, "oldest")) })
+}
+
+func encryptAndEvaluateEarly(w *workbench) {
+	w.files["terraform.tfvars"] = `key = "one that the unit overrides"`
 	w.files["child/main.tf"] = `resource "terraform_data" "a" {}`
 	w.files["main.tf"] = `
 variable "key" {}
@@ -248,6 +253,8 @@ terraform {
 	equal(w, "masked passphrase", w.log.masker.Mask("a passphrase that is long enough"), "***")
 	content, _ := os.ReadFile(w.stateFile())
 	w.contains(string(content), "encrypted_data")
+	links, _ := filepath.Glob(filepath.Join(w.request.Folders.Source, "app", "*.auto.tfvars*"))
+	equal(w, "links left in the checkout", len(links), 0)
 }
 
 func TestEncryptingARemoteState(t *testing.T) {

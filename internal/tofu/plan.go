@@ -101,7 +101,7 @@ func (e *execution) savePlan(ctx context.Context) (string, error) {
 	return "", e.explain(failed)
 }
 
-// showPlan reads the saved plan and learns its secrets.
+// showPlan reads the saved plan, learns its secrets, and refuses what can't be reviewed.
 func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 	var output bytes.Buffer
 	failed := e.run(call{command: "show", flags: e.varFlags("show"), stdout: &output}, func() error {
@@ -117,6 +117,10 @@ func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 		return nil, e.unreadable("plan", err)
 	}
 	e.learnPlan(saved)
+	e.learn(saved.ActionSecrets()...)
+	if err := saved.CheckUnderstood(); err != nil {
+		return nil, e.unreadable("plan", err)
+	}
 	return saved, nil
 }
 
@@ -139,6 +143,10 @@ func (e *execution) review(saved *native.Plan, state *native.State, diff string)
 	}
 	if plan.Warnings = e.checkSize(saved, plan); plan.Warnings.HasErrors() {
 		return plan, plan.Warnings
+	}
+	plan.Warnings = append(plan.Warnings, e.installed().checkSupport()...)
+	if !e.destroying() {
+		plan.Warnings = append(plan.Warnings, checkWarnings(saved.FailedChecks(), e.present)...)
 	}
 	if !e.destroying() && strings.Contains(diff, e.request.Folders.Source) {
 		plan.Warnings = append(plan.Warnings, finding.Warnf(CodeCheckoutPath, "the plan holds the checkout's path, so another machine may plan otherwise").

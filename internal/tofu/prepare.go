@@ -37,7 +37,7 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 		e.learnState(state)
 	}
 	env := os.Environ()
-	for _, command := range e.commandsWithVariables() {
+	for _, command := range e.installed().commandsWithVariables() {
 		flags := e.varFlags(command)
 		if command == "init" {
 			flags = append(flags, backendFlags...)

@@ -62,6 +62,14 @@ func newWorkbench(t *testing.T, tool config.Tool) *workbench {
 	return w
 }
 
+// newWorkbenchWith takes the tool from a folder of .tools: "oldest" or "newest".
+func newWorkbenchWith(t *testing.T, tool config.Tool, age string) *workbench {
+	w := newWorkbench(t, tool)
+	program := testenv.Tool(t, filepath.Join(testenv.Root(t), ".tools", age, tool.Executable))
+	t.Setenv("PATH", filepath.Dir(program)+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	return w
+}
+
 func withBothTools(t *testing.T, test func(*workbench)) {
 	for _, tool := range []config.Tool{config.Terraform, config.OpenTofu} {
 		t.Run(tool.Executable, func(t *testing.T) { test(newWorkbench(t, tool)) })

@@ -2,7 +2,6 @@ package native
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -14,17 +13,22 @@ import (
 
 // Summary returns the plan's changes, output changes and variables. The masker
 // must know the plan's Secrets, since the tools copy them to unmarked places.
+// It is whole only for a plan that passes CheckUnderstood.
 func (p *Plan) Summary(masker *secret.Masker) (driver.Plan, error) {
 	summary := driver.Plan{OutputChanges: map[string]digest.Digest{}, OutputDetails: map[string]driver.Detail{}, Variables: p.variablesDigest(masker)}
 	for _, resource := range p.ResourceChanges {
-		changes, err := resource.changes(masker)
+		summary.Changes = append(summary.Changes, resource.changes(masker)...)
+	}
+	for _, invoked := range p.Invocations {
+		c, err := invoked.change(masker)
 		if err != nil {
 			return driver.Plan{}, err
 		}
-		summary.Changes = append(summary.Changes, changes...)
+		summary.Changes = append(summary.Changes, c)
 	}
 	slices.SortFunc(summary.Changes, func(a, b driver.Change) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Deposed, b.Deposed), cmp.Compare(a.Action, b.Action))
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Deposed, b.Deposed), cmp.Compare(a.Action, b.Action),
+			cmp.Compare(a.Trigger, b.Trigger), cmp.Compare(a.Values, b.Values))
 	})
 	for name, c := range p.OutputChanges {
 		if !c.Actions.NoOp() {
@@ -49,13 +53,10 @@ func (p *Plan) Steps() map[string]int {
 	return counts
 }
 
-func (r resourceChange) changes(masker *secret.Masker) ([]driver.Change, error) {
-	if r.Mode != modeManaged {
-		return nil, nil
-	}
-	actions, err := r.actions()
-	if err != nil || len(actions) == 0 {
-		return nil, err
+func (r resourceChange) changes(masker *secret.Masker) []driver.Change {
+	actions := r.actions()
+	if r.Mode != modeManaged || len(actions) == 0 {
+		return nil
 	}
 	values, detail := r.Change.digest(masker), r.Change.detail(masker)
 	changes := make([]driver.Change, len(actions))
@@ -66,12 +67,10 @@ func (r resourceChange) changes(masker *secret.Masker) ([]driver.Change, error) 
 			changes[i].From = maskAddress(masker, r.PreviousAddress)
 		}
 	}
-	return changes, nil
+	return changes
 }
 
-// actions refuses what it doesn't know: an action that is passed over would be
-// applied without having been reviewed.
-func (r resourceChange) actions() ([]driver.Action, error) {
+func (r resourceChange) actions() []driver.Action {
 	var actions []driver.Action
 	if r.PreviousAddress != "" && r.PreviousAddress != r.Address {
 		actions = append(actions, driver.ActionMove)
@@ -80,18 +79,14 @@ func (r resourceChange) actions() ([]driver.Action, error) {
 		actions = append(actions, driver.ActionImport)
 	}
 	if r.Change.Actions.Replace() {
-		return append(actions, driver.ActionReplace), nil
+		return append(actions, driver.ActionReplace)
 	}
 	for _, action := range r.Change.Actions {
-		switch action {
-		case tfjson.ActionNoop:
-		case tfjson.ActionCreate, tfjson.ActionUpdate, tfjson.ActionDelete, tfjson.ActionForget:
+		if action != tfjson.ActionNoop {
 			actions = append(actions, driver.Action(action))
-		default:
-			return nil, fmt.Errorf("it has the action %q for %s, which nyl doesn't know", action, r.Address)
 		}
 	}
-	return actions, nil
+	return actions
 }
 
 func (c change) digest(masker *secret.Masker) digest.Digest {

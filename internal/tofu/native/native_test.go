@@ -80,16 +80,94 @@ func TestADigestTellsThatASecretChangesButNotToWhat(t *testing.T) {
 
 func TestWhatCannotBeReviewedIsRefused(t *testing.T) {
 	text := recorded(t, "tofu.plan")
-	plan, err := ParsePlan([]byte(strings.ReplaceAll(text, `["forget"]`, `["vanish"]`)))
-	if err != nil {
-		t.Fatal(err)
+	resource := func(mode, actions string) string {
+		return fmt.Sprintf(`"resource_changes": [{"address": "a.b", "mode": %q, "change": {"actions": [%s]}}]`, mode, actions)
 	}
-	if _, err := plan.Summary(secret.NewMasker()); err == nil {
-		t.Error("an unknown action passed")
+	// Each part has the words that its refusal must hold, or none if it is harmless.
+	for part, want := range map[string]string{
+		resource("managed", `"vanish"`):                     `"vanish" for a.b`,
+		resource("managed", ``):                             `"" for a.b`,
+		resource("managed", `"no-op", "delete"`):            `"no-op delete"`,
+		resource("data", `"create"`):                        `"create"`,
+		resource("list", `"no-op"`):                         `mode "list"`,
+		resource("ephemeral", `"open"`):                     "",
+		resource("managed", `"forget", "create"`):           "",
+		`"deferred_changes": [{"reason": "absent_prereq"}]`: "deferred_changes",
+		`"deferred_action_invocations": [{}]`:               "deferred_action_invocations",
+		`"migrations": {"a": 1}`:                            "migrations",
+		`"action_invocations": [{"address": "action.a.b"}]`: "trigger",
+		`"complete": false`:                                 "complete",
+		`"errored": true`:                                   "errored",
+		`"deferred_changes": [ ], "note": "x", "n": null`:   "",
+	} {
+		plan, err := ParsePlan([]byte(`{"format_version": "1.2", ` + part + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err = plan.CheckUnderstood(); err == nil {
+			_, err = plan.Summary(secret.NewMasker())
+		}
+		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v", part, err)
+		}
 	}
 	for _, broken := range []string{"", "a warning", text[:len(text)/2], `{"format_version": "2.0"}`} {
 		if _, err := ParsePlan([]byte(broken)); err == nil {
 			t.Errorf("%.30q passed for a plan", broken)
+		}
+	}
+}
+
+func TestAnInvokesDigestSeesAllButItsSecrets(t *testing.T) {
+	const text = `{"format_version": "1.2", "action_invocations": [{"address": "action.a.b",
+		"config_values": {"arguments": ["plain", "old-secret", null], "stdin": null},
+		"config_sensitive": {"arguments": [false, true, false]}, "config_unknown": {"arguments": [false, false, true]},
+		"lifecycle_action_trigger": {"triggering_resource_address": "x.y", "action_trigger_event": "AfterCreate", "actions_list_index": 0}}]}`
+	_, original, _ := summarise(t, text)
+	invoke := original.Changes[0]
+	if got := invoke.Trigger + " " + invoke.Config.String(); got != `after_create of x.y {"arguments":["plain","(sensitive value)",{"(unknown)":true}]}` {
+		t.Errorf("got %s", got)
+	}
+	for _, edit := range [][2]string{{"plain", "other"}, {"x.y", "x.z"}, {"AfterCreate", "BeforeCreate"}, {`index": 0`, `index": 1`}, {"old-secret", "new-secret"}} {
+		_, other, _ := summarise(t, strings.Replace(text, edit[0], edit[1], 1))
+		sameDigest, sameDetail := other.Changes[0].Values == invoke.Values, reflect.DeepEqual(other.Changes[0].Detail, invoke.Detail)
+		if want := edit[0] == "old-secret"; sameDigest != want || sameDetail != want {
+			t.Errorf("%s: the same digest: %v; the same detail: %v", edit, sameDigest, sameDetail)
+		}
+	}
+}
+
+func TestStateContents(t *testing.T) {
+	const text = `{"version": 4, "lineage": "l", "serial": 1, "outputs": {"o": {"value": 1}}, "resources": [
+		{"mode": "managed", "name": "a", "provider": "p", "instances": [{"schema_version": 0, "attributes": {"n": 0}, "dependencies": ["x", "y"]}]}]}`
+	contents := func(text string) Contents {
+		state, err := ParseState([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		found, err := state.Contents()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return found
+	}
+	for _, c := range []struct {
+		old, replacement string
+		same             bool
+	}{
+		{`"serial": 1`, `"serial": 2`, true},
+		{`"x", "y"`, `"y", "x"`, true},
+		{`"schema_version": 0`, `"sensitive_attributes": []`, true},
+		{`"resources": [`, `"resources": [{"mode": "managed", "name": "husk", "instances": []},`, true},
+		{`"resources": [`, `"resources": [{"mode": "data", "name": "d", "instances": [{}]},`, false},
+		{`"schema_version": 0`, `"skip_destroy": true`, false},
+		{`"schema_version": 0`, `"a_later_field": "x"`, false},
+		{`"schema_version": 0`, `"sensitive_attributes": [[{"value": "n"}]]`, false},
+		{`"n": 0`, `"n": null`, false},
+		{`"value": 1`, `"value": 1, "sensitive": true`, false},
+	} {
+		if contents(strings.Replace(text, c.old, c.replacement, 1)).Equal(contents(text)) != c.same {
+			t.Errorf("%s in place of %s: want the same to be %v", c.replacement, c.old, c.same)
 		}
 	}
 }
@@ -114,7 +192,7 @@ func TestStates(t *testing.T) {
 			t.Errorf("%q: got %+v, %v", absent, state, err)
 		}
 	}
-	for _, unreadable := range []string{"a warning", `{}`, `{"serial":1,"lineage":"a","encryption_version":"v0"}`} {
+	for _, unreadable := range []string{"a warning", `{}`, `{"version":4,"resources":[{}]}`, `{"serial":1,"lineage":"a","encryption_version":"v0"}`} {
 		if _, err := ParseState([]byte(unreadable)); err == nil {
 			t.Errorf("%q passed for a state", unreadable)
 		}

@@ -14,6 +14,8 @@ type Plan struct {
 	// JSON is the document, without the text that the tool printed around it.
 	JSON []byte
 	planDocument
+	// parts has every key of the document, also those that nyl doesn't read.
+	parts map[string]filled
 }
 
 // planDocument stands in for terraform-json's Plan, whose prior state passes
@@ -23,10 +25,15 @@ type planDocument struct {
 	Variables     map[string]struct {
 		Value digest.Value `json:"value"`
 	} `json:"variables"`
-	ResourceChanges []resourceChange  `json:"resource_changes"`
-	ResourceDrift   []resourceChange  `json:"resource_drift"`
-	OutputChanges   map[string]change `json:"output_changes"`
-	PriorState      struct {
+	ResourceChanges []resourceChange           `json:"resource_changes"`
+	ResourceDrift   []resourceChange           `json:"resource_drift"`
+	OutputChanges   map[string]change          `json:"output_changes"`
+	Invocations     []invocation               `json:"action_invocations"`
+	Checks          []tfjson.CheckResultStatic `json:"checks"`
+	Errored         bool                       `json:"errored"`
+	// Complete is nil where the tool doesn't say.
+	Complete   *bool `json:"complete"`
+	PriorState struct {
 		Values struct {
 			Outputs map[string]Output `json:"outputs"`
 			Root    stateModule       `json:"root_module"`
@@ -93,7 +100,11 @@ func ParsePlan(output []byte) (*Plan, error) {
 	if !strings.HasPrefix(document.FormatVersion, "1.") {
 		return nil, fmt.Errorf("its format version is %q, and nyl reads version 1", document.FormatVersion)
 	}
-	return &Plan{JSON: text, planDocument: document}, nil
+	parts, _, err := decode[map[string]filled](text)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{JSON: text, planDocument: document, parts: parts}, nil
 }
 
 // MarkOutput treats an output as sensitive, whatever the module says.

@@ -35,7 +35,8 @@ type stateDocument struct {
 		Name      string     `json:"name"`
 		Instances []instance `json:"instances"`
 	} `json:"resources"`
-	Encryption string `json:"encryption_version"`
+	Checks     []storedChecks `json:"check_results"`
+	Encryption string         `json:"encryption_version"`
 }
 
 // Output is a root module's output in a state.
@@ -69,6 +70,8 @@ func ParseState(output []byte) (*State, error) {
 		return nil, errors.New("it is encrypted")
 	case document.Version != stateVersion:
 		return nil, errStateVersion
+	case document.Lineage == "" && len(document.Resources) > 0:
+		return nil, errors.New("it has resources but no lineage, so it can't be told from another state")
 	case document.Lineage == "":
 		return &State{}, nil
 	}
@@ -99,6 +102,8 @@ func StateOfPlan(file string) (*State, error) {
 		return nil, err
 	case refreshed.document.Lineage == nil || previous.document.Version != stateVersion:
 		return nil, errors.New("the saved plan has an unknown layout")
+	case *refreshed.document.Lineage == "" && len(previous.document.Resources) > 0:
+		return nil, errors.New("the saved plan doesn't say which state it was made from")
 	case *refreshed.document.Lineage == "":
 		return &State{}, nil
 	}
@@ -124,7 +129,8 @@ func entry[T any](archive fs.FS, name string) (decoded[T], error) {
 func (s *State) Facts() driver.NativeState {
 	facts := driver.NativeState{Lineage: s.Lineage, Serial: s.Serial, Outputs: len(s.Outputs), Bytes: len(s.JSON)}
 	for _, resource := range s.Resources {
-		if resource.Mode == modeManaged {
+		// One of a mode that nyl doesn't know counts, so that its state never passes for empty.
+		if resource.Mode != modeData && resource.Mode != modeEphemeral {
 			facts.Resources += len(resource.Instances)
 		}
 	}
