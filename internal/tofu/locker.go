@@ -114,7 +114,7 @@ func (l *locking) make(ctx context.Context, old []byte) ([]byte, error) {
 	if err := l.Probe(l.request.Fields); err != nil {
 		return nil, err
 	}
-	before, err := providercache.ParseLockFile(l.shown, old)
+	before, err := providercache.ParseLockFile(module.LockFile, old)
 	if err != nil {
 		return nil, finding.Errorf(config.CodeLockFile, "the lock file can't be read: %v", err).
 			WithHint("correct %s, or delete it to lock every provider anew", l.shown)

@@ -210,7 +210,7 @@ func takenOnTrust(file string, entry providercache.Provider, platform string) fi
 
 // droppedHashes warns when an entry replaces one from another registry, or one that covered more platforms.
 func droppedHashes(file string, before []providercache.Provider, entry providercache.Provider) finding.List {
-	name := func(p providercache.Provider) string { return p.Source[strings.Index(p.Source, "/"):] }
+	name := func(p providercache.Provider) string { return path.Join(strings.Split(p.Source, "/")[1:]...) }
 	platforms := func(p providercache.Provider) int {
 		return max(len(p.HashesOf(providercache.FilesScheme)), len(p.HashesOf(providercache.ArchiveScheme)))
 	}

@@ -15,11 +15,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 
 	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
 	"nyl/internal/tofu/providercache"
 )
 
@@ -186,12 +185,12 @@ func readMethods(file string) (methods []installationMethod, found bool, err err
 // parseSettings tells JSON by its first character, as the tools do.
 func parseSettings(file string, content []byte) (hcl.Body, hcl.Diagnostics) {
 	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
-		parsed, diagnostics := hcljson.Parse(content, file)
+		parsed, diagnostics := module.Parse(strings.TrimSuffix(file, ".json")+".json", content)
 		return parsed.Body, diagnostics
 	}
 	// The tools read an older HCL, in which a name may be quoted, as in dev_overrides.
 	// No method has such an argument, so those are left out.
-	parsed, diagnostics := hclsyntax.ParseConfig(providerArgument.ReplaceAll(content, nil), file, hcl.InitialPos)
+	parsed, diagnostics := module.Parse(strings.TrimSuffix(file, ".json"), providerArgument.ReplaceAll(content, nil))
 	return parsed.Body, diagnostics
 }
 

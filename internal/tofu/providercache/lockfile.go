@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"nyl/internal/tofu/module"
 )
 
 // Each hash in a lock file starts with its scheme.
@@ -91,7 +93,7 @@ func edit(name string, content []byte, change func(*hclwrite.Body)) ([]byte, err
 
 // ParseLockFile returns the providers that a .terraform.lock.hcl selects.
 func ParseLockFile(name string, content []byte) ([]Provider, error) {
-	file, diagnostics := hclsyntax.ParseConfig(content, name, hcl.InitialPos)
+	file, diagnostics := module.Parse(name, content)
 	if diagnostics.HasErrors() {
 		return nil, diagnostics
 	}
