@@ -1,9 +1,9 @@
 package tofu
 
 import (
+	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -12,6 +12,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
 )
 
 const encryptionVariable = "TF_ENCRYPTION"
@@ -28,6 +29,7 @@ func (e *execution) encrypted() bool {
 // checkEncryption refuses a configuration that Terraform would ignore, writing
 // the state in clear. For OpenTofu, it masks the keys.
 func (e *execution) checkEncryption() error {
+	e.masks = masksFor(e.host.Masker, e.request.Outputs)
 	text := os.Getenv(encryptionVariable)
 	if text == "" {
 		return nil
@@ -37,37 +39,37 @@ func (e *execution) checkEncryption() error {
 			WithHint("use kind: OpenTofu, or take %s out of the unit's env", encryptionVariable).InField("/env")
 	}
 	if parsed, err := digest.Parse([]byte(text)); err == nil {
-		e.learnFields(parsed, isKeySetting)
+		e.masks.learnFromEnvironment(fieldsNamed(parsed, isKeySetting)...)
 	}
 	return nil
 }
 
 // learnKeys masks the literal keys of the encryption configuration, and returns
 // the variables that supply keys, whether or not they are declared sensitive.
-func (e *execution) learnKeys() []string {
+func (m *masks) learnKeys(root *module.Module, files fs.FS) []string {
 	sources := [][]byte{[]byte(os.Getenv(encryptionVariable))}
-	if e.root.Module.Encrypted {
-		for _, file := range e.root.Module.Files {
-			content, _ := os.ReadFile(filepath.Join(e.request.Folders.Source, file))
+	if root.Encrypted {
+		for _, file := range root.Files {
+			content, _ := fs.ReadFile(files, file)
 			sources = append(sources, content)
 		}
 	}
 	var variables []string
 	for _, source := range sources {
 		// A file with a syntax error still yields the blocks before it.
-		file, _ := hclsyntax.ParseConfig(source, "", hcl.InitialPos)
+		file, _ := module.Parse("", source)
 		if body, ok := file.Body.(*hclsyntax.Body); ok {
 			for _, key := range keyExpressions(body) {
-				variables = append(variables, e.learnKey(key)...)
+				variables = append(variables, m.learnKey(key)...)
 			}
 		}
 	}
 	return variables
 }
 
-func (e *execution) learnKey(key hcl.Expression) (variables []string) {
+func (m *masks) learnKey(key hcl.Expression) (variables []string) {
 	if value, faults := key.Value(nil); !faults.HasErrors() && !value.IsNull() && value.Type().FriendlyName() == "string" {
-		e.host.Masker.Add(value.AsString())
+		m.learnFromEnvironment(digest.String(value.AsString()))
 	}
 	for _, reference := range key.Variables() {
 		if reference.RootName() != "var" || len(reference) < 2 {

@@ -1,8 +1,12 @@
 package tofu
 
 import (
+	"cmp"
 	"regexp"
+	"strings"
 
+	"nyl/internal/digest"
+	"nyl/internal/driver"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/native"
 )
@@ -11,21 +15,39 @@ var (
 	// excerpt captures the heading of the source that a diagnostic quotes, and its file.
 	excerpt    = regexp.MustCompile(`(?m)^( +on (.+?) line \d+.*):\n(?: *\d+:.*\n)+`)
 	moduleFile = regexp.MustCompile(`\.(?:tf|tofu)(?:\.json)?$`)
+	// blockHeader captures the type, which a module has not, and the name.
+	blockHeader = regexp.MustCompile(`(?m)^(?:(?:resource|data) +"([^"]+)"|module) +"([^"]+)"`)
 )
 
-// masks is what an execution knows of its secrets, beside the host's masker.
+// masks learns an execution's secrets, and knows where each may not show.
 type masks struct {
-	// variables is those that get a secret, whether or not they are declared sensitive.
-	variables []string
+	// all is the host's masker. What it knows is hidden everywhere.
+	all *secret.Masker
+	// environment knows the secrets that came through env. No output may hold one, whatever its declaration.
+	environment *secret.Masker
 	// textOnly knows the values that are kept out of the tool's text, though an output may hold them.
 	textOnly *secret.Masker
+
+	outputs driver.Outputs
+	// variables is those that get a secret, whether or not they are declared sensitive.
+	variables []string
+	// parts wait to be judged until text is shown, since the plan has a say in that.
+	parts []part
+	plain plainParts
 }
 
-func newMasks() masks { return masks{textOnly: secret.NewMasker()} }
+// masksFor takes the host's masker while that knows only the secrets of env.
+func masksFor(host *secret.Masker, outputs driver.Outputs) masks {
+	m := masks{all: host, environment: secret.NewMasker(), textOnly: secret.NewMasker(), outputs: outputs}
+	addWithCredentials(m.environment, digest.Strings(host.Values()))
+	return m
+}
 
 // present makes the tool's text fit to be shown.
-func (e *execution) present(text string) string {
-	return e.masks.textOnly.Mask(e.host.Masker.Mask(dropExcerpts(text)))
+func (m *masks) present(text string) string {
+	m.textOnly.Add(m.plain.secretAmong(m.parts)...)
+	m.parts = nil
+	return m.textOnly.Mask(m.all.Mask(dropExcerpts(text)))
 }
 
 // dropExcerpts leaves only the module's own lines quoted. One from a var file,
@@ -39,33 +61,66 @@ func dropExcerpts(text string) string {
 	})
 }
 
-// learnPlan tells the maskers of a saved plan's secrets.
-func (e *execution) learnPlan(saved *native.Plan) {
-	for name, declared := range e.request.Outputs {
+// learn makes values secret.
+func (m *masks) learn(values ...digest.Value) {
+	for _, document := range addWithCredentials(m.all, digest.Array(values...)) {
+		m.parts = append(m.parts, partsOf("", document)...)
+	}
+}
+
+// learnFromEnvironment makes values secret beyond the reach of public and nonsensitive().
+func (m *masks) learnFromEnvironment(values ...digest.Value) {
+	m.learn(values...)
+	addWithCredentials(m.environment, digest.Array(values...))
+}
+
+// learnSource takes in text that anyone who reads the repository knows. The
+// names of its blocks are needed before there is a plan, for the lines of progress.
+func (m *masks) learnSource(text string) {
+	m.plain.source = text
+	for _, header := range blockHeader.FindAllStringSubmatch(text, -1) {
+		m.spare(cmp.Or(header[1], "module") + "." + header[2])
+	}
+}
+
+// spare keeps the names in addresses readable, both as they are and as a diff's headings quote them.
+func (m *masks) spare(names ...string) {
+	for _, name := range names {
+		name = strings.TrimPrefix(name, "data.")
+		heading := `"` + strings.Replace(name, ".", `" "`, 1) + `"`
+		m.all.Spare(name, heading)
+		m.textOnly.Spare(name, heading)
+	}
+}
+
+// learnPlan takes in a saved plan's secrets.
+func (m *masks) learnPlan(saved *native.Plan) {
+	for name, declared := range m.outputs {
 		if declared.Sensitive {
 			saved.MarkOutput(name)
 		}
 	}
-	for _, name := range e.masks.variables {
+	for _, name := range m.variables {
 		saved.MarkVariable(name)
+		m.learnFromEnvironment(saved.Variables[name].Value)
 	}
-	e.learnPlanned(saved.Secrets())
-	e.learnPlanned(saved.Rotated(e.host.Masker))
+	m.learnPlanned(saved.Secrets())
+	m.learnPlanned(saved.Rotated(m.all))
+	m.spare(saved.Names()...)
+	m.plain.updates = saved.PlainUpdates()
 }
 
-func (e *execution) learnPlanned(secrets native.Secrets) {
-	e.learn(secrets.Sensitive...)
-	for _, value := range secrets.Released {
-		e.masks.textOnly.AddValue(value)
-	}
+func (m *masks) learnPlanned(secrets native.Secrets) {
+	m.learn(secrets.Sensitive...)
+	m.textOnly.AddValue(digest.Array(secrets.Released...))
 }
 
-// learnState masks what the state marks sensitive, and the outputs that the unit does.
-func (e *execution) learnState(state *native.State) {
-	e.learn(state.Secrets()...)
-	for name, declared := range e.request.Outputs {
+// learnState takes in what the state marks sensitive, and the outputs that the unit does.
+func (m *masks) learnState(state *native.State) {
+	m.learn(state.Secrets()...)
+	for name, declared := range m.outputs {
 		if declared.Sensitive {
-			e.learn(state.Outputs[name].Value)
+			m.learn(state.Outputs[name].Value)
 		}
 	}
 }

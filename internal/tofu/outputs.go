@@ -1,70 +1,145 @@
 package tofu
 
 import (
+	"fmt"
+	"io"
 	"maps"
+	"os"
 	"slices"
+	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/secret"
+	"nyl/internal/tofu/module"
 	"nyl/internal/tofu/native"
 )
 
-// plannedOutputs checks the declared outputs as far as the plan knows them, and
-// returns those that it knows in full.
-func (e *execution) plannedOutputs(saved *native.Plan) (map[string]digest.Value, error) {
+// outputReader takes the outputs that a unit declares from a plan or a state.
+type outputReader struct {
+	declared driver.Outputs
+	module   *module.Module
+	flow     *module.Flow
+	masks    *masks
+}
+
+func (e *execution) outputs() outputReader {
+	return outputReader{e.request.Outputs, e.root.Module, module.NewFlow(os.DirFS(e.request.Folders.Source), e.root.Module), &e.masks}
+}
+
+// fromPlan checks the outputs as far as the plan knows them, and returns those that it knows in full.
+func (r outputReader) fromPlan(saved *native.Plan) (map[string]digest.Value, error) {
 	var faults finding.List
 	var partial []string
-	values := map[string]digest.Value{}
-	for _, name := range e.request.Outputs.Names() {
+	values, marked := map[string]digest.Value{}, sync.OnceValue(saved.MarkedAttributes)
+	for _, name := range r.declared.Names() {
 		output, ok := saved.Output(name)
 		switch {
 		case !ok:
-			faults = append(faults, e.missingOutput(name))
-		case output.Sensitive && !e.request.Outputs[name].Sensitive:
+			faults = append(faults, r.missing(name))
+		case output.Sensitive && !r.declared[name].Sensitive:
 			faults = append(faults, undeclaredSensitive(name))
 		case output.Complete:
 			values[name] = output.Value
 		case !output.Value.IsZero():
 			values[name], partial = output.Value, append(partial, name)
+		case saved.MakesSecrets():
+			faults = append(faults, r.foresee(name, marked())...)
 		}
 	}
-	known, found := e.request.Outputs.Accept(values, e.host.Masker)
+	known, found := r.accept(values, marked)
 	for _, name := range partial {
 		delete(known, name)
 	}
 	return known, append(faults, found...).Err()
 }
 
-// finalOutputs returns the outputs that may be recorded.
-func (e *execution) finalOutputs(state *native.State) (map[string]digest.Value, error) {
+// fromState returns the outputs that may be recorded.
+func (r outputReader) fromState(state *native.State) (map[string]digest.Value, error) {
 	values := map[string]digest.Value{}
-	for name := range e.request.Outputs {
+	for name := range r.declared {
 		// The plan has shown that the module has it, so one that the state lacks is null.
 		values[name] = state.Outputs[name].Value
 	}
-	accepted, faults := e.request.Outputs.Accept(values, e.host.Masker)
+	accepted, faults := r.accept(values, sync.OnceValue(state.MarkedAttributes))
 	return accepted, faults.Err()
 }
 
-// logOutputs stands in for the tool's own Outputs block.
-func (e *execution) logOutputs(recorded map[string]digest.Value) {
-	if len(e.request.Outputs) > 0 {
-		e.logf("Outputs:")
-	}
-	for _, name := range e.request.Outputs.Names() {
-		if value, ok := recorded[name]; ok {
-			e.logf("%s = %s", name, value)
-		} else {
-			e.logf("%s = <sensitive>", name)
+// accept refuses a secret of env always, and any other sensitive value unless the unit or the module releases it.
+func (r outputReader) accept(values map[string]digest.Value, marked func() []native.MarkedAttribute) (map[string]digest.Value, finding.List) {
+	accepted, faults := r.declared.Accept(values, r.masks.environment)
+	for _, name := range slices.Sorted(maps.Keys(accepted)) {
+		value := accepted[name]
+		if r.declared[name].Public || !r.masks.all.Holds(value) {
+			continue
 		}
+		released := map[digest.Pointer]digest.Value{}
+		for _, at := range r.flow.Unmarked(name, value) {
+			released[at] = digest.Value{}
+		}
+		if rest := value.ReplaceAll(released); r.masks.all.Holds(rest) {
+			delete(accepted, name)
+			faults = append(faults, holdsMarked(name, "holds", sourceOfSecret(rest, marked())))
+		}
+	}
+	return accepted, faults
+}
+
+// foresee refuses an output that is unknown as yet, if the module gives that very value to a
+// sensitive attribute. Other types are left to the apply, since a flag or a small number is no secret.
+func (r outputReader) foresee(name string, marked []native.MarkedAttribute) finding.List {
+	if declared := r.declared[name]; declared.Public || declared.Sensitive || declared.Type != driver.OutputString {
+		return nil
+	}
+	for _, attribute := range marked {
+		if attribute.Pending && r.flow.Repeats(name, attribute.Resource, attribute.Name) {
+			return finding.List{holdsMarked(name, "will hold", describeAttribute(attribute))}
+		}
+	}
+	return nil
+}
+
+// sourceOfSecret says where the sensitive value comes from that a value holds.
+func sourceOfSecret(value digest.Value, marked []native.MarkedAttribute) string {
+	for _, attribute := range marked {
+		alone := secret.NewMasker()
+		addWithCredentials(alone, attribute.Value)
+		if alone.Holds(value) {
+			return describeAttribute(attribute)
+		}
+	}
+	return "a sensitive variable or output"
+}
+
+func describeAttribute(attribute native.MarkedAttribute) string {
+	return "the sensitive attribute " + attribute.Address + "." + attribute.Name
+}
+
+func holdsMarked(name, verb, source string) finding.Finding {
+	return finding.Errorf(driver.CodeOutputSensitive, "output %q %s a value of %s, so it is not recorded", name, verb, source).
+		WithHint("if that value is no secret, set outputs.%s.public: true; else keep it out, or set outputs.%s.sensitive: true", name, name).
+		InField(outputField(name))
+}
+
+// log stands in for the tool's own Outputs block.
+func (r outputReader) log(to io.Writer, recorded map[string]digest.Value) {
+	if len(r.declared) > 0 {
+		_, _ = fmt.Fprintln(to, "Outputs:")
+	}
+	for _, name := range r.declared.Names() {
+		shown := "<sensitive>"
+		if value, ok := recorded[name]; ok {
+			shown = value.String()
+		}
+		_, _ = fmt.Fprintf(to, "%s = %s\n", name, shown)
 	}
 }
 
-func (e *execution) missingOutput(name string) finding.Finding {
+func (r outputReader) missing(name string) finding.Finding {
 	fault := finding.Errorf(driver.CodeOutputMissing, "output %q is declared, but the module has none of that name", name).
 		WithHint("add it to the module, or remove outputs.%s", name).InField(outputField(name))
-	if near := finding.Nearest(name, slices.Sorted(maps.Keys(e.root.Module.Outputs))); near != "" {
+	if near := finding.Nearest(name, slices.Sorted(maps.Keys(r.module.Outputs))); near != "" {
 		return fault.WithHint("did you mean %q?", near)
 	}
 	return fault

@@ -24,8 +24,9 @@ import (
 // idle returns an execution that has started no tool.
 func idle(t *testing.T, tool config.Tool, backendType string) *execution {
 	folder := t.TempDir()
+	masker := secret.NewMasker()
 	return &execution{
-		kind: kind{tool}, masks: newMasks(), host: driver.Host{Log: io.Discard, Masker: secret.NewMasker()},
+		kind: kind{tool}, masks: masksFor(masker, nil), host: driver.Host{Log: io.Discard, Masker: masker},
 		root:    config.Root{Dir: folder, Module: &module.Module{Backend: &module.Backend{Type: backendType}}},
 		request: driver.Request{Operation: driver.OperationApply, Folders: driver.Folders{Private: folder, Source: folder, Worktree: folder, RescueFile: filepath.Join(folder, "rescued")}},
 	}

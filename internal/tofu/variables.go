@@ -2,13 +2,13 @@ package tofu
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
-	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
@@ -26,18 +26,66 @@ func (e *execution) supplyVariables() error {
 			return err
 		}
 	}
-	e.masks.variables = append(e.variablesFromSecrets(), e.learnKeys()...)
-	sensitive, err := sensitiveValues(e.root, e.spec.Variables, e.masks.variables)
-	e.learn(sensitive...)
-	return err
+	return e.masks.learnModule(e.root, os.DirFS(e.request.Folders.Source), e.spec.Variables)
+}
+
+// learnModule takes in all that is given to the module's variables, by any route, and its source.
+func (m *masks) learnModule(root config.Root, files fs.FS, own digest.Value) error {
+	m.variables = append(m.variablesFromSecrets(root.Module), m.learnKeys(root.Module, files)...)
+	written, err := writtenValues(root, own)
+	if err != nil {
+		return err
+	}
+	public := sourceOf(root.Module, files)
+	for name, variable := range root.Module.Variables {
+		switch {
+		case slices.Contains(m.variables, name):
+			m.learnFromEnvironment(append(written[name], fromEnvironment(name)...)...)
+		case variable.Sensitive || variable.Ephemeral:
+			m.learn(append(written[name], fromEnvironment(name)...)...)
+		default:
+			public = append(public, digest.Array(written[name]...).String())
+		}
+	}
+	m.learnSource(strings.Join(public, "\n"))
+	return nil
+}
+
+// writtenValues returns, for each variable, its default and what the unit and the var files give it.
+func writtenValues(root config.Root, own digest.Value) (map[string][]digest.Value, error) {
+	sources, err := readVarFiles(root)
+	if err != nil {
+		return nil, err
+	}
+	written := map[string][]digest.Value{}
+	for name, variable := range root.Module.Variables {
+		written[name] = []digest.Value{variable.Default, own.Field(name)}
+		for _, source := range sources {
+			written[name] = append(written[name], source[name])
+		}
+	}
+	return written, nil
+}
+
+// sensitiveValues returns all that is given to the sensitive and ephemeral
+// variables, and to those that are named in also.
+func sensitiveValues(root config.Root, own digest.Value, also []string) ([]digest.Value, error) {
+	written, err := writtenValues(root, own)
+	var values []digest.Value
+	for name, variable := range root.Module.Variables {
+		if variable.Sensitive || variable.Ephemeral || slices.Contains(also, name) {
+			values = slices.Concat(values, written[name], fromEnvironment(name))
+		}
+	}
+	return values, err
 }
 
 // variablesFromSecrets returns the variables whose TF_VAR_ text is a secret. The
 // tool takes a list or a map apart, so masking the text alone would not do.
-func (e *execution) variablesFromSecrets() []string {
+func (m *masks) variablesFromSecrets(root *module.Module) []string {
 	var names []string
-	known := e.host.Masker.Values()
-	for name := range e.root.Module.Variables {
+	known := m.all.Values()
+	for name := range root.Variables {
 		if slices.Contains(known, os.Getenv("TF_VAR_"+name)) {
 			names = append(names, name)
 		}
@@ -45,24 +93,19 @@ func (e *execution) variablesFromSecrets() []string {
 	return names
 }
 
-// sensitiveValues returns all that is given to the sensitive and ephemeral
-// variables, and to those that are named in also.
-func sensitiveValues(root config.Root, own digest.Value, also []string) ([]digest.Value, error) {
-	sources, err := readVarFiles(root)
-	if err != nil {
-		return nil, err
+// sourceOf returns the texts of the root module and its local modules. Without one that can't be read, more is masked.
+func sourceOf(root *module.Module, files fs.FS) []string {
+	names := slices.Clone(root.Files)
+	for _, call := range root.Calls {
+		names = append(names, call.Files...)
 	}
-	var values []digest.Value
-	for name, variable := range root.Module.Variables {
-		if !variable.Sensitive && !variable.Ephemeral && !slices.Contains(also, name) {
-			continue
-		}
-		values = append(append(values, variable.Default, own.Field(name)), fromEnvironment(name)...)
-		for _, source := range sources {
-			values = append(values, source[name])
-		}
+	slices.Sort(names)
+	var texts []string
+	for _, name := range slices.Compact(names) {
+		content, _ := fs.ReadFile(files, name)
+		texts = append(texts, string(content))
 	}
-	return values, nil
+	return texts
 }
 
 // readVarFiles reads the unit's var files, and those that the tool loads unasked.
@@ -104,41 +147,4 @@ func onePerLine(object digest.Value) []byte {
 		lines = append(lines, digest.String(name).String()+": "+value.String())
 	}
 	return []byte("{\n" + strings.Join(lines, ",\n") + "\n}\n")
-}
-
-// learn makes values secret.
-func (e *execution) learn(values ...digest.Value) {
-	for _, value := range values {
-		e.host.Masker.AddValue(value)
-		e.learnEmbedded(value)
-	}
-}
-
-// learnEmbedded covers secrets that are JSON text, which a diff shows taken apart.
-func (e *execution) learnEmbedded(value digest.Value) {
-	if value.Type() == digest.TypeString && strings.IndexAny(strings.TrimSpace(value.Text()), "{[") == 0 {
-		if embedded, err := digest.Parse([]byte(value.Text())); err == nil {
-			e.masks.textOnly.AddValue(embedded)
-			e.learnFields(embedded, secret.IsCredentialName)
-		}
-	}
-	for _, item := range value.Items() {
-		e.learnEmbedded(item)
-	}
-	for _, field := range value.Fields() {
-		e.learnEmbedded(field)
-	}
-}
-
-// learnFields makes secret the texts, at any depth, whose names are picked.
-func (e *execution) learnFields(value digest.Value, picks func(name string) bool) {
-	for _, item := range value.Items() {
-		e.learnFields(item, picks)
-	}
-	for name, field := range value.Fields() {
-		if field.Type() == digest.TypeString && picks(name) {
-			e.learn(field)
-		}
-		e.learnFields(field, picks)
-	}
 }

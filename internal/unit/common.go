@@ -25,6 +25,7 @@ func (r *report) governing(spec exact.Node, info driver.Info) Governing {
 	if len(g.Checks) > 0 && !info.Plans {
 		r.invalid(spec.Field("checks"), "remove them", "checks judge a plan, and kind %s has none", info.Kind)
 	}
+	r.refusePublicSecrets(spec.Field("outputs"))
 	for _, entry := range spec.Field("dependsOn").Items() {
 		g.DependsOn = append(g.DependsOn, Dependency{Unit: Name(nameIn(entry, "unit").Text), Track: entry.Field("track").IsTrue()})
 	}
@@ -107,6 +108,15 @@ func (r *report) sync(n exact.Node) *Sync {
 	return &s
 }
 
+func (r *report) refusePublicSecrets(outputs exact.Node) {
+	for _, output := range outputs.Fields() {
+		if public := output.Field("public"); public.IsTrue() && output.Field("sensitive").IsTrue() {
+			r.invalid(public, "remove one of the two: a public output is recorded, and a sensitive one never is",
+				"output %q is both public and sensitive", output.Name)
+		}
+	}
+}
+
 func outputsOf(n exact.Node) driver.Outputs {
 	if len(n.Fields()) == 0 {
 		return nil
@@ -116,6 +126,7 @@ func outputsOf(n exact.Node) driver.Outputs {
 		outputs[output.Name] = driver.Output{
 			Type: driver.OutputType(output.Field("type").Text), Description: output.Field("description").Text,
 			Sensitive: output.Field("sensitive").IsTrue(), Nullable: output.Field("nullable").IsTrue(),
+			Public: output.Field("public").IsTrue(),
 		}
 	}
 	return outputs

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -130,18 +129,10 @@ func (s *server) runChecks(ctx context.Context, planFile string) []CheckResult {
 func (s *server) maskPlan(plan driver.Plan) *driver.Plan {
 	plan.Text, plan.Unrepeatable = s.masker.Mask(plan.Text), s.masker.Mask(plan.Unrepeatable)
 	for i, change := range plan.Changes {
-		plan.Changes[i].Address, plan.Changes[i].From = s.maskAddress(change.Address), s.maskAddress(change.From)
+		plan.Changes[i].Address = secret.MaskAddress(change.Address, s.masker.Mask)
+		plan.Changes[i].From = secret.MaskAddress(change.From, s.masker.Mask)
 	}
 	return &plan
-}
-
-// maskAddress leaves the names before the first instance key, which come from
-// the code and which policies match.
-func (s *server) maskAddress(address string) string {
-	if names, keys, ok := strings.Cut(address, `["`); ok {
-		return names + `["` + s.masker.Mask(keys)
-	}
-	return address
 }
 
 func (s *server) prepare(ctx context.Context, invocation driver.Invocation) *answer {

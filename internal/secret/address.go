@@ -1,0 +1,11 @@
+package secret
+
+import "regexp"
+
+var instanceKey = regexp.MustCompile(`\[(?:\d+|"(?:[^"\\]|\\.)*")\]`)
+
+// MaskAddress applies mask to the instance keys of a resource's address. The
+// names come from the code and policies match them, so they stay as they are.
+func MaskAddress(address string, mask func(key string) string) string {
+	return instanceKey.ReplaceAllStringFunc(address, mask)
+}
