@@ -26,6 +26,7 @@ func (w *walk) declare(f *folder, e *evaluator) {
 		m.Variables[name] = Variable{
 			Sensitive: constants.isTrue(b.arguments["sensitive"]),
 			Ephemeral: constants.isTrue(b.arguments["ephemeral"]),
+			Const:     constants.isTrue(b.arguments["const"]),
 			Required:  b.arguments["default"] == nil,
 			Default:   fallback,
 			Position:  w.position(b.at),

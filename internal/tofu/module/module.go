@@ -68,6 +68,8 @@ type Setting struct {
 type Variable struct {
 	Sensitive bool
 	Ephemeral bool
+	// Const says that Terraform needs the value as soon as it loads the module.
+	Const bool
 	// Required says that there is no default.
 	Required bool
 	Default  digest.Value
