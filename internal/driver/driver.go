@@ -124,7 +124,7 @@ type Subject struct {
 	// Ignored reports whether Git ignores a path of Source.
 	Ignored func(path string) bool
 	// Uncommitted reports whether a file of Source is in no commit yet. Unless it
-	// is covered, a checkout may lack it.
+	// is covered, a checkout may lack it. It may be nil if all are committed.
 	Uncommitted func(path string) bool
 	// Submodules is the folders of Source that a checkout holds empty.
 	Submodules []string

@@ -80,7 +80,7 @@ func (i inspection) isSupplied(r reach, submodule string) bool {
 }
 
 func (i inspection) isUncommitted(name string) bool {
-	return !litter.MatchString(name) && i.subject.Uncommitted(name) && !i.covered(name)
+	return i.subject.Uncommitted != nil && i.subject.Uncommitted(name) && !litter.MatchString(name) && !i.covered(name)
 }
 
 // isWithheld reports whether a file of the worktree is kept from a checkout. Ignored
