@@ -31,6 +31,8 @@ type masks struct {
 	outputs driver.Outputs
 	// variables is those that get a secret, whether or not they are declared sensitive.
 	variables []string
+	// pending is the sensitive attributes whose values the apply will make.
+	pending []native.MarkedAttribute
 	// parts wait to be judged until text is shown, since the plan has a say in that.
 	parts []part
 	plain plainParts
@@ -107,7 +109,7 @@ func (m *masks) learnPlan(saved *native.Plan) {
 	m.learnPlanned(saved.Secrets())
 	m.learnPlanned(saved.Rotated(m.all))
 	m.spare(saved.Names()...)
-	m.plain.updates = saved.PlainUpdates()
+	m.plain.updates, m.pending = saved.PlainUpdates(), saved.PendingAttributes()
 }
 
 func (m *masks) learnPlanned(secrets native.Secrets) {
@@ -118,6 +120,11 @@ func (m *masks) learnPlanned(secrets native.Secrets) {
 // learnState takes in what the state marks sensitive, and the outputs that the unit does.
 func (m *masks) learnState(state *native.State) {
 	m.learn(state.Secrets()...)
+	if len(m.pending) > 0 {
+		for _, attribute := range state.MarkedAttributes(m.pending) {
+			m.learn(attribute.Value)
+		}
+	}
 	for name, declared := range m.outputs {
 		if declared.Sensitive {
 			m.learn(state.Outputs[name].Value)

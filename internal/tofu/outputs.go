@@ -32,7 +32,7 @@ func (e *execution) outputs() outputReader {
 func (r outputReader) fromPlan(saved *native.Plan) (map[string]digest.Value, error) {
 	var faults finding.List
 	var partial []string
-	values, marked := map[string]digest.Value{}, sync.OnceValue(saved.MarkedAttributes)
+	values := map[string]digest.Value{}
 	for _, name := range r.declared.Names() {
 		output, ok := saved.Output(name)
 		switch {
@@ -44,11 +44,11 @@ func (r outputReader) fromPlan(saved *native.Plan) (map[string]digest.Value, err
 			values[name] = output.Value
 		case !output.Value.IsZero():
 			values[name], partial = output.Value, append(partial, name)
-		case saved.MakesSecrets():
-			faults = append(faults, r.foresee(name, marked())...)
+		default:
+			faults = append(faults, r.foresee(name)...)
 		}
 	}
-	known, found := r.accept(values, marked)
+	known, found := r.accept(values, sync.OnceValue(saved.MarkedAttributes))
 	for _, name := range partial {
 		delete(known, name)
 	}
@@ -62,7 +62,8 @@ func (r outputReader) fromState(state *native.State) (map[string]digest.Value, e
 		// The plan has shown that the module has it, so one that the state lacks is null.
 		values[name] = state.Outputs[name].Value
 	}
-	accepted, faults := r.accept(values, sync.OnceValue(state.MarkedAttributes))
+	marked := func() []native.MarkedAttribute { return state.MarkedAttributes(r.masks.pending) }
+	accepted, faults := r.accept(values, sync.OnceValue(marked))
 	return accepted, faults.Err()
 }
 
@@ -88,12 +89,12 @@ func (r outputReader) accept(values map[string]digest.Value, marked func() []nat
 
 // foresee refuses an output that is unknown as yet, if the module gives that very value to a
 // sensitive attribute. Other types are left to the apply, since a flag or a small number is no secret.
-func (r outputReader) foresee(name string, marked []native.MarkedAttribute) finding.List {
+func (r outputReader) foresee(name string) finding.List {
 	if declared := r.declared[name]; declared.Public || declared.Sensitive || declared.Type != driver.OutputString {
 		return nil
 	}
-	for _, attribute := range marked {
-		if attribute.Pending && r.flow.Repeats(name, attribute.Resource, attribute.Name) {
+	for _, attribute := range r.masks.pending {
+		if r.flow.Repeats(name, attribute.Resource, attribute.Name) {
 			return finding.List{holdsMarked(name, "will hold", describeAttribute(attribute))}
 		}
 	}

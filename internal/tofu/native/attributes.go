@@ -15,41 +15,56 @@ type MarkedAttribute struct {
 	Name              string
 	// Value is the sensitive part. It is null while that is unknown.
 	Value digest.Value
-	// Pending says that the whole attribute is sensitive, and unknown until apply.
-	Pending bool
+}
+
+func attributeOf(address, name string, value digest.Value) MarkedAttribute {
+	return MarkedAttribute{Address: address, Resource: strings.Join(namesIn(address), "."), Name: name, Value: value}
+}
+
+// PendingAttributes returns those that are sensitive as a whole, and unknown until apply.
+func (p *Plan) PendingAttributes() []MarkedAttribute {
+	var found []MarkedAttribute
+	for _, resource := range p.ResourceChanges {
+		for name, marks := range resource.Change.AfterMarks.Fields() {
+			if marks.IsTrue() && resource.Change.Unknown.Field(name).IsTrue() {
+				found = append(found, attributeOf(resource.Address, name, digest.Value{}))
+			}
+		}
+	}
+	return found
 }
 
 // MarkedAttributes returns those of the changes and of the prior state, where the data sources are.
 func (p *Plan) MarkedAttributes() []MarkedAttribute {
 	var found []MarkedAttribute
-	add := func(address string, object marked, unknown digest.Value) {
-		for name, marks := range object.marks.Fields() {
-			attribute := MarkedAttribute{Address: address, Resource: strings.Join(namesIn(address), "."), Name: name}
-			if attribute.Pending = marks.IsTrue() && unknown.Field(name).IsTrue(); attribute.Pending {
-				found = append(found, attribute)
-			}
+	add := func(address string, object marked) {
+		for name := range object.marks.Fields() {
 			object.child(name).eachSecret(marked{}, func(value digest.Value, _ marked) {
-				attribute.Value = value
-				found = append(found, attribute)
+				found = append(found, attributeOf(address, name, value))
 			})
 		}
 	}
 	for _, resource := range p.ResourceChanges {
-		add(resource.Address, resource.Change.after(), resource.Change.Unknown)
-		add(resource.Address, resource.Change.before(), digest.Value{})
+		add(resource.Address, resource.Change.after())
+		add(resource.Address, resource.Change.before())
 	}
 	document, _ := digest.Parse(p.JSON) // it has been read as JSON before
 	for modules := []digest.Value{document.Field("prior_state").Field("values").Field("root_module")}; len(modules) > 0; {
 		for _, resource := range modules[0].Field("resources").Items() {
-			add(resource.Field("address").Text(), marked{resource.Field("values"), resource.Field("sensitive_values")}, digest.Value{})
+			add(resource.Field("address").Text(), marked{resource.Field("values"), resource.Field("sensitive_values")})
 		}
 		modules = slices.Concat(modules[1:], modules[0].Field("child_modules").Items())
 	}
 	return found
 }
 
-// MarkedAttributes returns the state's sensitive attributes.
-func (s *State) MarkedAttributes() []MarkedAttribute {
+// MarkedAttributes returns the state's sensitive attributes. Older tools don't store
+// the marks that come from a provider's schema, so it takes those that were pending too.
+func (s *State) MarkedAttributes(pending []MarkedAttribute) []MarkedAttribute {
+	planned := map[string][][]pathStep{}
+	for _, attribute := range pending {
+		planned[attribute.Address] = append(planned[attribute.Address], []pathStep{{digest.String(attribute.Name)}})
+	}
 	var document struct {
 		Resources []struct {
 			Module, Mode, Type, Name string
@@ -68,14 +83,13 @@ func (s *State) MarkedAttributes() []MarkedAttribute {
 		}
 		name = strings.TrimPrefix(resource.Module+"."+name, ".")
 		for _, each := range resource.Instances {
-			attribute := MarkedAttribute{Address: name, Resource: strings.Join(namesIn(name), ".")}
+			address := name
 			if !each.Key.IsZero() {
-				attribute.Address += "[" + each.Key.String() + "]"
+				address += "[" + each.Key.String() + "]"
 			}
-			for _, path := range each.Sensitive {
+			for _, path := range slices.Concat(each.Sensitive, planned[address]) {
 				if len(path) > 0 {
-					attribute.Name, attribute.Value = path[0].Value.Text(), follow(each.Attributes, path)
-					found = append(found, attribute)
+					found = append(found, attributeOf(address, path[0].Value.Text(), follow(each.Attributes, path)))
 				}
 			}
 		}
