@@ -80,8 +80,8 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	if e.request.Operation == driver.OperationDestroy {
 		return driver.Outcome{}, nil
 	}
-	keyTag := "nyl-" + digest.Digest(e.request.Key).Hex()
-	b := &build{spec: e.spec, folders: e.request.Folders, host: e.host, image: e.registry.repository.Tag(keyTag)}
+	keyTags := e.registry.keyTags(ctx, e.request.Key)
+	b := &build{spec: e.spec, folders: e.request.Folders, host: e.host, image: e.registry.repository.Tag(keyTags.free)}
 	var err error
 	if b.env, err = e.credentials.configure(e.Engine, filepath.Join(e.request.Folders.Private, "docker")); err != nil {
 		return driver.Outcome{}, err
@@ -106,7 +106,7 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	}
 	image, err := digest.Encode(artifact{
 		Repository: e.Repository, Digest: pushed, Reference: e.Repository + "@" + string(pushed),
-		Platforms: platforms, Tags: asSet(append([]string{keyTag}, e.Tags...)),
+		Platforms: platforms, Tags: asSet(append([]string{keyTags.naming(pushed)}, e.Tags...)),
 	})
 	return driver.Outcome{
 		Published: driver.Published{Artifacts: map[string]digest.Value{artifactName: image}},

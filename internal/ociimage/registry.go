@@ -93,15 +93,6 @@ func platformsOf(manifest *remote.Descriptor) ([]string, error) {
 	return platforms, nil
 }
 
-func (r registry) tag(ctx context.Context, manifest *remote.Descriptor, tags []string) error {
-	for _, tag := range tags {
-		if err := remote.Tag(r.repository.Tag(tag), manifest, r.options(ctx)...); err != nil {
-			return r.failed("set the tag "+tag, err)
-		}
-	}
-	return nil
-}
-
 func (r registry) failed(action string, err error) error {
 	if err == nil {
 		return nil
