@@ -1,9 +1,12 @@
 package unit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // a schedule must mean the same on a runner that has no zone files
@@ -86,17 +89,50 @@ func loadZone(name string) (*time.Location, error) {
 
 // parseSchedule reads five cron fields, or six that start with seconds.
 func parseSchedule(text string) (*cron.SpecSchedule, error) {
+	fields := strings.Fields(text)
 	// The library would take a leading TZ=… for a zone, which has its own field.
-	if n := len(strings.Fields(text)); n < 5 || n > 6 || strings.Contains(text, "=") {
+	if n := len(fields); n < 5 || n > 6 || strings.Contains(text, "=") {
 		return nil, errors.New("a schedule has five cron fields, or six with seconds")
 	}
-	parsed, err := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(text)
+	fields[len(fields)-1] = sundayAsZero(fields[len(fields)-1])
+	parsed, err := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(strings.Join(fields, " "))
 	schedule, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
 		return nil, err
 	}
 	schedule.Location = time.UTC
 	return schedule, nil
+}
+
+var (
+	endsOnSeven = regexp.MustCompile(`^(?:(\w+)-)?0*7(?:/([0-9]+))?$`)
+	weekdays    = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
+)
+
+// sundayAsZero spells out the weekdays of each range that ends on 7, which is
+// Sunday to cron and an error to the library. What is malformed is left for the library to name.
+func sundayAsZero(field string) string {
+	items := strings.Split(field, ",")
+	for i, item := range items {
+		parts := endsOnSeven.FindStringSubmatch(item)
+		if parts == nil {
+			continue
+		}
+		first, err := strconv.Atoi(cmp.Or(parts[1], "7"))
+		if err != nil {
+			first = slices.Index(weekdays, strings.ToLower(parts[1]))
+		}
+		step, err := strconv.Atoi(cmp.Or(parts[2], "1"))
+		if err != nil || step < 1 || first < 0 || first > 7 {
+			continue
+		}
+		var days []string
+		for day := first; day <= 7; day += min(step, 8) {
+			days = append(days, weekdays[day%7])
+		}
+		items[i] = strings.Join(days, ",")
+	}
+	return strings.Join(items, ",")
 }
 
 var leadingDays = regexp.MustCompile(`^([0-9]{1,5}(?:\.[0-9]+)?)d([0-9].*)?$`)

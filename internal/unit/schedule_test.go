@@ -22,3 +22,16 @@ func TestScheduleAcrossDaylightSaving(t *testing.T) {
 		})
 	}
 }
+
+func TestWeekdaySevenIsSunday(t *testing.T) {
+	for written, meant := range map[string]string{
+		"7": "0", "1,7": "0,1", "5-7": "0,5,6", "FRI-7,2": "0,2,5,6", "1-7/2": "0,1,3,5", "2-7/2": "2,4,6", "0-7": "0-6", "7-7": "0", "*/7": "0",
+		"8": "", "17": "", "7-1": "", "8-7": "", "x-7": "", "1-7/0": "",
+	} {
+		got, err := parseSchedule("0 7 7 7 " + written)
+		want, invalid := parseSchedule("0 7 7 7 " + meant)
+		if (err == nil) != (invalid == nil) || err == nil && *got != *want {
+			t.Errorf("%s: got %+v, %v; want %+v", written, got, err, want)
+		}
+	}
+}
