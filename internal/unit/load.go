@@ -66,6 +66,9 @@ func Load(files driver.Files, config Config, candidates []string, kinds []driver
 	}
 	p.incomplete = r.faults.HasErrors()
 	p.index(&r, documents)
+	if tooLarge := p.checkSize(documents); tooLarge != nil {
+		return nil, consolidate(append(r.faults, tooLarge...))
+	}
 	p.checkDefaults(&r)
 	if r.faults.HasErrors() {
 		return nil, consolidate(append(r.faults, p.Validate()...))

@@ -40,6 +40,10 @@ func TestInputPastALimitIsRefusedBeforeAnythingRuns(t *testing.T) {
 			units: countedUnit("values: {v: ["+strings.Repeat("'{{ values.v4 }}', ", 100)+"]}") + environment,
 			code:  limit, text: "placeholders expand beyond the limit of 1000000",
 		},
+		"variants of aliases": {
+			units: countedUnit("values: "+aliasesOfAliases(5), "variants: ["+strings.Repeat("x, ", 200)+"]"),
+			code:  limit, text: "expand beyond the limit of 5000000",
+		},
 		"units":    {units: countedUnit("variants: [" + strings.Repeat("x, ", 100_000) + "]"), code: limit, text: "100001 units, more than the limit of 100000"},
 		"exponent": {units: countedUnit("values: {v: 1e4097}"), code: "NYL-MANIFEST-SYNTAX", text: "±4096"},
 		"name":     {units: countedUnit("variants: [" + strings.Repeat("x", 199) + "]"), code: "NYL-NAME-INVALID", text: "up to 200"},

@@ -48,6 +48,37 @@ func TestTOML(t *testing.T) {
 	}
 }
 
+func TestTOMLKeysCountTowardsTheLimits(t *testing.T) {
+	dotted := strings.Repeat("a.", 60) + "a"
+	for text, want := range map[string]string{
+		strings.Repeat(`"a".`, 20_000) + "a = 1":                                         "nested deeper",
+		"[" + strings.Repeat("a . ", 20_000) + "a]":                                      "nested deeper",
+		"[" + dotted + "]\n" + dotted + " = 1":                                           "nested deeper",
+		dotted + " = [{" + dotted + " = 1}]":                                             "nested deeper",
+		"[" + strings.Repeat("a", 1<<16) + "]\nv = [" + strings.Repeat("1,", 2000) + "]": "longer than the limit",
+		"[b" + dotted + "]\n[c]\n" + dotted + " = 1\nb" + dotted + " = 1":                "",
+		"v = {" + dotted + " = 1.5, b" + dotted + " = 2}":                                "",
+	} {
+		if _, faults := ParseTOML("f", text); !strings.Contains(faults.Error(), want) || want == "" && faults != nil {
+			t.Errorf("%.60q: got %.200v, want %q", text, faults, want)
+		}
+	}
+}
+
+func TestMalformedUnicodeIsRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		"\xff\xfe\n\x00a\x00\x00\xd8b\x00":              "f:2:",
+		"\xfe\xff\x00a\xdc\x00":                         "f:1:",
+		"\xff\xfea\x00b":                                "f:1:",
+		"\xff\xfe\x00\x00a\x00\x00\x00\x00\xd8\x00\x00": "f:1:",
+		"\xff\xfea\x00\x3d\xd8\x00\xde\xfd\xff":         "\"a\U0001F600\uFFFD\"",
+	} {
+		if got := read(Decode([]byte(content))); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", content, got, want)
+		}
+	}
+}
+
 // FuzzScalar checks that whatever is read gives JSON which reads back the same.
 func FuzzScalar(f *testing.F) {
 	for _, seed := range []string{"0", "-0.0", "1e3", "+.5", "0o17", "007", `"\u00e9"`, "!!float 1", "{<<: 1}", "&a [*a]"} {

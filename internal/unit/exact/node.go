@@ -192,14 +192,15 @@ func (n Node) walk(path []string, visit func([]string, Node) bool) {
 
 // Size measures the tree: one for each value, and one for each 32 bytes of text.
 func (n Node) Size() int {
-	size := n.ownSize()
+	size := n.OwnSize()
 	for _, child := range n.Children {
 		size += child.Size()
 	}
 	return size
 }
 
-func (n Node) ownSize() int { return 1 + (len(n.Name)+len(n.Text))/32 }
+// OwnSize is the Size of the node without its children.
+func (n Node) OwnSize() int { return 1 + (len(n.Name)+len(n.Text))/32 }
 
 // Value returns the tree without its positions and spellings.
 func (n Node) Value() digest.Value {

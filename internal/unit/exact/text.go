@@ -18,10 +18,16 @@ const byteOrderMark = "\uFEFF"
 
 // Decode returns a file's text as UTF-8 with no byte-order mark, whichever
 // Unicode encoding it was saved in. Bytes of any other encoding stay as they are.
+// A malformed file, such as one with a lone surrogate, gives invalid UTF-8, which the parsers refuse.
 func Decode(content []byte) string {
 	if found := encodingOf(content); found != encoding.Nop {
-		// These decoders put U+FFFD for what they can't read, and never fail.
-		content, _ = found.NewDecoder().Bytes(content)
+		// These decoders put U+FFFD for what they can't read, and never fail. Only
+		// the way back tells that from a U+FFFD that the file really holds.
+		decoded, _ := found.NewDecoder().Bytes(content)
+		if again, _ := found.NewEncoder().Bytes(decoded); !bytes.Equal(again, content) {
+			decoded = bytes.ReplaceAll(decoded, []byte("\uFFFD"), []byte("\xff"))
+		}
+		content = decoded
 	}
 	return strings.TrimPrefix(string(content), byteOrderMark)
 }

@@ -28,6 +28,10 @@ func ParseTOML(file, text string) (Node, finding.List) {
 	if scanned.depth > MaxDepth {
 		return Node{}, finding.List{tooDeep(start)}
 	}
+	if scanned.keyBytes > maxKeyBytes {
+		return Node{}, finding.List{finding.Errorf(CodeLimit, "the keys, each with the names of its tables, are longer than the limit of %d MiB", maxKeyBytes>>20).
+			WithHint("shorten the names of the tables, or move bulky data into a file of its own").At(start)}
+	}
 	var decoded map[string]any
 	meta, err := toml.Decode(scanned.text, &decoded)
 	if err != nil {
@@ -62,38 +66,82 @@ type tomlScan struct {
 	text string
 	// keyLines is the line of each table header and each key, in order.
 	keyLines []int
-	depth    int
+	// depth is the most brackets around a value, or the most dots in a full key.
+	depth int
+	// keyBytes adds up the full key of every key's part and every value, which the library spells out for each.
+	keyBytes int
+}
+
+const maxKeyBytes = 4 * MaxBytes
+
+// keyLength measures a full key: the names of its tables, and its own.
+type keyLength struct{ dots, bytes int }
+
+// bracket opens an array or an inline table, which is the value of a key.
+type bracket struct {
+	token string
+	key   keyLength
 }
 
 func scanTOML(text string) tomlScan {
-	var scan tomlScan
-	var open []string // the brackets of the arrays and inline tables around the token
-	line, afterEquals, inHeader := 1, false, false
-	scan.text = tomlToken.ReplaceAllStringFunc(text, func(token string) string {
-		line += strings.Count(token, "\n")
-		if strings.TrimSpace(token) == "" || token[0] == '#' {
-			return token
-		}
-		isValue := afterEquals || len(open) > 0 && open[len(open)-1] == "["
-		afterEquals = token == "="
-		switch {
-		case token == "=", token == "[" && !isValue && !inHeader:
-			scan.keyLines, inHeader = append(scan.keyLines, line), token == "["
-		case isValue && (token == "[" || token == "{"):
-			open = append(open, token)
-			scan.depth = max(scan.depth, len(open))
-		case token == "]" || token == "}":
-			open, inHeader = open[:max(len(open)-1, 0)], false
-		case isValue && tomlNumber.MatchString(token):
-			return `"` + numberMark + token + `"`
-		case isValue && tomlTime.MatchString(token):
-			return `"` + token + `"`
-		case !isValue && token[0] != '"' && token[0] != '\'':
-			scan.depth = max(scan.depth, strings.Count(token, "."))
-		}
+	var s tomlScanner
+	s.line = 1
+	s.text = tomlToken.ReplaceAllStringFunc(text, s.next)
+	return s.tomlScan
+}
+
+type tomlScanner struct {
+	tomlScan
+	line                  int
+	afterEquals, inHeader bool
+	// open is the arrays and inline tables around the token.
+	open []bracket
+	// table is the key of the latest header, and key the one that is being read.
+	table, key keyLength
+}
+
+// next takes a token, and returns it as the library is to see it.
+func (s *tomlScanner) next(token string) string {
+	s.line += strings.Count(token, "\n")
+	if token == "\n" && len(s.open) == 0 {
+		s.key = s.table
+	}
+	if strings.TrimSpace(token) == "" || token[0] == '#' {
 		return token
-	})
-	return scan
+	}
+	isValue := s.afterEquals || len(s.open) > 0 && s.open[len(s.open)-1].token == "["
+	s.afterEquals = token == "="
+	s.follow(token, isValue)
+	s.depth, s.keyBytes = max(s.depth, len(s.open), s.key.dots), s.keyBytes+s.key.bytes
+	switch {
+	case isValue && tomlNumber.MatchString(token):
+		return `"` + numberMark + token + `"`
+	case isValue && tomlTime.MatchString(token):
+		return `"` + token + `"`
+	}
+	return token
+}
+
+// follow keeps track of the brackets and the key that a token stands in.
+func (s *tomlScanner) follow(token string, isValue bool) {
+	switch {
+	case token == "=":
+		s.keyLines, s.inHeader = append(s.keyLines, s.line), false
+	case token == "[" && !isValue && !s.inHeader:
+		s.keyLines, s.inHeader, s.key = append(s.keyLines, s.line), true, keyLength{}
+	case isValue && (token == "[" || token == "{"):
+		s.open = append(s.open, bracket{token, s.key})
+	case token == "]" && s.inHeader:
+		s.table, s.inHeader = s.key, false
+	case token == "]" || token == "}":
+		s.open = s.open[:max(len(s.open)-1, 0)]
+	case token == "," && len(s.open) > 0:
+		s.key = s.open[len(s.open)-1].key
+	case !isValue:
+		if s.key.bytes += len(token); token[0] != '"' && token[0] != '\'' {
+			s.key.dots += strings.Count(token, ".")
+		}
+	}
 }
 
 // keyLines maps each key, and each table that it implies, to its first line.

@@ -145,7 +145,7 @@ func (c *converter) convert(n *yaml.Node, depth int) (m measured) {
 		m = c.mapping(n, depth)
 	}
 	m.Position = c.at(n)
-	m.size += m.ownSize()
+	m.size += m.OwnSize()
 	if n.Anchor != "" {
 		c.anchors[n] = new(m)
 	}
