@@ -3,6 +3,7 @@ package tofu
 import (
 	"testing"
 
+	"nyl/internal/driver"
 	"nyl/internal/tofu/config"
 )
 
@@ -37,4 +38,19 @@ resource "terraform_data" "a" {
 	equal(w, "configuration", plan.Changes[0].Config.String(), `{"arguments":["hello","(sensitive value)"],"command":"echo"}`)
 	w.contains(w.log.text.String(), "hello ***")
 	w.hides(plan.Text+plan.Changes[0].Detail.After.String(), "action-canary")
+}
+
+func TestExecSuppliesAConstVariable(t *testing.T) {
+	w := newWorkbenchWith(t, config.Terraform, "newest")
+	w.files["child/main.tf"] = `resource "terraform_data" "a" {}`
+	w.files["terraform.tfvars"] = `child = "./one that the unit overrides"`
+	w.files["main.tf"] = `
+variable "child" {
+  type  = string
+  const = true
+}
+module "child" { source = var.child }`
+	w.set("variables", `{"child": "./child"}`)
+	w.succeed()
+	w.contains(w.exec(driver.Invocation{Args: []string{"state", "show", "module.child.terraform_data.a"}}), `resource "terraform_data" "a"`)
 }

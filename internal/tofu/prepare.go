@@ -36,6 +36,11 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 	if state, _ := e.pullState(ctx); state != nil {
 		e.learnState(state)
 	}
+	if subcommand(invocation.Args) == "state show" && !e.isOpenTofu() {
+		if err := overrideConstants(e.root, e.spec.Variables, e.request.Folders.Private); err != nil {
+			return driver.Command{}, err
+		}
+	}
 	env := os.Environ()
 	for _, command := range e.installed().commandsWithVariables() {
 		flags := e.varFlags(command)
