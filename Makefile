@@ -11,7 +11,7 @@ RACE = $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null && echo -ra
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
 GO_TEST = go test -count=1 -timeout=30m
 
-.PHONY: help build install demo example-docker test test-integration test-crash lint bench dist
+.PHONY: help build install demo example-docker test test-oldest test-integration test-crash lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ example-docker: tools-docker build ## Run examples/docker on your Docker daemon
 test: tools-test ## Run the tests, on real tofu and terraform, with the race detector
 	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
 	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -parallel=4 ./...
+
+test-oldest: tools-oldest ## Run the main job on the oldest supported OpenTofu and Terraform
+	scripts/test-oldest.sh
 
 # With no package argument, Go passes on what passing tests have to say.
 test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker and the packages
