@@ -23,15 +23,22 @@ import (
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
 
 // scriptCommands returns the commands that TestScripts describes.
-func scriptCommands(t *testing.T) map[string]scriptCommand {
+func scriptCommands(t *testing.T, stops *scriptStops) map[string]scriptCommand {
 	const many = math.MaxInt
 	return map[string]scriptCommand{
 		"nyl": plainCommand(0, many, func(ts *testscript.TestScript, args []string) {
 			ts.Check(ts.Exec("nyl", args...))
+			stops.ran(ts, args, 0)
 		}),
-		"exits":   plainCommand(2, many, scriptExits),
-		"commit":  plainCommand(0, many, scriptCommit),
-		"replace": plainCommand(3, 3, scriptReplace),
+		"exits": plainCommand(2, many, func(ts *testscript.TestScript, args []string) {
+			if status := scriptExits(ts, args); args[1] == "nyl" {
+				stops.ran(ts, args[2:], status)
+			}
+		}),
+		"follow":      plainCommand(1, 2, stops.follow),
+		"needsrepair": plainCommand(0, 0, func(*testscript.TestScript, []string) { stops.needsRepair = true }),
+		"commit":      plainCommand(0, many, scriptCommit),
+		"replace":     plainCommand(3, 3, scriptReplace),
 		"lockproviders": plainCommand(1, many, func(ts *testscript.TestScript, dirs []string) {
 			for _, dir := range dirs {
 				testenv.LockProviders(t, ts.Getenv("TOOL"), ts.MkAbs(dir))
@@ -68,8 +75,7 @@ func wantArguments(ts *testscript.TestScript, args []string, least, most int) {
 	}
 }
 
-func scriptExits(ts *testscript.TestScript, args []string) {
-	status := 0
+func scriptExits(ts *testscript.TestScript, args []string) (status int) {
 	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		status, err = exit.ExitCode(), nil
@@ -78,6 +84,7 @@ func scriptExits(ts *testscript.TestScript, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit %d, want %s", status, args[0])
 	}
+	return status
 }
 
 func scriptCommit(ts *testscript.TestScript, words []string) {

@@ -39,6 +39,13 @@ import (
 //	states UNIT=STATE…       these units are in these states; UNIT= is not reported
 //	executed [UNIT…]         exactly these units were executed
 //	[!] finding CODE [TEXT]  there is such a finding, with TEXT in its message or hint
+//	follow [-report] UNIT    pasting the unit's next commands, or the report's, settles it
+//
+// With NYL_TEST_THOROUGH, each `exits 2 nyl … -o json` is also followed in that way, on a
+// copy of the script's folders, and fails if its stop comes back. Failures, and stops by a
+// policy or a check, need human repair and are passed over. For any other such stop, write:
+//
+//	needsrepair              the next run of nyl is not followed
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob("testdata/*/*.txtar")
@@ -64,14 +71,16 @@ func TestScripts(t *testing.T) {
 }
 
 func runScript(t *testing.T, file string, tool harness.Tool) {
+	stops := &scriptStops{t: t}
 	testscript.RunT(inline{t}, testscript.Params{
 		Files:              []string{file},
-		Cmds:               scriptCommands(t),
+		Cmds:               scriptCommands(t, stops),
 		RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			scratch := filepath.Join(testenv.TempDir(t), "scratch")
 			env.Vars = append(env.Vars, harness.Environ(t)...)
 			env.Vars = append(env.Vars, "KIND="+tool.Kind, "TOOL="+tool.Program, "SCRATCH="+scratch)
+			stops.folders = []string{env.WorkDir, scratch, env.Getenv("HOME"), env.Getenv("NYL_STATE_DIR"), env.Getenv("NYL_RUN_DIR")}
 			if err := expandFiles(env.WorkDir, strings.NewReplacer("$KIND", tool.Kind, "$TOOL", tool.Program)); err != nil {
 				return err
 			}

@@ -165,3 +165,10 @@ func (r Report) must(err error) {
 		r.Result.t.Fatalf("%v: %s", err, r.Result)
 	}
 }
+
+// Stopped returns, in order, the units that are not settled and have a next command.
+func (r Report) Stopped() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Units)), func(name string) bool {
+		return r.Units[name].Settled() || r.Units[name].Next == ""
+	})
+}
