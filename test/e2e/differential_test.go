@@ -43,7 +43,7 @@ func TestSameResultAsTheBareTool(t *testing.T) {
 // the first whose plan holds changes, and the first whose plan is empty.
 func editsOfSeed(seed uint64) []moduleEdit {
 	edits := slices.Clone(moduleEdits)
-	rand.New(rand.NewPCG(seed, 1)).Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
+	rand.New(rand.NewPCG(seed, 4)).Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
 	first := func(plansNothing bool) moduleEdit {
 		return edits[slices.IndexFunc(edits, func(e moduleEdit) bool { return e.plansNothing == plansNothing })]
 	}
