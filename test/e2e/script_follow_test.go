@@ -2,15 +2,17 @@ package e2e
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
+
+var followEveryStop = os.Getenv("NYL_TEST_FOLLOW") != ""
 
 // scriptStops follows the next commands of the stops that one script meets.
 type scriptStops struct {
@@ -22,20 +24,23 @@ type scriptStops struct {
 	needsRepair bool
 }
 
-// ran takes note of a run of nyl. In a thorough run, if it left units waiting,
+// ran takes note of a run of nyl. With followEveryStop, if it left units waiting,
 // their next commands are followed on a copy of the script's folders.
 func (s *scriptStops) ran(ts *testscript.TestScript, args []string, status int) {
 	excused := s.needsRepair
 	s.command, s.needsRepair = args, false
-	if excused || status != 2 || testenv.ByEffort(true, false) {
+	if excused || status != 2 || !followEveryStop {
 		return
 	}
 	report, err := harness.ParseReport(ts.ReadFile("stdout"))
 	if err != nil || report.NeedsRepair() || len(report.Stopped()) == 0 {
 		return
 	}
+	// A blocked unit moves when its producer does, so a unit with a stop of its own goes first.
+	stopped := report.Stopped()
+	unit := stopped[max(0, slices.IndexFunc(stopped, func(name string) bool { return report.Units[name].State != "blocked" }))]
 	follower := s.follower(ts, harness.ByReport)
-	harness.OnCopies(s.t, s.folders, func() { _, err = follower.Follow(s.t, report, report.Stopped()[0]) })
+	harness.OnCopies(s.t, s.folders, func() { _, err = follower.Follow(s.t, report, unit) })
 	if err != nil && !errors.Is(err, harness.ErrNeedsRepair) {
 		ts.Fatalf("%v\nif only a person can end this stop, write needsrepair on the line before", err)
 	}

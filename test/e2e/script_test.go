@@ -41,7 +41,7 @@ import (
 //	[!] finding CODE [TEXT]  there is such a finding, with TEXT in its message or hint
 //	follow [-report] UNIT    pasting the unit's next commands, or the report's, settles it
 //
-// With NYL_TEST_THOROUGH, each `exits 2 nyl … -o json` is also followed in that way, on a
+// With NYL_TEST_FOLLOW=1, each `exits 2 nyl … -o json` is also followed in that way, on a
 // copy of the script's folders, and fails if its stop comes back. Failures, and stops by a
 // policy or a check, need human repair and are passed over. For any other such stop, write:
 //
