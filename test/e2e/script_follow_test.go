@@ -54,7 +54,8 @@ func (s *scriptStops) follow(ts *testscript.TestScript, args []string) {
 			ts.Fatalf("usage: follow [-report] UNIT")
 		}
 	}
-	commands, err := s.follower(ts, route).Follow(s.t, lastReport(ts), args[len(args)-1])
+	report := lastReport(ts)
+	commands, err := s.follower(ts, route).Follow(s.t, report, args[len(args)-1])
 	ts.Logf("%s", strings.Join(commands, "\n"))
 	ts.Check(err)
 }
