@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,41 +10,53 @@ import (
 	"nyl/internal/unit/exact"
 )
 
-// maxProjectSize bounds the values of all units in all environments, measured as
+// The limits on the units of all environments together, measured as
 // exact.Node.Size does. Aliases, placeholders, defaults, variants and environments
 // multiply each other, so files that each keep their own limits can still
 // describe more than fits in memory.
-const maxProjectSize = 5_000_000
-
-// sizeOfAUnit is what a unit costs before its first field.
-const sizeOfAUnit = 10
+const (
+	// maxProjectSize leaves room for very many ordinary units.
+	maxProjectSize = 5_000_000
+	// maxBulk bounds what the units hold beyond ordinarySize each.
+	maxBulk      = 1_500_000
+	ordinarySize = 200
+	// sizeOfAUnit is what a unit costs before its first field.
+	sizeOfAUnit = 10
+)
 
 // expansion adds up how large a project would be once it is resolved, without
-// resolving it. It stops at the limit, so the limit bounds its time too.
+// resolving it. It stops at a limit, so the limits bound its time too.
 type expansion struct {
-	project *Project
-	size    int
+	project    *Project
+	size, bulk int
+	// allowance is how much more the current unit may hold before that counts as bulk.
+	allowance int
 }
 
 // checkSize refuses a project that is too large to resolve.
 func (p *Project) checkSize(documents []*document) finding.List {
 	e := expansion{project: p}
-	if last := e.addProject(documents); last != nil {
-		return finding.List{finding.Errorf(exact.CodeLimit,
-			"the units of all environments, with their variants, defaults and aliases, expand beyond the limit of %d values", maxProjectSize).
-			WithHint("move bulky data into files that the units read, or split the project").At(last.position)}
+	last := e.addProject(documents)
+	if last == nil {
+		return nil
 	}
-	return nil
+	limit := fmt.Sprintf("%d values", maxProjectSize)
+	if e.bulk > maxBulk {
+		limit = fmt.Sprintf("%d values, not counting the first %d of each", maxBulk, ordinarySize)
+	}
+	return finding.List{finding.Errorf(exact.CodeLimit,
+		"the units of all environments, with their variants, defaults and aliases, expand beyond the limit of %s", limit).
+		WithHint("move bulky data into files that the units read, or split the project").At(last.position)}
 }
 
-// addProject returns the document with which the project passed the limit, or nil.
+// addProject returns the document with which the project passed a limit, or nil.
 func (e *expansion) addProject(documents []*document) *document {
 	p := e.project
 	units := slices.SortedFunc(maps.Values(p.units), func(a, b *document) int { return strings.Compare(a.name, b.name) })
 	environments := slices.DeleteFunc(slices.Clone(documents), func(d *document) bool { return d.kind != kindEnvironment })
 	selected := map[*document]bool{}
 	for _, d := range environments {
-		if !e.add(d.written, &filler{}) {
+		if e.allowance = ordinarySize; !e.add(d.written, &filler{}) {
 			return d
 		}
 		f := filler{environment: d.name}
@@ -67,7 +80,7 @@ func (e *expansion) addProject(documents []*document) *document {
 	return nil
 }
 
-// addFamily adds a unit and its variants, and reports whether the limit still holds.
+// addFamily adds a unit and its variants, and reports whether the limits still hold.
 func (e *expansion) addFamily(d *document, f filler) bool {
 	defaults, spec := e.project.Config.defaults.Field(d.kind), d.spec()
 	f.unit, f.variant = d.name, baseVariant
@@ -89,7 +102,7 @@ func (e *expansion) addFamily(d *document, f filler) bool {
 
 // addUnit adds a unit's layers, and the ProviderConfigs that they name.
 func (e *expansion) addUnit(f filler, layers ...exact.Node) bool {
-	e.size += sizeOfAUnit
+	e.size, e.allowance = e.size+sizeOfAUnit, ordinarySize
 	for _, layer := range layers {
 		if !e.add(layer, &f) {
 			return false
@@ -106,7 +119,9 @@ func (e *expansion) addUnit(f filler, layers ...exact.Node) bool {
 
 // add adds a tree, and the values that its placeholders stand for.
 func (e *expansion) add(n exact.Node, f *filler) bool {
-	e.size += n.OwnSize()
+	own := n.OwnSize()
+	ordinary := min(own, e.allowance)
+	e.size, e.bulk, e.allowance = e.size+own, e.bulk+own-ordinary, e.allowance-ordinary
 	if f.values.IsMap() && strings.Contains(n.Text, "values.") {
 		for _, match := range placeholderSyntax.FindAllStringSubmatch(n.Text, -1) {
 			// A placeholder that has no value is reported when the unit is resolved.
@@ -120,5 +135,5 @@ func (e *expansion) add(n exact.Node, f *filler) bool {
 			return false
 		}
 	}
-	return e.size <= maxProjectSize
+	return e.size <= maxProjectSize && e.bulk <= maxBulk
 }

@@ -15,7 +15,7 @@ func numbered(text string, count int) string {
 	return all.String()
 }
 
-func TestWhateverMultipliesCountsTowardsOneLimit(t *testing.T) {
+func TestWhateverMultipliesCountsTowardsTheLimits(t *testing.T) {
 	// Five levels of ten aliases are over 100,000 values.
 	bulk := "{v0: &v0 x"
 	for i := range 5 {
@@ -39,7 +39,7 @@ func TestWhateverMultipliesCountsTowardsOneLimit(t *testing.T) {
 		"empty units":   {"a.yaml": unitDoc("a", "variants: ["+numbered("v#, ", 5000)+"]") + numbered(envDoc("e#", ""), 200)},
 		"another fault": {"a.yaml": unitDoc("a", "variables: "+bulk+", "+variants), "b.yaml": unitDoc("a", "")},
 	} {
-		if _, faults := project.load(); !strings.Contains(faults.Error(), "beyond the limit of 5000000 values") {
+		if _, faults := project.load(); !strings.Contains(faults.Error(), "defaults and aliases, expand beyond the limit") {
 			t.Errorf("%s: got %.300v", name, faults)
 		}
 	}

@@ -42,7 +42,7 @@ func TestInputPastALimitIsRefusedBeforeAnythingRuns(t *testing.T) {
 		},
 		"variants of aliases": {
 			units: countedUnit("values: "+aliasesOfAliases(5), "variants: ["+strings.Repeat("x, ", 200)+"]"),
-			code:  limit, text: "expand beyond the limit of 5000000",
+			code:  limit, text: "expand beyond the limit of 1500000",
 		},
 		"units":    {units: countedUnit("variants: [" + strings.Repeat("x, ", 100_000) + "]"), code: limit, text: "100001 units, more than the limit of 100000"},
 		"exponent": {units: countedUnit("values: {v: 1e4097}"), code: "NYL-MANIFEST-SYNTAX", text: "±4096"},
