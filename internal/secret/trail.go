@@ -22,7 +22,7 @@ func (t *trail) extend(previous int32, offset int) int32 {
 	if far := steps[before.jump]; before.count-far.count == far.count-steps[far.jump].count {
 		step.jump = far.jump
 	}
-	*t = append(steps, step)
+	*t = append(*t, step)
 	return int32(len(steps))
 }
 

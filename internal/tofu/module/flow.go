@@ -270,14 +270,14 @@ func referenceOf(expression hclsyntax.Expression) string {
 	if !ok {
 		return ""
 	}
-	text := reference.Traversal.RootName()
+	steps := []string{reference.Traversal.RootName()}
 	for _, part := range reference.Traversal[1:] {
 		switch part := part.(type) {
 		case hcl.TraverseAttr:
-			text += "." + part.Name
+			steps = append(steps, part.Name)
 		case hcl.TraverseIndex:
-			text += "[" + part.Key.GoString() + "]"
+			steps = append(steps, part.Key.GoString())
 		}
 	}
-	return text
+	return strings.Join(steps, ".")
 }
