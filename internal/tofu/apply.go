@@ -67,17 +67,17 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	if e.destroying() {
 		return outcome, nil
 	}
-	for _, warning := range checkWarnings(state.FailedChecks(), e.present) {
+	for _, warning := range checkWarnings(state.FailedChecks(), e.masks.present) {
 		if !slices.Contains(plan.Warnings, warning) {
 			outcome.Warnings = append(outcome.Warnings, warning)
 		}
 	}
-	recorded, err := e.finalOutputs(state)
+	recorded, err := e.outputs().fromState(state)
 	if err != nil {
 		return outcome, err
 	}
 	outcome.Outputs = recorded
-	e.logOutputs(recorded)
+	e.outputs().log(e.host.Log, recorded)
 	return outcome, nil
 }
 
@@ -112,7 +112,7 @@ func (e *execution) release(output *transcript) {
 	held := output.rest()
 	output.provisioners.release()
 	if held != "" {
-		e.logf("%s", e.present(held))
+		e.logf("%s", e.masks.present(held))
 	}
 }
 
@@ -137,7 +137,7 @@ func (e *execution) finalState(ctx context.Context) (*native.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.learnState(state)
+	e.masks.learnState(state)
 	return state, nil
 }
 

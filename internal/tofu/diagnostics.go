@@ -67,7 +67,7 @@ func (e *execution) shorten(text string) string {
 
 // explain logs a failed call's diagnostics and turns them into a Failure.
 func (e *execution) explain(failed *callError) *driver.Failure {
-	diagnostics := strings.TrimSpace(e.shorten(e.present(failed.stderr)))
+	diagnostics := strings.TrimSpace(e.shorten(e.masks.present(failed.stderr)))
 	if diagnostics != "" {
 		e.logf("%s", diagnostics)
 	}
@@ -103,7 +103,7 @@ func (e *execution) ending(failed *callError) string {
 	}
 	// What follows the first line is the tool's standard error, unmasked.
 	cause, _, _ := strings.Cut(failed.cause.Error(), "\n")
-	return "could not be run: " + e.present(cause)
+	return "could not be run: " + e.masks.present(cause)
 }
 
 func (e *execution) advise(found finding.Finding, failed *callError) finding.Finding {
@@ -127,7 +127,7 @@ func (e *execution) advise(found finding.Finding, failed *callError) finding.Fin
 	case failed.interrupted() || failed.died():
 		return found.WithHint("`nyl plan %s` shows what is left to do", e.selection())
 	}
-	hint := e.request.CheckoutHint(e.present(failed.stderr))
+	hint := e.request.CheckoutHint(e.masks.present(failed.stderr))
 	if failed.command == "init" {
 		hint = withheldHint(failed.folded(), e.request.Withheld)
 	}
@@ -181,6 +181,6 @@ func (e *execution) place(diagnostics string) finding.Position {
 }
 
 func (e *execution) unreadable(what string, err error) finding.Finding {
-	return finding.Errorf(CodeUnreadable, "the %s that %s printed can't be read: %s", what, e.Executable, e.present(err.Error())).
+	return finding.Errorf(CodeUnreadable, "the %s that %s printed can't be read: %s", what, e.Executable, e.masks.present(err.Error())).
 		WithHint("check that %s is the tool itself and no wrapper that alters its output; if it is new, upgrade nyl", e.cli.ExecPath())
 }

@@ -29,7 +29,6 @@ func (e *execution) encrypted() bool {
 // checkEncryption refuses a configuration that Terraform would ignore, writing
 // the state in clear. For OpenTofu, it masks the keys.
 func (e *execution) checkEncryption() error {
-	e.masks = masksFor(e.host.Masker, e.request.Outputs)
 	text := os.Getenv(encryptionVariable)
 	if text == "" {
 		return nil

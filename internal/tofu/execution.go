@@ -49,7 +49,7 @@ func (k kind) Open(_ context.Context, request driver.Request, host driver.Host) 
 	if host.Report == nil {
 		host.Report = func(driver.Progress) {}
 	}
-	e := &execution{kind: k, request: request, host: host, spec: spec, env: environment{}, masks: newMasks()}
+	e := &execution{kind: k, request: request, host: host, spec: spec, env: environment{}, masks: masksFor(host.Masker, request.Outputs)}
 	if err := e.open(); err != nil {
 		e.env.restore()
 		return nil, err

@@ -95,7 +95,7 @@ func (e *execution) savePlan(ctx context.Context) (string, error) {
 	// prints, so it is withheld. The diagnostics can quote only what the state has.
 	if _, locked := e.heldLock(failed); !locked {
 		if state, _ := e.pullState(ctx); state != nil {
-			e.learnState(state)
+			e.masks.learnState(state)
 		}
 	}
 	return "", e.explain(failed)
@@ -116,8 +116,8 @@ func (e *execution) showPlan(ctx context.Context) (*native.Plan, error) {
 	if err != nil {
 		return nil, e.unreadable("plan", err)
 	}
-	e.learnPlan(saved)
-	e.learn(saved.ActionSecrets()...)
+	e.masks.learnPlan(saved)
+	e.masks.learn(saved.ActionSecrets()...)
 	if err := saved.CheckUnderstood(); err != nil {
 		return nil, e.unreadable("plan", err)
 	}
@@ -130,14 +130,14 @@ func (e *execution) review(saved *native.Plan, state *native.State, diff string)
 	if err != nil {
 		return plan, e.unreadable("plan", err)
 	}
-	plan.Text = e.present(diff)
+	plan.Text = e.masks.present(diff)
 	e.logf("%s", plan.Text)
 	plan.State = e.facts(state)
 	if e.root.Module.CallsPlanTimestamp {
 		plan.Unrepeatable = "the module calls plantimestamp(), which differs in every plan"
 	}
 	if e.request.Operation == driver.OperationApply {
-		if plan.Known.Outputs, err = e.plannedOutputs(saved); err != nil {
+		if plan.Known.Outputs, err = e.outputs().fromPlan(saved); err != nil {
 			return plan, err
 		}
 	}
@@ -146,7 +146,7 @@ func (e *execution) review(saved *native.Plan, state *native.State, diff string)
 	}
 	plan.Warnings = append(plan.Warnings, e.installed().checkSupport()...)
 	if !e.destroying() {
-		plan.Warnings = append(plan.Warnings, checkWarnings(saved.FailedChecks(), e.present)...)
+		plan.Warnings = append(plan.Warnings, checkWarnings(saved.FailedChecks(), e.masks.present)...)
 	}
 	if !e.destroying() && strings.Contains(diff, e.request.Folders.Source) {
 		plan.Warnings = append(plan.Warnings, finding.Warnf(CodeCheckoutPath, "the plan holds the checkout's path, so another machine may plan otherwise").

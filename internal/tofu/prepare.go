@@ -34,7 +34,7 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 	}
 	// The tool's text will be masked with what is known now, and it may quote the state.
 	if state, _ := e.pullState(ctx); state != nil {
-		e.learnState(state)
+		e.masks.learnState(state)
 	}
 	if subcommand(invocation.Args) == "state show" && !e.isOpenTofu() {
 		if err := overrideConstants(e.root, e.spec.Variables, e.request.Folders.Private); err != nil {

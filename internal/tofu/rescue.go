@@ -24,7 +24,7 @@ func (e *execution) keepUnsavedState(failed *callError) *driver.Failure {
 	}
 	content, err := e.rescue(failed.state)
 	if state, _ := native.ParseState(content); state != nil {
-		e.learnState(state)
+		e.masks.learnState(state)
 	}
 	refused := finding.Errorf(CodeStateUnsaved, "the backend refused the new state")
 	switch {
