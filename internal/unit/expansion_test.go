@@ -17,11 +17,11 @@ func numbered(text string, count int) string {
 
 func TestWhateverMultipliesCountsTowardsTheLimits(t *testing.T) {
 	// Five levels of ten aliases are over 100,000 values.
-	bulk := "{v0: &v0 x"
+	levels := []string{"v0: &v0 x"}
 	for i := range 5 {
-		bulk += fmt.Sprintf(", v%d: &v%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*v%d, ", i), 10))
+		levels = append(levels, fmt.Sprintf("v%d: &v%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*v%d, ", i), 10)))
 	}
-	bulk += "}"
+	bulk := "{" + strings.Join(levels, ", ") + "}"
 	variants := "variants: [" + numbered("v#, ", 200) + "]"
 	for name, project := range map[string]tree{
 		"variants":     {"a.yaml": unitDoc("a", "variables: "+bulk+", "+variants)},
