@@ -11,7 +11,7 @@ RACE = $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null && echo -ra
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
 GO_TEST = go test -count=1 -timeout=30m
 
-.PHONY: help build install demo example-docker test test-oldest test-integration test-crash lint bench dist
+.PHONY: help build install demo example-docker example-aws test test-oldest test-integration test-crash lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,9 @@ demo: tools-demo build ## Run examples/quickstart in a scratch repository
 example-docker: tools-docker build ## Run examples/docker on your Docker daemon
 	@$(WITH_NYL) examples/docker/run.sh
 
+example-aws: tools-aws build ## Run examples/aws against moto, with no AWS account
+	@$(WITH_NYL) examples/aws/run.sh
+
 test: tools-test ## Run the tests, on real tofu and terraform, with the race detector
 	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
 	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -parallel=4 ./...
@@ -37,7 +40,7 @@ test-oldest: tools-oldest ## Run the main job on the oldest supported OpenTofu a
 	scripts/test-oldest.sh
 
 # With no package argument, Go passes on what passing tests have to say.
-test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker and the packages
+test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker, moto and the packages
 	cd test/integration && $(GO_TEST) -tags=integration
 
 test-crash: tools-test ## Kill nyl at 200 random moments

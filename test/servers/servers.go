@@ -1,4 +1,4 @@
-// Package servers starts the real servers behind the tools' state backends, on
+// Package servers starts the real servers behind state backends and providers, on
 // free loopback ports, as root or as a plain user. Each stops with the test that
 // started it, and serves any number of that test's subtests at once.
 package servers

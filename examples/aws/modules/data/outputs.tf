@@ -1,0 +1,7 @@
+output "table_arn" {
+  value = aws_dynamodb_table.orders.arn
+}
+
+output "secret_arn" {
+  value = aws_secretsmanager_secret.admin.arn
+}
