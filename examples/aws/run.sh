@@ -33,7 +33,7 @@ port=${MOTO_PORT:-$default_port}
 scratch=$(mktemp -d)
 moto_pid=
 clean_up() {
-	[ -z "$moto_pid" ] || kill "$moto_pid" || true
+	[ -z "$moto_pid" ] || { kill "$moto_pid" && wait "$moto_pid" 2>/dev/null; } || true
 	rm -rf "$scratch"
 }
 trap clean_up EXIT
