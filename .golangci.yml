@@ -78,120 +78,255 @@ linters:
           deny:
             - {pkg: nyl/internal/testenv, desc: it is for tests}
             - {pkg: nyl/test, desc: it is for tests}
-        report:
+        runners:
           list-mode: lax
-          files: ["**/internal/report/**"]
+          files: ["**/internal/**", "!$test"]
+          deny: [{pkg: nyl/internal/runner/, desc: only cmd/nyl chooses a runner}]
+        testenv:
+          list-mode: lax
+          files: ["**/internal/testenv/**"]
           deny: &upward [{pkg: nyl/, desc: imports point down the list of packages}]
-          allow: [nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
-                  nyl/internal/reconcile, nyl/internal/worker, nyl/internal/lifecycle, nyl/internal/approval,
+          allow: [nyl/internal/testenv]
+        view:
+          list-mode: lax
+          files: ["**/internal/view/**"]
+          deny: *upward
+          allow: [nyl/internal/view, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         scaffold:
           list-mode: lax
           files: ["**/internal/scaffold/**"]
           deny: *upward
-          allow: [nyl/internal/scaffold, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
-                  nyl/internal/reconcile, nyl/internal/worker, nyl/internal/lifecycle, nyl/internal/approval,
+          allow: [nyl/internal/scaffold, nyl/internal/query, nyl/internal/engine, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
+                  nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        reconcile:
+          list-mode: lax
+          files: ["**/internal/reconcile/**"]
+          deny: *upward
+          allow: [nyl/internal/reconcile, nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
+                  nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner,
+                  nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        repair:
+          list-mode: lax
+          files: ["**/internal/repair/**"]
+          deny: *upward
+          allow: [nyl/internal/repair, nyl/internal/job, nyl/internal/ownership, nyl/internal/engine,
+                  nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
+                  nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
+                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        query:
+          list-mode: lax
+          files: ["**/internal/query/**"]
+          deny: *upward
+          allow: [nyl/internal/query, nyl/internal/job, nyl/internal/ownership, nyl/internal/engine,
+                  nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
+                  nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
+                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        update:
+          list-mode: lax
+          files: ["**/internal/update/**"]
+          deny: *upward
+          allow: [nyl/internal/update, nyl/internal/job, nyl/internal/ownership, nyl/internal/engine,
+                  nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
+                  nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
+                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        job:
+          list-mode: lax
+          files: ["**/internal/job/**"]
+          deny: *upward
+          allow: [nyl/internal/job, nyl/internal/ownership, nyl/internal/engine, nyl/internal/ancestry,
+                  nyl/internal/ledger, nyl/internal/runner, nyl/internal/project, nyl/internal/report,
+                  nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        ownership:
+          list-mode: lax
+          files: ["**/internal/ownership/**"]
+          deny: *upward
+          allow: [nyl/internal/ownership, nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger,
+                  nyl/internal/runner, nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle,
+                  nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit, nyl/internal/source,
+                  nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
                   nyl/internal/testenv]
-        # The drivers import nothing from reconcile down to git.
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/**"]
+          deny: *upward
+          allow: [nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner,
+                  nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
+                  nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
+                  nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        ancestry:
+          list-mode: lax
+          files: ["**/internal/ancestry/**"]
+          deny: *upward
+          allow: [nyl/internal/ancestry, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        ledger:
+          list-mode: lax
+          files: ["**/internal/ledger/**"]
+          deny: *upward
+          allow: [nyl/internal/ledger, nyl/internal/runner, nyl/internal/lifecycle, nyl/internal/approval,
+                  nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
+                  nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        runner:
+          list-mode: lax
+          files: ["**/internal/runner/**"]
+          deny: *upward
+          allow: [nyl/internal/runner, nyl/internal/worker, nyl/internal/project, nyl/internal/lifecycle,
+                  nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit, nyl/internal/source,
+                  nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
+        project:
+          list-mode: lax
+          files: ["**/internal/project/**"]
+          deny: *upward
+          allow: [nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
+                  nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
+                  nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        report:
+          list-mode: lax
+          files: ["**/internal/report/**"]
+          deny: *upward
+          allow: [nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
+                  nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
+                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        schedule:
+          list-mode: lax
+          files: ["**/internal/schedule/**"]
+          deny: *upward
+          allow: [nyl/internal/schedule, nyl/internal/parallel, nyl/internal/testenv]
         tofu:
           list-mode: lax
           files: ["**/internal/tofu/**"]
           deny: *upward
           allow: [nyl/internal/tofu, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
-                  nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
         ociimage:
           list-mode: lax
           files: ["**/internal/ociimage/**"]
           deny: *upward
           allow: [nyl/internal/ociimage, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
-                  nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
         command:
           list-mode: lax
           files: ["**/internal/command/**"]
           deny: *upward
           allow: [nyl/internal/command, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
-                  nyl/internal/finding, nyl/internal/testenv]
-        reconcile:
-          list-mode: lax
-          files: ["**/internal/reconcile/**"]
-          deny: *upward
-          allow: [nyl/internal/reconcile, nyl/internal/worker, nyl/internal/lifecycle, nyl/internal/approval,
-                  nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
-                  nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
                   nyl/internal/testenv]
         worker:
           list-mode: lax
           files: ["**/internal/worker/**"]
           deny: *upward
-          allow: [nyl/internal/worker, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
-                  nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
-                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+          allow: [nyl/internal/worker, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/**"]
           deny: *upward
           allow: [nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
-                  nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
         approval:
           list-mode: lax
           files: ["**/internal/approval/**"]
           deny: *upward
           allow: [nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit, nyl/internal/source,
                   nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
-                  nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
         receipt:
           list-mode: lax
           files: ["**/internal/receipt/**"]
           deny: *upward
           allow: [nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         unit:
           list-mode: lax
           files: ["**/internal/unit/**"]
           deny: *upward
           allow: [nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
-                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         source:
           list-mode: lax
           files: ["**/internal/source/**"]
           deny: *upward
           allow: [nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
-                  nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
         git:
           list-mode: lax
           files: ["**/internal/git/**"]
           deny: *upward
           allow: [nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
-                  nyl/internal/finding, nyl/internal/testenv]
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
         driver:
           list-mode: lax
           files: ["**/internal/driver/**"]
           deny: *upward
           allow: [nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         secret:
           list-mode: lax
           files: ["**/internal/secret/**"]
           deny: *upward
-          allow: [nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+          allow: [nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         digest:
           list-mode: lax
           files: ["**/internal/digest/**"]
           deny: *upward
-          allow: [nyl/internal/digest, nyl/internal/finding, nyl/internal/testenv]
+          allow: [nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
         finding:
           list-mode: lax
           files: ["**/internal/finding/**"]
           deny: *upward
-          allow: [nyl/internal/finding, nyl/internal/testenv]
-        testenv:
+          allow: [nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
+                  nyl/internal/testenv]
+        parallel:
           list-mode: lax
-          files: ["**/internal/testenv/**"]
+          files: ["**/internal/parallel/**"]
           deny: *upward
-          allow: [nyl/internal/testenv]
+          allow: [nyl/internal/parallel, nyl/internal/testenv]
+        durable:
+          list-mode: lax
+          files: ["**/internal/durable/**"]
+          deny: *upward
+          allow: [nyl/internal/durable, nyl/internal/testenv]
+        words:
+          list-mode: lax
+          files: ["**/internal/words/**"]
+          deny: *upward
+          allow: [nyl/internal/words, nyl/internal/testenv]

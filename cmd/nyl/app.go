@@ -13,39 +13,46 @@ import (
 	"golang.org/x/term"
 
 	"nyl/internal/driver"
+	"nyl/internal/engine"
 	"nyl/internal/finding"
-	"nyl/internal/reconcile"
+	"nyl/internal/parallel"
+	"nyl/internal/project"
 	"nyl/internal/report"
-	"nyl/internal/worker"
+	"nyl/internal/runner"
+	"nyl/internal/runner/local"
+	"nyl/internal/view"
 )
 
 // app is what every command shares: the process's streams, the flags of the
 // root command, and the status to exit with.
 type app struct {
 	drivers driver.Set
-	streams worker.Streams
+	streams runner.Streams
 	signals *signals
 
 	dir         string
 	environment environmentFlag
 	output      format
 
-	status reconcile.ExitCode
+	status report.ExitCode
 }
 
 // run executes one command line, and returns its exit status.
-func run(drivers driver.Set, args []string, streams worker.Streams) (status int) {
+func run(drivers driver.Set, args []string, streams runner.Streams) (status int) {
 	a := &app{drivers: drivers, streams: streams}
 	ctx, stop := a.watchSignals(context.Background())
 	defer stop()
 	root := a.rootCommand()
 	root.SetArgs(args)
+	// Go's own status for a panic is 2, which here would read as "waiting".
+	crashed := func(p *parallel.Panic) int {
+		a.refuse(root, args, finding.Errorf(finding.Internal, "nyl crashed: %s", p).WithHint("this is a bug; nyl status shows where things stand"))
+		return int(report.ExitError)
+	}
+	parallel.OnPanic(func(p *parallel.Panic) { os.Exit(crashed(p)) })
 	defer func() {
-		// Go's own status for a panic is 2, which here would read as "waiting".
 		if cause := recover(); cause != nil {
-			a.refuse(root, args, finding.Errorf(finding.Internal, "nyl crashed: %v\n%s", cause, debug.Stack()).
-				WithHint("this is a bug; nyl status shows where things stand"))
-			status = int(reconcile.ExitError)
+			status = crashed(&parallel.Panic{Cause: fmt.Sprint(cause), Stack: string(debug.Stack())})
 		}
 	}()
 	if cmd, err := root.ExecuteContextC(ctx); err != nil {
@@ -56,28 +63,28 @@ func run(drivers driver.Set, args []string, streams worker.Streams) (status int)
 
 // refuse reports an error that came before any report, in the format that was asked for.
 func (a *app) refuse(cmd *cobra.Command, args []string, err error) {
-	findings := finding.From(err, reconcile.CodeUsage)
+	findings := finding.From(err, finding.Usage)
 	if findings[0].Hint == "" {
 		findings[0] = findings[0].WithHint("see %s --help", cmd.CommandPath())
 	}
-	r := reconcile.NewReport(strings.TrimPrefix(strings.TrimPrefix(cmd.CommandPath(), "nyl"), " ")).Fail(findings)
+	r := report.New(strings.TrimPrefix(strings.TrimPrefix(cmd.CommandPath(), "nyl"), " ")).Fail(findings)
 	if cmd.Name() == execName {
-		r.ExitCode = reconcile.ExitRefused
+		r.ExitCode = report.ExitRefused
 	}
 	// Parsing may have stopped before it reached the flag.
 	if a.output = formatText; asksForJSON(args) {
 		a.output = formatJSON
 	}
-	a.show(r, report.Text)
+	a.show(r, view.Text)
 }
 
 // engine returns an engine that shows its runs on standard error.
-func (a *app) engine(shown transcriptFlags) *reconcile.Engine {
+func (a *app) engine(shown transcriptFlags) *engine.Engine {
 	return a.engineWith(a.consoleOptions(shown))
 }
 
-func (a *app) consoleOptions(shown transcriptFlags) report.ConsoleOptions {
-	o := report.ConsoleOptions{
+func (a *app) consoleOptions(shown transcriptFlags) view.ConsoleOptions {
+	o := view.ConsoleOptions{
 		Out: a.streams.Err, Style: styleOf(a.streams.Err), Quiet: shown.quiet, LogDir: shown.logDir, Answers: a.streams.In, Now: time.Now,
 	}
 	if isCapableTerminal(a.streams.Err) {
@@ -92,14 +99,18 @@ func (a *app) consoleOptions(shown transcriptFlags) report.ConsoleOptions {
 	return o
 }
 
-func (a *app) engineWith(o report.ConsoleOptions) *reconcile.Engine {
-	console := report.NewConsole(o)
+func (a *app) engineWith(o view.ConsoleOptions) *engine.Engine {
+	console := view.NewConsole(o)
 	a.signals.announceOn(console)
-	engine := &reconcile.Engine{Drivers: a.drivers, Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop, Now: time.Now}
-	if isTerminal(a.streams.In) && isTerminal(a.streams.Err) && !unattended() {
-		engine.Prompter = console
+	host := local.Host{Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop}
+	e := &engine.Engine{
+		Drivers: a.drivers, Environ: host.Environ, Observer: console, Now: time.Now,
+		NewRunner: func(p *project.Project) runner.Runner { return local.New(p, host) },
 	}
-	return engine
+	if isTerminal(a.streams.In) && isTerminal(a.streams.Err) && !unattended() {
+		e.Prompter = console
+	}
+	return e
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -113,14 +124,14 @@ func isCapableTerminal(file *os.File) bool {
 	return isTerminal(file) && os.Getenv("TERM") != "dumb" && !unattended()
 }
 
-func styleOf(file *os.File) report.Style {
-	return report.Style{Color: isCapableTerminal(file) && os.Getenv("NO_COLOR") == ""}
+func styleOf(file *os.File) view.Style {
+	return view.Style{Color: isCapableTerminal(file) && os.Getenv("NO_COLOR") == ""}
 }
 
 // failedToWrite keeps a lost result from passing for success.
 func (a *app) failedToWrite(err error) {
 	if err != nil {
 		_, _ = fmt.Fprintln(a.streams.Err, "nyl: the result could not be written:", err)
-		a.status = a.status.Worse(reconcile.ExitError)
+		a.status = a.status.Worse(report.ExitError)
 	}
 }

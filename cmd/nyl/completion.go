@@ -4,7 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/driver"
-	"nyl/internal/reconcile"
+	"nyl/internal/engine"
+	"nyl/internal/query"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -50,8 +51,8 @@ func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompD
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-func (a *app) names(cmd *cobra.Command) reconcile.Names {
-	return a.engine(transcriptFlags{}).Names(cmd.Context(), a.located(reconcile.Options{}))
+func (a *app) names(cmd *cobra.Command) query.Names {
+	return query.DeclaredNames(cmd.Context(), a.engine(transcriptFlags{}), a.located(engine.Options{}))
 }
 
 func (a *app) completeUnits(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

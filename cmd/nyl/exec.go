@@ -3,14 +3,15 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
+	"nyl/internal/repair"
 	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 const execName = "exec"
 
 func (a *app) execCommand() *cobra.Command {
-	var o reconcile.ExecOptions
+	var o repair.ExecOptions
 	var shown transcriptFlags
 	cmd := &cobra.Command{
 		Use:   execName + " -u UNIT --reason TEXT -- ARGS",
@@ -23,14 +24,14 @@ or 125 when nyl refuses.`,
   nyl exec -u database --reason backup -- state pull > ~/backup.tfstate
   nyl exec -u database --reason "new bucket" --source HEAD -- init -migrate-state`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Selection.Units) != 1 {
+			if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Options.Selection.Units) != 1 {
 				return usageError("exec takes one unit, and the tool's arguments after --", "for example: nyl exec -u UNIT --reason TEXT -- state list")
 			}
-			o.Options, o.Unit, o.Args, o.Streams = a.located(o.Options), o.Selection.Units[0], args, a.streams
-			r := a.engine(shown).Exec(cmd.Context(), o)
+			o.Options, o.Unit, o.Args, o.Streams = a.located(o.Options), o.Options.Selection.Units[0], args, a.streams
+			r := repair.Exec(cmd.Context(), a.engine(shown), o)
 			// Standard output is the tool's alone, once it has run.
-			if a.status = r.ExitCode; r.ExitCode == reconcile.ExitRefused {
-				a.show(r, report.Text)
+			if a.status = r.ExitCode; r.ExitCode == report.ExitRefused {
+				a.show(r, view.Text)
 			} else {
 				a.showFindings(r)
 			}

@@ -9,38 +9,39 @@ import (
 	"github.com/spf13/pflag"
 
 	"nyl/internal/approval"
+	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/reconcile"
 	"nyl/internal/unit"
 )
 
 // located adds the root command's flags to a command's own.
-func (a *app) located(o reconcile.Options) reconcile.Options {
+func (a *app) located(o engine.Options) engine.Options {
 	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment.given)
 	return o
 }
 
-func addRevisionFlag(flags *pflag.FlagSet, o *reconcile.Options) {
+func addRevisionFlag(flags *pflag.FlagSet, o *engine.Options) {
 	flags.Var((*given)(&o.Source), "source", "read the commit `REV` in place of the working tree")
 }
 
-func addSourceFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+func addSourceFlags(flags *pflag.FlagSet, o *engine.Options) {
 	addRevisionFlag(flags, o)
 	flags.BoolVar(&o.Worktree, "worktree", false, "use uncommitted changes as they are")
 }
 
-func addUnitFlag(flags *pflag.FlagSet, o *reconcile.Options) {
+func addUnitFlag(flags *pflag.FlagSet, o *engine.Options) {
 	flags.VarP((*unitNames)(&o.Selection.Units), "unit", "u", "work on this `UNIT`; repeatable")
 }
 
-func addSelectionFlags(flags *pflag.FlagSet, o *reconcile.Options) {
+func addSelectionFlags(flags *pflag.FlagSet, o *engine.Options) {
 	addUnitFlag(flags, o)
 	flags.VarP((*given)(&o.Selection.Selector), "selector", "l", "work on the units with these `LABELS`, such as tier=app,team!=data")
 	flags.BoolVar(&o.Selection.WithDependencies, "with-dependencies", false, "add the units that the selected ones depend on")
 	flags.BoolVar(&o.Selection.WithDependents, "with-dependents", false, "add the units that depend on the selected ones")
 }
 
-func addLeaseFlag(flags *pflag.FlagSet, o *reconcile.Options) {
+func addLeaseFlag(flags *pflag.FlagSet, o *engine.Options) {
 	flags.DurationVar(&o.WaitLease, "wait-lease", 0, "wait this `DURATION` for another run to end, such as 10m")
 }
 
@@ -51,7 +52,7 @@ type transcriptFlags struct {
 }
 
 // addRunFlags adds the flags of a command that runs units.
-func addRunFlags(flags *pflag.FlagSet, o *reconcile.Options, shown *transcriptFlags) {
+func addRunFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addSelectionFlags(flags, o)
 	addSourceFlags(flags, o)
 	addLeaseFlag(flags, o)
@@ -60,7 +61,7 @@ func addRunFlags(flags *pflag.FlagSet, o *reconcile.Options, shown *transcriptFl
 	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/ENVIRONMENT/UNIT.log")
 }
 
-func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.ConvergeOptions) {
+func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.Options) {
 	flags.BoolVar(&o.Refresh, "refresh", false, "plan current units too; this is how drift is repaired")
 	flags.StringArrayVar(&o.Replace, "replace", nil, "rebuild the resource `UNIT:ADDRESS`; repeatable")
 	flags.BoolVar(&o.RewriteState, "rewrite-state", false, "apply empty plans too, which re-encrypts a state under a new key")
@@ -135,7 +136,7 @@ func (e *environmentFlag) warnings() finding.List {
 	if e.times < 2 {
 		return nil
 	}
-	return finding.List{finding.Warnf(reconcile.CodeUsage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
+	return finding.List{finding.Warnf(finding.Usage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
 		WithHint("run the command once for each environment")}
 }
 

@@ -7,44 +7,47 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/digest"
-	"nyl/internal/reconcile"
+	"nyl/internal/engine"
+	"nyl/internal/project"
+	"nyl/internal/query"
 	"nyl/internal/report"
 	"nyl/internal/unit"
+	"nyl/internal/view"
 )
 
 func (a *app) getCommand() *cobra.Command {
 	return group("get", "Print recorded values, for scripts",
 		a.getValueCommand(&cobra.Command{
 			Use: "output UNIT/NAME", Short: "Print one output: a string bare, anything else as JSON", Example: "  nyl get output network/vpcId",
-		}, (*reconcile.Engine).GetOutput, a.completeOutputs),
+		}, query.GetOutput, a.completeOutputs),
 		a.getOutputsCommand(),
 		a.getValueCommand(&cobra.Command{
 			Use: "artifact UNIT/NAME", Short: "Print one artifact, or a part of it", Example: "  nyl get artifact web-image/image --pointer /reference",
-		}, (*reconcile.Engine).GetArtifact, a.completeArtifacts),
+		}, query.GetArtifact, a.completeArtifacts),
 		a.getValueCommand(&cobra.Command{
 			Use: "unit UNIT", Short: "Print a unit's record, with its state", Example: "  nyl get unit network --pointer /receipt/approval",
-		}, (*reconcile.Engine).GetUnit, a.completeUnits),
+		}, query.GetUnit, a.completeUnits),
 	)
 }
 
-func addGetFlags(cmd *cobra.Command, o *reconcile.GetOptions) {
+func addGetFlags(cmd *cobra.Command, o *query.GetOptions) {
 	addSourceFlags(cmd.Flags(), &o.Options)
 	cmd.Flags().BoolVar(&o.AllowStale, "allow-stale", false, "print the last recorded value though its unit is not current")
 }
 
-type getter func(*reconcile.Engine, context.Context, reconcile.GetOptions, string) (digest.Value, *reconcile.Report)
+type getter func(context.Context, *engine.Engine, query.GetOptions, string) (digest.Value, *report.Report)
 
 func (a *app) getValueCommand(cmd *cobra.Command, get getter, complete cobra.CompletionFunc) *cobra.Command {
-	var o reconcile.GetOptions
+	var o query.GetOptions
 	cmd.Args, cmd.ValidArgsFunction = takes(1), upTo(1, complete)
 	cmd.Run = func(cmd *cobra.Command, args []string) {
 		o.Options = a.located(o.Options)
-		value, r := get(a.engine(transcriptFlags{}), cmd.Context(), o, args[0])
+		value, r := get(cmd.Context(), a.engine(transcriptFlags{}), o, args[0])
 		a.showValue(r, func(w io.Writer) error {
 			if a.output == formatJSON {
-				return report.ValueJSON(w, value)
+				return view.ValueJSON(w, value)
 			}
-			return report.Value(w, value)
+			return view.Value(w, value)
 		})
 	}
 	addGetFlags(cmd, &o)
@@ -53,7 +56,7 @@ func (a *app) getValueCommand(cmd *cobra.Command, get getter, complete cobra.Com
 }
 
 func (a *app) getOutputsCommand() *cobra.Command {
-	var o reconcile.GetOptions
+	var o query.GetOptions
 	cmd := &cobra.Command{
 		Use:               "outputs [UNIT]",
 		Short:             "Print the outputs of all units, or of some",
@@ -65,19 +68,19 @@ func (a *app) getOutputsCommand() *cobra.Command {
 		Run: func(cmd *cobra.Command, args []string) {
 			o.Options = a.located(o.Options)
 			for _, name := range args {
-				o.Selection = reconcile.Selection{Units: []unit.Name{unit.Name(name)}}
+				o.Options.Selection = project.Selection{Units: []unit.Name{unit.Name(name)}}
 			}
-			outputs, r := a.engine(transcriptFlags{}).GetOutputs(cmd.Context(), o)
+			outputs, r := query.GetOutputs(cmd.Context(), a.engine(transcriptFlags{}), o)
 			a.showValue(r, func(w io.Writer) error {
 				switch {
 				case a.output == formatDotenv:
-					return report.Dotenv(w, outputs)
+					return view.Dotenv(w, outputs)
 				case a.output == formatText:
-					return report.Outputs(w, outputs)
+					return view.Outputs(w, outputs)
 				case len(args) > 0:
-					return report.ValueJSON(w, outputs.Field(args[0]))
+					return view.ValueJSON(w, outputs.Field(args[0]))
 				default:
-					return report.ValueJSON(w, outputs)
+					return view.ValueJSON(w, outputs)
 				}
 			})
 		},

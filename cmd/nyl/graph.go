@@ -3,12 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/query"
+	"nyl/internal/view"
 )
 
 func (a *app) graphCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	cmd := &cobra.Command{
 		Use:         "graph",
 		Short:       "Show the dependency graph, marked by state",
@@ -17,7 +18,7 @@ func (a *app) graphCommand() *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMermaid, formatDot, formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).Status(cmd.Context(), cmd.Name(), a.located(o), false), report.Tree)
+			a.show(query.Status(cmd.Context(), a.engine(transcriptFlags{}), cmd.Name(), a.located(o), false), view.Tree)
 		},
 	}
 	addSelectionFlags(cmd.Flags(), &o)

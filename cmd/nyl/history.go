@@ -3,13 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/query"
 	"nyl/internal/unit"
+	"nyl/internal/view"
 )
 
 func (a *app) historyCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	limit := positive(100)
 	cmd := &cobra.Command{
 		Use:               "history [UNIT]",
@@ -22,7 +23,7 @@ func (a *app) historyCommand() *cobra.Command {
 			if len(args) > 0 {
 				name = unit.Name(args[0])
 			}
-			a.show(a.engine(transcriptFlags{}).History(cmd.Context(), a.located(o), name, int(limit)), report.Text)
+			a.show(query.History(cmd.Context(), a.engine(transcriptFlags{}), a.located(o), name, int(limit)), view.Text)
 		},
 	}
 	addRevisionFlag(cmd.Flags(), &o)

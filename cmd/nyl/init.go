@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/report"
 	"nyl/internal/scaffold"
+	"nyl/internal/view"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -18,7 +18,7 @@ has none. Nothing is overwritten, and what can't be decided is listed with its f
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Dir = a.dir
-			a.show(scaffold.Init(cmd.Context(), a.engine(transcriptFlags{}), o), report.Text)
+			a.show(scaffold.Init(cmd.Context(), a.engine(transcriptFlags{}), o), view.Text)
 		},
 	}
 	cmd.Flags().StringVar((*string)(&o.Kind), "kind", "", "the `KIND` of every unit (default from each module's lock file)")

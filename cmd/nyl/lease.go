@@ -3,8 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/repair"
+	"nyl/internal/view"
 )
 
 func (a *app) leaseCommand() *cobra.Command {
@@ -15,7 +16,7 @@ func (a *app) leaseCommand() *cobra.Command {
 		Example: `  nyl lease break -e production --reason "the runner was deleted"`,
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).BreakLease(cmd.Context(), a.located(reconcile.Options{}), reason), report.Text)
+			a.show(repair.BreakLease(cmd.Context(), a.engine(transcriptFlags{}), a.located(engine.Options{}), reason), view.Text)
 		},
 	}
 	addReasonFlag(breakLease.Flags(), &reason)

@@ -9,6 +9,7 @@ import (
 	"nyl/internal/command"
 	"nyl/internal/driver"
 	"nyl/internal/ociimage"
+	"nyl/internal/runner"
 	"nyl/internal/tofu"
 	"nyl/internal/worker"
 )
@@ -28,5 +29,5 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
 	}
-	os.Exit(run(drivers(), os.Args[1:], worker.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	os.Exit(run(drivers(), os.Args[1:], runner.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
 	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 // format is a value of --output.
@@ -65,11 +65,11 @@ func asksForJSON(args []string) bool {
 }
 
 // textView writes a report for people.
-type textView func(io.Writer, *reconcile.Report, report.Style) error
+type textView func(io.Writer, *report.Report, view.Style) error
 
 // show prints a report, and takes its exit status. Results go to standard
 // output; findings do too when the format can hold them, else to standard error.
-func (a *app) show(r *reconcile.Report, text textView) {
+func (a *app) show(r *report.Report, text textView) {
 	a.status, r = r.ExitCode, a.withFlagWarnings(r)
 	out := a.streams.Out
 	// Warnings come before the result, which they would bury; an error has the last word.
@@ -80,31 +80,31 @@ func (a *app) show(r *reconcile.Report, text textView) {
 	}
 	switch a.output {
 	case formatJSON:
-		a.failedToWrite(report.JSON(out, r))
+		a.failedToWrite(view.JSON(out, r))
 	case formatMarkdown:
-		a.failedToWrite(report.Markdown(out, r))
+		a.failedToWrite(view.Markdown(out, r))
 	case formatText:
 		a.failedToWrite(text(out, r, styleOf(out)))
 	default:
 		if !r.Findings.HasErrors() {
-			views := map[format]func(io.Writer, *reconcile.Report) error{formatPrometheus: report.Prometheus, formatMermaid: report.Mermaid, formatDot: report.Dot}
+			views := map[format]func(io.Writer, *report.Report) error{formatPrometheus: view.Prometheus, formatMermaid: view.Mermaid, formatDot: view.Dot}
 			a.failedToWrite(views[a.output](out, r))
 		}
 	}
 }
 
-func (a *app) showFindings(r *reconcile.Report) {
-	_ = report.Findings(a.streams.Err, r.Findings, styleOf(a.streams.Err)) // there is nowhere left to say so
+func (a *app) showFindings(r *report.Report) {
+	_ = view.Findings(a.streams.Err, r.Findings, styleOf(a.streams.Err)) // there is nowhere left to say so
 }
 
 // showValue prints what write gives in place of the report, unless either failed.
-func (a *app) showValue(r *reconcile.Report, write func(io.Writer) error) {
+func (a *app) showValue(r *report.Report, write func(io.Writer) error) {
 	var value bytes.Buffer
-	if r.ExitCode == reconcile.ExitDone {
+	if r.ExitCode == report.ExitDone {
 		r.Fail(write(&value))
 	}
-	if r.ExitCode != reconcile.ExitDone {
-		a.show(r, report.Text)
+	if r.ExitCode != report.ExitDone {
+		a.show(r, view.Text)
 		return
 	}
 	a.showFindings(a.withFlagWarnings(r))
@@ -113,7 +113,7 @@ func (a *app) showValue(r *reconcile.Report, write func(io.Writer) error) {
 }
 
 // withFlagWarnings returns a copy of a report that also warns of the root command's flags.
-func (a *app) withFlagWarnings(r *reconcile.Report) *reconcile.Report {
+func (a *app) withFlagWarnings(r *report.Report) *report.Report {
 	warned := *r
 	warned.Findings = slices.Insert(r.Findings.Distinct(), 0, a.environment.warnings()...)
 	return &warned

@@ -4,11 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) planCommand() *cobra.Command {
-	var o reconcile.ConvergeOptions
+	var o reconcile.Options
 	var shown transcriptFlags
 	var destroy, all bool
 	cmd := &cobra.Command{
@@ -24,17 +24,17 @@ takes no lock and writes no state. Further format: markdown.`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			o.Options = a.located(o.Options)
+			o.Common = a.located(o.Common)
 			if destroy {
-				preview := reconcile.TeardownOptions{Options: o.Options, All: all, DetailedExitCode: o.DetailedExitCode}
-				a.show(a.engine(shown).PlanTeardown(cmd.Context(), preview), report.Text)
+				preview := reconcile.TeardownOptions{Common: o.Common, All: all, DetailedExitCode: o.DetailedExitCode}
+				a.show(reconcile.PlanTeardown(cmd.Context(), a.engine(shown), preview), view.Text)
 				return
 			}
-			a.show(a.engine(shown).Plan(cmd.Context(), o), report.Text)
+			a.show(reconcile.Plan(cmd.Context(), a.engine(shown), o), view.Text)
 		},
 	}
 	flags := cmd.Flags()
-	addRunFlags(flags, &o.Options, &shown)
+	addRunFlags(flags, &o.Common, &shown)
 	addRefreshFlags(flags, &o)
 	flags.BoolVar(&destroy, "destroy", false, "preview nyl teardown")
 	flags.BoolVar(&all, "all", false, "with --destroy: every unit, as when none is named")

@@ -4,11 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) reconcileCommand() *cobra.Command {
-	var o reconcile.ConvergeOptions
+	var o reconcile.Options
 	var shown transcriptFlags
 	cmd := &cobra.Command{
 		Use:     "reconcile",
@@ -24,12 +24,12 @@ shows its plan and asks. Further format: markdown.`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			o.Options = a.located(o.Options)
-			a.show(a.engine(shown).Reconcile(cmd.Context(), o), report.Text)
+			o.Common = a.located(o.Common)
+			a.show(reconcile.Reconcile(cmd.Context(), a.engine(shown), o), view.Text)
 		},
 	}
 	flags := cmd.Flags()
-	addRunFlags(flags, &o.Options, &shown)
+	addRunFlags(flags, &o.Common, &shown)
 	addRefreshFlags(flags, &o)
 	addApprovalFlags(flags, &o.Approvals)
 	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that the review file leaves deferred: safe (default) applies what destroys nothing, wait holds them all, apply lets them all go on")

@@ -5,19 +5,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
+	"nyl/internal/engine"
+	"nyl/internal/repair"
 	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 // amendment is a command that changes the records of the units named with -u, for a reason.
-type amendment func(*reconcile.Engine, context.Context, reconcile.Options, string) *reconcile.Report
+type amendment func(context.Context, *engine.Engine, engine.Options, string) *report.Report
 
 func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var reason string
 	cmd.Args, cmd.Annotations = cobra.NoArgs, alsoIn(formatMarkdown)
 	cmd.Run = func(cmd *cobra.Command, _ []string) {
-		a.show(amend(a.engine(transcriptFlags{}), cmd.Context(), a.located(o), reason), report.Text)
+		a.show(amend(cmd.Context(), a.engine(transcriptFlags{}), a.located(o), reason), view.Text)
 	}
 	addUnitFlag(cmd.Flags(), &o)
 	addReasonFlag(cmd.Flags(), &reason)
@@ -31,7 +33,7 @@ func (a *app) holdCommand() *cobra.Command {
 		Use:     "hold -u UNIT --reason TEXT",
 		Short:   "Freeze a unit, so that nothing runs it",
 		Example: `  nyl hold -u database --reason "failover in progress"`,
-	}, (*reconcile.Engine).Hold)
+	}, repair.Hold)
 }
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -39,7 +41,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:     "resume -u UNIT",
 		Short:   "Lift a hold",
 		Example: "  nyl resume -u database",
-	}, (*reconcile.Engine).Resume)
+	}, repair.Resume)
 }
 
 func (a *app) recoverCommand() *cobra.Command {
@@ -50,7 +52,7 @@ func (a *app) recoverCommand() *cobra.Command {
 tries it again. It runs nothing itself. If the recorded finding is a missing
 native state, it accepts the empty one.`,
 		Example: `  nyl recover -u migrate --retry --reason "checked: the migration rolled back"`,
-	}, (*reconcile.Engine).Recover)
+	}, repair.Recover)
 	retry := cmd.Flags().Bool("retry", false, "try the unit again in the next run; required")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !*retry {

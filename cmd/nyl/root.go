@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/finding"
-	"nyl/internal/reconcile"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -89,7 +88,7 @@ func group(use, short string, members ...*cobra.Command) *cobra.Command {
 }
 
 func usageError(message, hint string) error {
-	return finding.Errorf(reconcile.CodeUsage, "%s", message).WithHint("%s", hint)
+	return finding.Errorf(finding.Usage, "%s", message).WithHint("%s", hint)
 }
 
 // takes accepts as many arguments as a command's Use line names.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
+	"nyl/internal/report"
 	"nyl/internal/unit"
 )
 
@@ -21,7 +21,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Args:      takes(1),
 		ValidArgs: kinds,
 		Run: func(cmd *cobra.Command, args []string) {
-			a.showValue(reconcile.NewReport(cmd.Name()), func(w io.Writer) error {
+			a.showValue(report.New(cmd.Name()), func(w io.Writer) error {
 				schema, err := unit.Schema(args[0], a.drivers.Infos())
 				if err == nil {
 					_, err = w.Write(schema)

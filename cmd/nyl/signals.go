@@ -7,17 +7,18 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"nyl/internal/report"
+	"nyl/internal/parallel"
+	"nyl/internal/view"
 	"nyl/internal/worker"
 )
 
 // signals turns the first interrupt into a graceful stop, and the second into a hard one.
 type signals struct {
 	hardStop chan struct{}
-	console  atomic.Pointer[report.Console]
+	console  atomic.Pointer[view.Console]
 }
 
-func (s *signals) announceOn(console *report.Console) { s.console.Store(console) }
+func (s *signals) announceOn(console *view.Console) { s.console.Store(console) }
 
 func (s *signals) announce(text string) {
 	if console := s.console.Load(); console != nil {
@@ -35,7 +36,7 @@ func (a *app) watchSignals(parent context.Context) (ctx context.Context, stop fu
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(received, syscall.SIGHUP)
 	}
-	go func() {
+	parallel.Go(func() {
 		first, open := <-received
 		if !open {
 			return
@@ -53,7 +54,7 @@ func (a *app) watchSignals(parent context.Context) (ctx context.Context, stop fu
 				return
 			}
 		}
-	}()
+	})
 	return ctx, func() {
 		signal.Stop(received)
 		close(received)

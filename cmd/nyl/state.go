@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/repair"
 	"nyl/internal/unit"
+	"nyl/internal/view"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -15,7 +16,7 @@ func (a *app) stateCommand() *cobra.Command {
 		Use:     "forget -u UNIT",
 		Short:   "Delete a unit's record, and leave its resources",
 		Example: "  nyl state forget -u legacy",
-	}, (*reconcile.Engine).Forget)
+	}, repair.Forget)
 	return group("state", "Look after nyl's own state; no resource is touched", a.stateInitCommand(), a.stateMoveCommand(), forget, a.stateRescueCommand())
 }
 
@@ -26,13 +27,13 @@ func (a *app) stateInitCommand() *cobra.Command {
 		Example: "  nyl state init",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).InitState(cmd.Context(), a.located(reconcile.Options{})), report.Text)
+			a.show(repair.InitState(cmd.Context(), a.engine(transcriptFlags{}), a.located(engine.Options{})), view.Text)
 		},
 	}
 }
 
 func (a *app) stateMoveCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var to, reason string
 	cmd := &cobra.Command{
 		Use:               "mv OLD NEW",
@@ -41,10 +42,10 @@ func (a *app) stateMoveCommand() *cobra.Command {
 		Args:              takes(2),
 		ValidArgsFunction: upTo(2, a.completeUnits),
 		Run: func(cmd *cobra.Command, args []string) {
-			move := reconcile.MoveOptions{
+			move := repair.MoveOptions{
 				Options: a.located(o), From: unit.Name(args[0]), To: unit.Name(args[1]), ToEnvironment: unit.EnvironmentName(to), Reason: reason,
 			}
-			a.show(a.engine(transcriptFlags{}).Move(cmd.Context(), move), report.Text)
+			a.show(repair.Move(cmd.Context(), a.engine(transcriptFlags{}), move), view.Text)
 		},
 	}
 	cmd.Flags().StringVar(&to, "to-environment", "", "move the record to the environment `NAME`")
@@ -54,7 +55,7 @@ func (a *app) stateMoveCommand() *cobra.Command {
 }
 
 func (a *app) stateRescueCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var identity string
 	cmd := &cobra.Command{
 		Use:     "rescue -u UNIT --identity FILE",
@@ -68,7 +69,7 @@ func (a *app) stateRescueCommand() *cobra.Command {
 			case isTerminal(a.streams.Out):
 				return usageError("a native state holds secrets, so it is not written to a terminal", "redirect it to a private file")
 			}
-			state, r := a.engine(transcriptFlags{}).RescuedState(cmd.Context(), a.located(o), o.Selection.Units[0], identity)
+			state, r := repair.RescuedState(cmd.Context(), a.engine(transcriptFlags{}), a.located(o), o.Selection.Units[0], identity)
 			a.showValue(r, func(w io.Writer) error {
 				if info, err := a.streams.Out.Stat(); err == nil && info.Mode().IsRegular() {
 					_ = a.streams.Out.Chmod(0o600) // the shell made it for all to read; not every file system lets us

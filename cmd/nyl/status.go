@@ -3,12 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/query"
+	"nyl/internal/view"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var detailed bool
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -20,7 +21,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown, formatPrometheus),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).Status(cmd.Context(), cmd.Name(), a.located(o), detailed), report.Status)
+			a.show(query.Status(cmd.Context(), a.engine(transcriptFlags{}), cmd.Name(), a.located(o), detailed), view.Status)
 		},
 	}
 	addSelectionFlags(cmd.Flags(), &o)

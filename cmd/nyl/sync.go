@@ -3,12 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"nyl/internal/engine"
 	"nyl/internal/reconcile"
 	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) syncCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var shown transcriptFlags
 	var watch bool
 	cmd := &cobra.Command{
@@ -20,14 +22,14 @@ recorded source where its sync policy allows. Further format: markdown.`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			engine := a.engine(shown)
+			e := a.engine(shown)
 			// A schedule has no one to wait for an answer from.
-			engine.Prompter = nil
+			e.Prompter = nil
 			if !watch {
-				a.show(engine.Sync(cmd.Context(), a.located(o)), report.Text)
+				a.show(reconcile.Sync(cmd.Context(), e, a.located(o)), view.Text)
 				return
 			}
-			a.status = engine.Watch(cmd.Context(), a.located(o), func(r *reconcile.Report) { a.show(r, report.Text) })
+			a.status = reconcile.Watch(cmd.Context(), e, a.located(o), func(r *report.Report) { a.show(r, view.Text) })
 		},
 	}
 	addRunFlags(cmd.Flags(), &o, &shown)

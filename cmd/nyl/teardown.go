@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) teardownCommand() *cobra.Command {
@@ -22,12 +22,12 @@ keeps it down. --all leaves units with deletionPolicy: Retain. Further format: m
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			o.Options = a.located(o.Options)
-			a.show(a.engine(shown).Teardown(cmd.Context(), o), report.Text)
+			o.Common = a.located(o.Common)
+			a.show(reconcile.Teardown(cmd.Context(), a.engine(shown), o), view.Text)
 		},
 	}
 	flags := cmd.Flags()
-	addRunFlags(flags, &o.Options, &shown)
+	addRunFlags(flags, &o.Common, &shown)
 	addApprovalFlags(flags, &o.Approvals)
 	addReasonFlag(flags, &o.Reason)
 	flags.BoolVar(&o.All, "all", false, "every unit of the environment")

@@ -3,8 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/update"
+	"nyl/internal/view"
 )
 
 func (a *app) updateCommand() *cobra.Command {
@@ -12,14 +13,14 @@ func (a *app) updateCommand() *cobra.Command {
 }
 
 func (a *app) sourceLocksCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	cmd := &cobra.Command{
 		Use:     "source-locks",
 		Short:   "Pin each remote source to the commit that its revision names now",
 		Example: "  nyl update source-locks -u network",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).UpdateSourceLocks(cmd.Context(), a.located(o)), report.Text)
+			a.show(update.SourceLocks(cmd.Context(), a.engine(transcriptFlags{}), a.located(o)), view.Text)
 		},
 	}
 	addUnitFlag(cmd.Flags(), &o)
@@ -27,7 +28,7 @@ func (a *app) sourceLocksCommand() *cobra.Command {
 }
 
 func (a *app) providerLocksCommand() *cobra.Command {
-	var o reconcile.LockOptions
+	var o update.LockOptions
 	cmd := &cobra.Command{
 		Use:     "provider-locks",
 		Short:   "Write each root module's .terraform.lock.hcl with its own tool",
@@ -35,7 +36,7 @@ func (a *app) providerLocksCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Options = a.located(o.Options)
-			a.show(a.engine(transcriptFlags{}).UpdateProviderLocks(cmd.Context(), o), report.Text)
+			a.show(update.ProviderLocks(cmd.Context(), a.engine(transcriptFlags{}), o), view.Text)
 		},
 	}
 	addUnitFlag(cmd.Flags(), &o.Options)

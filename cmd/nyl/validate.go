@@ -3,12 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/engine"
+	"nyl/internal/query"
+	"nyl/internal/view"
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	cmd := &cobra.Command{
 		Use:         "validate",
 		Short:       "Check the manifests and modules of all environments, without any tool",
@@ -16,7 +17,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(transcriptFlags{}).Validate(cmd.Context(), a.located(o)), report.Text)
+			a.show(query.Validate(cmd.Context(), a.engine(transcriptFlags{}), a.located(o)), view.Text)
 		},
 	}
 	addSourceFlags(cmd.Flags(), &o)

@@ -3,12 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"nyl/internal/engine"
 	"nyl/internal/reconcile"
-	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	var o reconcile.Options
+	var o engine.Options
 	var shown transcriptFlags
 	var noRecord bool
 	cmd := &cobra.Command{
@@ -20,7 +21,7 @@ without the native lock, and record the finding. Drift exits 2. Further format: 
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(a.engine(shown).Verify(cmd.Context(), a.located(o), !noRecord), report.Text)
+			a.show(reconcile.Verify(cmd.Context(), a.engine(shown), a.located(o), !noRecord), view.Text)
 		},
 	}
 	addRunFlags(cmd.Flags(), &o, &shown)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nyl/internal/reconcile"
 	"nyl/internal/report"
+	"nyl/internal/view"
 )
 
 func (a *app) versionCommand() *cobra.Command {
@@ -16,10 +16,10 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  nyl version",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			r := reconcile.NewReport(cmd.Name())
+			r := report.New(cmd.Name())
 			r.Version = version
 			r.Sayf("nyl %s (%s/%s)", version, runtime.GOOS, runtime.GOARCH)
-			a.show(r, report.Text)
+			a.show(r, view.Text)
 		},
 	}
 }

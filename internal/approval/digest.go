@@ -9,8 +9,8 @@ import (
 	"nyl/internal/unit"
 )
 
-// Subject says what a plan is a plan of.
-type Subject struct {
+// Target says what a plan is a plan of.
+type Target struct {
 	Project     unit.ProjectName
 	Environment unit.EnvironmentName
 	Unit        unit.Name
@@ -28,7 +28,7 @@ func outputPart(name string) string { return "output " + name }
 
 // Digest returns the change digest: what a reviewer approves. The key is in it
 // because an edited provisioner leaves the changes as they were.
-func Digest(s Subject, plan driver.Plan) digest.Digest {
+func Digest(s Target, plan driver.Plan) digest.Digest {
 	parts := map[string]digest.Value{}
 	for name, part := range Parts(plan) {
 		parts[name] = digest.String(string(part))

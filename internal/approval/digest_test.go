@@ -23,36 +23,36 @@ func randomPlan(random *rand.Rand) driver.Plan {
 }
 
 func TestDigestIgnoresOrderAndSeesEveryChange(t *testing.T) {
-	alterations := map[string]func(*Subject, *driver.Plan, int){
-		"project":     func(s *Subject, _ *driver.Plan, _ int) { s.Project += "x" },
-		"environment": func(s *Subject, _ *driver.Plan, _ int) { s.Environment += "x" },
-		"unit":        func(s *Subject, _ *driver.Plan, _ int) { s.Unit += "x" },
-		"operation":   func(s *Subject, _ *driver.Plan, _ int) { s.Operation = driver.OperationDestroy },
-		"key":         func(s *Subject, _ *driver.Plan, _ int) { s.Key += "x" },
-		"variables":   func(_ *Subject, p *driver.Plan, _ int) { p.Variables += "x" },
-		"output":      func(_ *Subject, p *driver.Plan, _ int) { p.OutputChanges = map[string]digest.Digest{"id": "other"} },
-		"no output":   func(_ *Subject, p *driver.Plan, _ int) { p.OutputChanges = nil },
-		"address":     func(_ *Subject, p *driver.Plan, i int) { p.Changes[i].Address += "x" },
-		"action":      func(_ *Subject, p *driver.Plan, i int) { p.Changes[i].Action = driver.ActionReplace },
-		"from":        func(_ *Subject, p *driver.Plan, i int) { p.Changes[i].From = "x" },
-		"deposed":     func(_ *Subject, p *driver.Plan, i int) { p.Changes[i].Deposed = "x" },
-		"values":      func(_ *Subject, p *driver.Plan, i int) { p.Changes[i].Values += "x" },
-		"dropped":     func(_ *Subject, p *driver.Plan, i int) { p.Changes = slices.Delete(p.Changes, i, i+1) },
-		"doubled":     func(_ *Subject, p *driver.Plan, i int) { p.Changes = append(p.Changes, p.Changes[i]) },
+	alterations := map[string]func(*Target, *driver.Plan, int){
+		"project":     func(s *Target, _ *driver.Plan, _ int) { s.Project += "x" },
+		"environment": func(s *Target, _ *driver.Plan, _ int) { s.Environment += "x" },
+		"unit":        func(s *Target, _ *driver.Plan, _ int) { s.Unit += "x" },
+		"operation":   func(s *Target, _ *driver.Plan, _ int) { s.Operation = driver.OperationDestroy },
+		"key":         func(s *Target, _ *driver.Plan, _ int) { s.Key += "x" },
+		"variables":   func(_ *Target, p *driver.Plan, _ int) { p.Variables += "x" },
+		"output":      func(_ *Target, p *driver.Plan, _ int) { p.OutputChanges = map[string]digest.Digest{"id": "other"} },
+		"no output":   func(_ *Target, p *driver.Plan, _ int) { p.OutputChanges = nil },
+		"address":     func(_ *Target, p *driver.Plan, i int) { p.Changes[i].Address += "x" },
+		"action":      func(_ *Target, p *driver.Plan, i int) { p.Changes[i].Action = driver.ActionReplace },
+		"from":        func(_ *Target, p *driver.Plan, i int) { p.Changes[i].From = "x" },
+		"deposed":     func(_ *Target, p *driver.Plan, i int) { p.Changes[i].Deposed = "x" },
+		"values":      func(_ *Target, p *driver.Plan, i int) { p.Changes[i].Values += "x" },
+		"dropped":     func(_ *Target, p *driver.Plan, i int) { p.Changes = slices.Delete(p.Changes, i, i+1) },
+		"doubled":     func(_ *Target, p *driver.Plan, i int) { p.Changes = append(p.Changes, p.Changes[i]) },
 	}
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		subject, plan := Subject{Project: "main", Environment: "prod", Unit: "db", Operation: driver.OperationApply, Key: "key"}, randomPlan(random)
-		want := Digest(subject, plan)
+		target, plan := Target{Project: "main", Environment: "prod", Unit: "db", Operation: driver.OperationApply, Key: "key"}, randomPlan(random)
+		want := Digest(target, plan)
 
 		random.Shuffle(len(plan.Changes), func(i, j int) { plan.Changes[i], plan.Changes[j] = plan.Changes[j], plan.Changes[i] })
 		plan.Text, plan.State = "another text", &driver.NativeState{Serial: seed}
-		if Digest(subject, plan) != want {
+		if Digest(target, plan) != want {
 			t.Fatalf("seed %d: the order, the text or the serial changed the digest", seed)
 		}
 		i := random.IntN(len(plan.Changes))
 		for name, alter := range alterations {
-			otherSubject, other := subject, plan
+			otherSubject, other := target, plan
 			other.Changes = slices.Clone(plan.Changes)
 			if alter(&otherSubject, &other, i); Digest(otherSubject, other) == want {
 				t.Fatalf("seed %d: %s is not in the digest", seed, name)

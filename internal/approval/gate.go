@@ -16,7 +16,7 @@ import (
 
 // Case is a plan at the gate.
 type Case struct {
-	Subject
+	Target Target
 	Plan   driver.Plan
 	Record *receipt.Record
 	Scope  driver.Scope
@@ -33,18 +33,6 @@ type Case struct {
 	// Review, if set, says why this plan needs a reviewed digest, beside what the record says.
 	Review string
 	Grant  Grant
-}
-
-// Grant is what the user approved for one unit.
-type Grant struct {
-	// Given says that the unit was approved; with a Digest, for that plan alone.
-	Given  bool
-	Digest digest.Digest
-	// Unreviewed says that a whole run was approved, and that it left this unit as it was.
-	Unreviewed bool
-	// Reviewed is the plan that Digest names, if a review file holds it.
-	Reviewed *Reviewed
-	Deferral Deferral
 }
 
 // Ruling is the gate's answer.
@@ -74,13 +62,21 @@ type Verdict struct {
 	Approved, Reviewed bool
 }
 
+// Wanted returns the approval that a waiting plan needs.
+func (v Verdict) Wanted() Grant {
+	if v.ByDigest {
+		return Grant{Given: true, Digest: v.Digest}
+	}
+	return Grant{Given: true}
+}
+
 // Judge rules on a plan.
 func Judge(c Case) Verdict {
 	review, fault := Guard(c.Record, c.Scope, c.Plan.State)
 	if fault != nil {
 		return Verdict{Ruling: Fail, Findings: fault}
 	}
-	verdict := Verdict{Digest: Digest(c.Subject, c.Plan)}
+	verdict := Verdict{Digest: Digest(c.Target, c.Plan)}
 	if objections := slices.Concat(checkPolicy(c), c.Objections); len(objections) > 0 {
 		verdict.Ruling, verdict.Findings = Deny, objections
 		return verdict
@@ -165,11 +161,11 @@ func reviewReason(c Case) string {
 		return "" // the rest is about a native state
 	case r.Repair != nil:
 		return "its tool was run by hand"
-	case len(unconfirmed) > 0 && (creates(c.Plan) || c.Operation == driver.OperationDestroy):
+	case len(unconfirmed) > 0 && (creates(c.Plan) || c.Target.Operation == driver.OperationDestroy):
 		return unconfirmed[0].Message
 	case creates(c.Plan) && (r.Unconfirmed || r.Attempt != nil):
 		return "a lost run may already have created these resources"
-	case r.LostApply() && c.Operation == driver.OperationDestroy && len(c.Plan.Changes) == 0:
+	case r.LostApply() && c.Target.Operation == driver.OperationDestroy && len(c.Plan.Changes) == 0:
 		return "a lost run may have created resources that no state knows"
 	default:
 		return ""
@@ -194,6 +190,6 @@ func refuseBare(c Case) finding.List {
 	if !c.Grant.Given {
 		return nil
 	}
-	return finding.List{finding.Errorf(CodeDigestRequired, "an approval without a digest is not enough for %s", c.Unit).
+	return finding.List{finding.Errorf(CodeDigestRequired, "an approval without a digest is not enough for %s", c.Target.Unit).
 		WithHint("review the plan, and name its digest in --approve")}
 }

@@ -26,7 +26,7 @@ func planOf(actions ...driver.Action) driver.Plan {
 }
 
 func caseOf(plan driver.Plan) Case {
-	return Case{Subject: Subject{Unit: "db", Operation: driver.OperationApply}, Plan: plan, Record: &receipt.Record{Native: recorded}, Scope: here}
+	return Case{Target: Target{Unit: "db", Operation: driver.OperationApply}, Plan: plan, Record: &receipt.Record{Native: recorded}, Scope: here}
 }
 
 func TestApproval(t *testing.T) {
@@ -58,7 +58,7 @@ func TestApproval(t *testing.T) {
 	} {
 		c := caseOf(test.plan)
 		c.Rule, c.Record = test.rule, &test.record
-		right := Digest(c.Subject, c.Plan)
+		right := Digest(c.Target, c.Plan)
 		for i, grant := range []Grant{{}, {Given: true}, {Given: true, Digest: right}, {Given: true, Digest: digest.OfBytes(nil)}, {Unreviewed: true}} {
 			c.Grant = grant
 			got := Judge(c)
@@ -77,8 +77,8 @@ func TestEveryPolicyAgainstEveryAction(t *testing.T) {
 	for policy, allowed := range map[unit.Policy]int{unit.PolicyObserve: 0, unit.PolicyCreateOnly: 3, unit.PolicyApply: 4, unit.PolicyFullControl: 8, "": 8} {
 		judge := func(plan driver.Plan, operation driver.Operation) Verdict {
 			c := caseOf(plan)
-			c.Policy, c.Operation = policy, operation
-			c.Grant = Grant{Given: true, Digest: Digest(c.Subject, plan)}
+			c.Policy, c.Target.Operation = policy, operation
+			c.Grant = Grant{Given: true, Digest: Digest(c.Target, plan)}
 			return Judge(c)
 		}
 		for i, action := range actions {

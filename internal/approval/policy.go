@@ -31,7 +31,7 @@ func checkPolicy(c Case) finding.List {
 		}
 	}
 	switch {
-	case c.Operation == driver.OperationDestroy:
+	case c.Target.Operation == driver.OperationDestroy:
 		require(unit.PolicyFullControl, "a teardown")
 	case c.Plan.Opaque && c.Record.Receipt == nil:
 		require(unit.PolicyCreateOnly, "a first run")

@@ -77,10 +77,10 @@ func digestOutside(detail driver.Detail, places []digest.Pointer) digest.Digest 
 // the same action, and the same values wherever those were known.
 func isRemainder(c Case) bool {
 	reviewed := c.Grant.Reviewed
-	if reviewed == nil || !c.Record.Superseded || c.Plan.Opaque || reviewed.Operation != c.Operation {
+	if reviewed == nil || !c.Record.Superseded || c.Plan.Opaque || reviewed.Operation != c.Target.Operation {
 		return false
 	}
-	if reviewed.Key == "" || reviewed.Key != c.Key && reviewed.Key != c.EarlierKey {
+	if reviewed.Key == "" || reviewed.Key != c.Target.Key && reviewed.Key != c.EarlierKey {
 		return false
 	}
 	parts := Parts(c.Plan)

@@ -46,14 +46,14 @@ func TestRemainder(t *testing.T) {
 		"another start":                   {func(c *Case) { c.Plan.Changes[0].Detail.Before = "drifted" }, false},
 		"another output":                  {func(c *Case) { c.Plan.OutputChanges = map[string]digest.Digest{"id": "x"} }, false},
 		"other variables":                 {func(c *Case) { c.Plan.Variables = "w" }, false},
-		"another key":                     {func(c *Case) { c.Key = "edited" }, false},
-		"a teardown":                      {func(c *Case) { c.Operation = driver.OperationDestroy }, false},
+		"another key":                     {func(c *Case) { c.Target.Key = "edited" }, false},
+		"a teardown":                      {func(c *Case) { c.Target.Operation = driver.OperationDestroy }, false},
 		"nothing was applied":             {func(c *Case) { c.Record.Superseded = false }, false},
 		"a create is unconfirmed":         {func(c *Case) { c.Record.Unconfirmed = true }, false},
 	} {
 		c := caseOf(driver.Plan{State: recorded, Variables: "v", Changes: []driver.Change{filled}})
-		c.Key, c.Record.Superseded = "key", true
-		c.Grant = Grant{Given: true, Digest: Digest(c.Subject, first), Reviewed: &Reviewed{Operation: c.Operation, Key: c.Key, Parts: Parts(first), Known: Known(first)}}
+		c.Target.Key, c.Record.Superseded = "key", true
+		c.Grant = Grant{Given: true, Digest: Digest(c.Target, first), Reviewed: &Reviewed{Operation: c.Target.Operation, Key: c.Target.Key, Parts: Parts(first), Known: Known(first)}}
 		test.edit(&c)
 		if got := Judge(c); (got.Ruling == Proceed) != test.covered || got.Findings.Has(CodeDigestMismatch) == test.covered {
 			t.Errorf("%s: %+v", name, got)
@@ -86,8 +86,8 @@ func TestDeferredUnits(t *testing.T) {
 
 func TestAnEarlierReviewDoesNotCoverAnUnconfirmedCreate(t *testing.T) {
 	c := caseOf(planOf(driver.ActionCreate))
-	c.Grant = Grant{Given: true, Digest: Digest(c.Subject, c.Plan)}
-	c.UnconfirmedAt, c.Record.Unconfirmed = 1, true
+	c.Grant = Grant{Given: true, Digest: Digest(c.Target, c.Plan)}
+	c.Target.UnconfirmedAt, c.Record.Unconfirmed = 1, true
 	c.Record.Failure = &receipt.Failure{Findings: finding.List{finding.Errorf(driver.CodeCreateUnconfirmed, "thing.created may exist")}}
 	got := Judge(c)
 	if got.Ruling != Wait || !strings.Contains(got.Reason, "thing.created") || !got.Findings.Has(driver.CodeCreateUnconfirmed) {

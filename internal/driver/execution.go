@@ -140,6 +140,10 @@ func (s NativeState) Exists() bool { return s.Lineage != "" }
 // Empty reports whether the state holds nothing.
 func (s NativeState) Empty() bool { return s.Resources == 0 && s.Outputs == 0 }
 
+// CodeInterrupted marks an execution that was stopped by a signal, or by the
+// death of the nyl that ran it. Run nyl again.
+const CodeInterrupted finding.Code = "NYL-INTERRUPTED"
+
 // CodeCreateUnconfirmed, among a failure's findings, names the resources whose
 // create began and never ended. They may exist although no state knows them.
 const CodeCreateUnconfirmed finding.Code = "NYL-CREATE-UNCONFIRMED"

@@ -53,3 +53,28 @@ type Locator interface {
 	// the one that Inspect gave for these fields. It reads no file.
 	Locate(scope Scope, fields digest.Value, env map[string]string) Scope
 }
+
+// HandTool is a Driver whose tool a user can run by hand, with nyl exec.
+type HandTool interface {
+	HandCommands() HandCommands
+}
+
+// HandCommands is the tool's arguments for the repairs that nyl's hints name.
+type HandCommands struct {
+	// PushState puts the state file that follows it into the backend.
+	PushState []string
+	// MoveState copies the state from the recorded backend to the declared one, and MoveNote says when it won't do.
+	MoveState []string
+	MoveNote  string
+	// ShowOutputs prints the outputs, the sensitive ones too.
+	ShowOutputs []string
+}
+
+// HandCommands returns a kind's, which are empty if it has no such tool.
+func (s Set) HandCommands(kind Kind) HandCommands {
+	d, _ := s.For(kind)
+	if tool, ok := d.(HandTool); ok {
+		return tool.HandCommands()
+	}
+	return HandCommands{}
+}

@@ -16,6 +16,9 @@ type Code string
 // Internal marks a fault that has no code of its own.
 const Internal Code = "NYL-INTERNAL"
 
+// Usage marks a flag or an argument that is wrong. The hint says what would be right.
+const Usage Code = "NYL-USAGE"
+
 // Severity says whether a finding stops the work.
 type Severity string
 
@@ -59,6 +62,15 @@ func Errorf(code Code, format string, args ...any) Finding {
 // Warnf makes a finding that lets the work go on.
 func Warnf(code Code, format string, args ...any) Finding {
 	return Finding{Code: code, Severity: SeverityWarning, Message: fmt.Sprintf(format, args...)}
+}
+
+// Usagef makes a finding about a flag or an argument.
+func Usagef(format string, args ...any) Finding { return Errorf(Usage, format, args...) }
+
+// AsWarning returns the finding as one that lets the work go on.
+func (f Finding) AsWarning() Finding {
+	f.Severity = SeverityWarning
+	return f
 }
 
 // WithHint adds the remedy.

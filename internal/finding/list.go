@@ -62,3 +62,8 @@ func (l List) Distinct() List {
 	}
 	return distinct
 }
+
+// Without returns the findings that have another code.
+func (l List) Without(code Code) List {
+	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Code == code })
+}

@@ -40,6 +40,23 @@ type Decision struct {
 	Findings finding.List
 }
 
+// WaitsForProducer reports whether nothing but a stopped producer keeps the unit from running.
+func (d Decision) WaitsForProducer() bool {
+	return d.State == StateBlocked && d.Action == ActionNone && d.Remedy == RemedyNone && !d.Findings.HasErrors()
+}
+
+// NeedsPerson reports whether the unit stays where it is until someone acts on it.
+func (d Decision) NeedsPerson() bool { return d.Remedy != RemedyNone && !d.State.Settled() }
+
+// AtRest returns the decision as it reads when no run is under way. A unit whose
+// key is known is due whatever its producers do; it only has to go after them.
+func (d Decision) AtRest() Decision {
+	if d.State == StateDeferred && d.Key != "" {
+		d.State = StateDue
+	}
+	return d
+}
+
 // Decide says where a unit stands.
 func Decide(s Situation) Decision {
 	if s.Record == nil {

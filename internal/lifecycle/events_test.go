@@ -60,9 +60,9 @@ func TestTeardownLeavesNothingButAHold(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	claim := func(env unit.EnvironmentName, name unit.Name, declared bool) Claim {
-		return Claim{Owner{env, name}, scope, declared}
+		return Claim{unit.ID{Environment: env, Unit: name}, scope, declared}
 	}
-	own := []Claim{claim("prod", "db", true), claim("prod", "db", false), {Owner: Owner{"prod", "job"}}, {Owner: Owner{"dev", "job"}}}
+	own := []Claim{claim("prod", "db", true), claim("prod", "db", false), {Owner: unit.ID{Environment: "prod", Unit: "job"}}, {Owner: unit.ID{Environment: "dev", Unit: "job"}}}
 	if got := Conflicts(own); len(got) > 0 {
 		t.Errorf("a unit conflicts with itself, or over no scope: %v", got)
 	}

@@ -251,8 +251,8 @@ func (w *world) run(s *site, operation driver.Operation, d Decision, up Upstream
 		grant = approval.Grant{Given: true, Digest: s.digest}
 	}
 	verdict := approval.Judge(approval.Case{
-		Subject: approval.Subject{Unit: s.name, Operation: operation, Key: d.Key},
-		Plan:    plan, Record: r, Scope: scope, Rule: u.Governing.Approval, Grant: grant,
+		Target: approval.Target{Unit: s.name, Operation: operation, Key: d.Key},
+		Plan:   plan, Record: r, Scope: scope, Rule: u.Governing.Approval, Grant: grant,
 	})
 	w.log = append(w.log, fmt.Sprintf("  %s: %s, ruling %d %s", s.name, shown, verdict.Ruling, verdict.Reason))
 	switch verdict.Ruling {

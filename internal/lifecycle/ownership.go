@@ -1,24 +1,15 @@
 package lifecycle
 
 import (
-	"cmp"
 	"slices"
 
 	"nyl/internal/driver"
 	"nyl/internal/unit"
 )
 
-// Owner is a unit of one of the project's environments.
-type Owner struct {
-	Environment unit.EnvironmentName
-	Unit        unit.Name
-}
-
-func (o Owner) String() string { return string(o.Unit) + " in " + string(o.Environment) }
-
 // Claim says that a unit is declared, or recorded, with a scope.
 type Claim struct {
-	Owner
+	Owner    unit.ID
 	Scope    driver.Scope
 	Declared bool
 }
@@ -42,7 +33,7 @@ func Conflicts(claims []Claim) []Conflict {
 			}
 			return 1
 		}
-		return cmp.Or(cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.Unit, b.Unit))
+		return a.Owner.Compare(b.Owner)
 	})
 	var conflicts []Conflict
 	first := map[driver.Scope]Claim{}

@@ -9,6 +9,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/receipt"
+	"nyl/internal/unit"
 )
 
 // Code is what a renamed unit has in common with its old self.
@@ -45,15 +46,15 @@ func RecordedCode(r *receipt.Record) Code {
 // Renames finds new units that may be leaving ones under another name. They have
 // the same kind, and either the same origin, or the same files, or most of those
 // files that no staying unit has too. It maps each such unit, new or leaving, to a counterpart.
-func Renames(arriving, leaving map[Owner]Code, staying []Code) map[Owner]Owner {
+func Renames(arriving, leaving map[unit.ID]Code, staying []Code) map[unit.ID]unit.ID {
 	common := map[string]bool{}
 	for _, code := range staying {
 		for _, file := range code.Files {
 			common[file] = true
 		}
 	}
-	counterparts := map[Owner]Owner{}
-	for _, side := range [][2]map[Owner]Code{{arriving, leaving}, {leaving, arriving}} {
+	counterparts := map[unit.ID]unit.ID{}
+	for _, side := range [][2]map[unit.ID]Code{{arriving, leaving}, {leaving, arriving}} {
 		others := indexCode(side[1], common)
 		for owner, code := range side[0] {
 			if other, ok := others.find(code, common); ok {
@@ -62,7 +63,7 @@ func Renames(arriving, leaving map[Owner]Code, staying []Code) map[Owner]Owner {
 		}
 	}
 	// Both plans need a review, also if the likeness shows from one side alone.
-	for _, owner := range sortedOwners(counterparts) {
+	for _, owner := range sortedIDs(counterparts) {
 		counterparts[counterparts[owner]] = cmp.Or(counterparts[counterparts[owner]], owner)
 	}
 	return counterparts
@@ -75,11 +76,11 @@ type trait struct {
 }
 
 // codeIndex holds the first unit that has each trait. It stands for the others, so the work is linear.
-type codeIndex map[trait]Owner
+type codeIndex map[trait]unit.ID
 
-func indexCode(units map[Owner]Code, common map[string]bool) codeIndex {
+func indexCode(units map[unit.ID]Code, common map[string]bool) codeIndex {
 	index := codeIndex{}
-	for _, owner := range slices.Backward(sortedOwners(units)) {
+	for _, owner := range slices.Backward(sortedIDs(units)) {
 		code := units[owner]
 		for _, t := range slices.Concat(code.wholeTraits(), code.fileTraits(common)) {
 			index[t] = owner
@@ -88,13 +89,13 @@ func indexCode(units map[Owner]Code, common map[string]bool) codeIndex {
 	return index
 }
 
-func (index codeIndex) find(code Code, common map[string]bool) (Owner, bool) {
+func (index codeIndex) find(code Code, common map[string]bool) (unit.ID, bool) {
 	for _, t := range code.wholeTraits() {
 		if owner, ok := index[t]; ok {
 			return owner, true
 		}
 	}
-	files, shared := code.fileTraits(common), map[Owner]int{}
+	files, shared := code.fileTraits(common), map[unit.ID]int{}
 	for _, t := range files {
 		if owner, ok := index[t]; ok {
 			if shared[owner]++; 2*shared[owner] > len(files) {
@@ -102,7 +103,7 @@ func (index codeIndex) find(code Code, common map[string]bool) (Owner, bool) {
 			}
 		}
 	}
-	return Owner{}, false
+	return unit.ID{}, false
 }
 
 // wholeTraits is empty for a kind that owns no state.
@@ -126,6 +127,6 @@ func (c Code) fileTraits(common map[string]bool) (traits []trait) {
 	return traits
 }
 
-func sortedOwners[V any](units map[Owner]V) []Owner {
-	return slices.SortedFunc(maps.Keys(units), func(a, b Owner) int { return cmp.Compare(a.String(), b.String()) })
+func sortedIDs[V any](units map[unit.ID]V) []unit.ID {
+	return slices.SortedFunc(maps.Keys(units), unit.ID.Compare)
 }

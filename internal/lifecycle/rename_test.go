@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nyl/internal/driver"
+	"nyl/internal/unit"
 )
 
 func TestRenames(t *testing.T) {
@@ -33,8 +34,8 @@ func TestRenames(t *testing.T) {
 		"only boilerplate in common": {code("OpenTofu", "web", ".terraform.lock.hcl=l", "backend.tf=b", "versions.tf=v", "main.tf=w"), boilerplate, false},
 		"a kind that owns no state":  {code("OpenTofu", "", "main.tf=m", "vars.tf=x", "out.tf=o"), boilerplate, false},
 	} {
-		from, to := Owner{"prod", "db"}, Owner{"prod", "new"}
-		got := Renames(map[Owner]Code{to: test.arriving}, map[Owner]Code{from: old}, test.staying)
+		from, to := unit.ID{Environment: "prod", Unit: "db"}, unit.ID{Environment: "prod", Unit: "new"}
+		got := Renames(map[unit.ID]Code{to: test.arriving}, map[unit.ID]Code{from: old}, test.staying)
 		if paired := got[from] == to && got[to] == from; paired != test.renamed || !paired && len(got) > 0 {
 			t.Errorf("%s: got %v", name, got)
 		}

@@ -64,9 +64,9 @@ func Repair(r *receipt.Record, repair receipt.Repair) *receipt.Record {
 	return &next
 }
 
-// Entrust records what a tool that never ran for the unit is given by hand. From
+// BeginByHand records what a tool that never ran for the unit is given by hand. From
 // then on the unit may own resources.
-func Entrust(r *receipt.Record, kind driver.Kind, sent receipt.Sent) *receipt.Record {
+func BeginByHand(r *receipt.Record, kind driver.Kind, sent receipt.Sent) *receipt.Record {
 	next := *r
 	if r.Sent == nil {
 		next.Kind, next.Sent = kind, &sent

@@ -57,4 +57,10 @@ const (
 	RemedyRecover
 	RemedyResume
 	RemedyRefresh
+	// RemedyRepeat is to give the same command again.
+	RemedyRepeat
+	// RemedyApprove is to give it again with an approval of the plan.
+	RemedyApprove
+	// RemedyEdit is a change that no command of nyl's can make.
+	RemedyEdit
 )

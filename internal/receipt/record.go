@@ -4,6 +4,8 @@
 package receipt
 
 import (
+	"crypto/rand"
+	"strings"
 	"time"
 
 	"nyl/internal/digest"
@@ -217,3 +219,9 @@ type Drift struct {
 	Digest  digest.Digest `json:"digest"`
 	Summary string        `json:"summary"`
 }
+
+// Stamp returns a time as records hold it.
+func Stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// NewUID returns an id that no incarnation or attempt has had.
+func NewUID() UID { return UID(strings.ToLower(rand.Text())) }

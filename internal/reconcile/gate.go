@@ -6,98 +6,155 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"nyl/internal/approval"
+	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/engine"
 	"nyl/internal/finding"
+	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/ownership"
 	"nyl/internal/receipt"
-	"nyl/internal/worker"
+	"nyl/internal/report"
+	"nyl/internal/runner"
 )
 
-// gate rules on a plan, and asks a person if that can help. It reports whether to apply.
-func (r *run) gate(ctx context.Context, j *job, plan driver.Plan, checks []worker.CheckResult) (receipt.Approval, bool) {
-	name, entry := j.name(), j.entry
-	grant := r.grantFor(ctx, j)
+// gate puts plans to the rules of package approval, and asks a person where that can help.
+type gate struct {
+	env        *engine.Environment
+	grants     approval.Grants
+	neighbours ownership.Neighbours
+	// approvedBy is the user's --approved-by.
+	approvedBy string
+}
+
+// decide returns the approval on which a plan is to be applied, or the failure
+// of the state guard. With neither, the execution's outcome says why it ends here.
+func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, checks []runner.CheckResult) (*receipt.Approval, *driver.Failure) {
+	j, o := e.job, &e.outcome
+	target, grant := targetOf(g.env, j), g.grantFor(ctx, e)
 	verdict := approval.Judge(approval.Case{
-		Subject: r.subjectOf(j), Plan: plan, Record: j.record, Scope: j.sent.Scope,
-		Policy: r.policyOf(j), Objections: objections(checks),
-		Rule: j.governing.Approval, Current: j.current, Rewrite: j.rewriteState, EarlierKey: earlierTeardownKey(j), Grant: grant,
-		Review: cmp.Or(r.unpushedRescue(j.record), r.renameSuspicion(j), r.sharedLineage(j, plan.State)),
+		Target: target, Plan: plan, Record: j.Record, Scope: j.Sent.Scope, Policy: j.Policy(g.env.Rules()), Objections: objections(checks),
+		Rule: j.Governing.Approval, Current: j.Current, Rewrite: j.RewriteState, EarlierKey: earlierTeardownKey(j), Grant: grant,
+		Review: cmp.Or(g.unpushedRescue(j), g.likelyRename(j), g.sharedLineage(j, plan)),
 	})
 	if verdict.Ruling == approval.Fail {
-		j.provisional = false
-		r.failEarly(ctx, j, &driver.Failure{Findings: r.withGuardHints(verdict.Findings, name, j.sent)})
-		return receipt.Approval{}, false
+		return nil, &driver.Failure{Findings: withGuardHints(g.env, verdict.Findings, j)}
 	}
-	r.showPlan(j, plan)
-	entry.Findings = append(entry.Findings, verdict.Findings...)
-	if lifecycle.AwaitsPush(j.record) {
-		warning := r.rescuedFinding(j.record)
-		warning.Severity = finding.SeverityWarning
-		entry.Findings = append(entry.Findings, warning)
+	o.plan, o.summary = &plan, report.NewPlanToApprove(target, plan, j.Preview)
+	o.result.Ending, o.result.Changes = lifecycle.EndPlanned, !approval.ChangesNothing(plan, j.RewriteState)
+	o.addFindings(slices.Concat(plan.Warnings, verdict.Findings)...)
+	if lifecycle.AwaitsPush(j.Record) {
+		o.addFindings(g.env.RescueOf(j.Record).Finding().AsWarning())
 	}
-	approved := receipt.Approval{Digest: verdict.Digest, Reviewed: verdict.Reviewed}
-	mayAsk := !r.preview && r.Prompter != nil && grant.Digest == "" && !grant.Unreviewed
+	passes := verdict.Ruling == approval.Proceed
 	switch {
 	case verdict.Ruling == approval.Deny:
-		entry.State, entry.Next = lifecycle.StateBlocked, ""
-		for _, f := range verdict.Findings {
-			entry.Reasons = append(entry.Reasons, f.Message)
-		}
-		if r.declaration(name) == nil {
-			entry.Reasons = append(entry.Reasons, fmt.Sprintf("to change its own policy or checks, declare it again with enabled: false; to leave its resources, run: %s",
-				r.command("state", "forget").unit(name)))
-		}
-		return approved, false
-	case verdict.Ruling == approval.Proceed && (r.preview || !j.confirm || verdict.Reviewed):
+		o.end(lifecycle.EndDenied, g.denial(j, verdict)...)
+	case passes && j.Preview:
+	case passes && (!j.Confirm || verdict.Reviewed):
+		approved := &receipt.Approval{Digest: verdict.Digest, Reviewed: verdict.Reviewed}
 		if verdict.Approved {
-			approved.By = r.approver()
+			approved.By = grant.By
 		}
-		return approved, !r.preview
-	case mayAsk && r.Prompter.Confirm(ctx, name, entry):
-		entry.Findings = withoutCode(entry.Findings, approval.CodeDigestRequired)
-		approved.By, approved.Reviewed = r.approver(), true
-		return approved, true
+		return approved, nil
+	case !j.Preview && grant.Digest == "" && !grant.Unreviewed && g.confirm(ctx, e):
+		o.result.Findings = o.result.Findings.Without(approval.CodeDigestRequired)
+		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver()}, nil
 	default:
-		r.await(j, verdict)
-		return approved, false
+		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
+		if differences := grant.Differences(target, plan); len(differences) > 0 {
+			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
+		}
+		o.approval = verdict.Wanted().Flag(j.Name())
 	}
+	return nil, nil
 }
 
-func (r *run) subjectOf(j *job) approval.Subject {
-	subject := approval.Subject{Project: r.config.Name, Environment: r.name, Unit: j.name(), Operation: j.operation, Key: j.inputs.Key}
-	if len(j.record.UnconfirmedCreates()) > 0 {
-		subject.UnconfirmedAt = j.record.Revision
+// confirm shows a plan to the person at the terminal, if there is one, and reports whether the answer was yes.
+func (g *gate) confirm(ctx context.Context, e *execution) bool {
+	prompter := g.env.Command.Engine.Prompter
+	if prompter == nil {
+		return false
 	}
-	if j.operation == driver.OperationVerify {
+	planned := *e.turn
+	planned.take(e.outcome)
+	return prompter.Confirm(ctx, g.env.ID(planned.name), report.NewUnit(planned.account(g.env)))
+}
+
+func (g *gate) approver() string {
+	if g.approvedBy != "" {
+		return g.approvedBy
+	}
+	return g.env.Command.Operator()
+}
+
+func (g *gate) grantFor(ctx context.Context, e *execution) approval.Grant {
+	name := e.job.Name()
+	return g.grants.For(approval.Applicant{ID: g.env.ID(name), Operation: e.job.Operation, Used: e.turn.usedDigest, Edited: func(reviewed digest.Digest) bool {
+		desired := &g.env.Declared.Unit(ctx, name).Desired
+		if reviewed == "" {
+			// An older nyl's file doesn't say. What has been applied before needs no review.
+			return desired.Edited(g.env.Ledger.Get(name))
+		}
+		key, err := desired.DeclarationKey()
+		return err != nil || key != reviewed
+	}})
+}
+
+func targetOf(env *engine.Environment, j *job.Job) approval.Target {
+	target := approval.Target{Project: env.Command.Project.Config.Name, Environment: env.Name, Unit: j.Name(), Operation: j.Operation, Key: j.Inputs.Key}
+	if len(j.Record.UnconfirmedCreates()) > 0 {
+		target.UnconfirmedAt = j.Record.Revision
+	}
+	if j.Operation == driver.OperationVerify {
 		// The digest of drift is the one that approves its repair.
-		subject.Operation = driver.OperationApply
+		target.Operation = driver.OperationApply
 	}
-	return subject
+	return target
 }
 
-func (r *run) approver() string {
-	if r.approvals.By != "" {
-		return r.approvals.By
+func (g *gate) unpushedRescue(j *job.Job) string {
+	if !lifecycle.AwaitsPush(j.Record) {
+		return ""
 	}
-	return r.operator()
+	return "its backend refused a state, so resources may exist that the plan does not know; that state was never pushed, and is " + g.env.RescueOf(j.Record).Where
 }
 
-func (r *run) renameSuspicion(j *job) string {
-	counterpart, ok := r.renames[j.name()]
+func (g *gate) likelyRename(j *job.Job) string {
+	counterpart, ok := g.neighbours.Renames[j.Name()]
 	if !ok {
 		return ""
 	}
-	from, to := counterpart, lifecycle.Owner{Environment: r.name, Unit: j.name()}
-	if j.operation == driver.OperationDestroy {
+	from, to := counterpart, g.env.ID(j.Name())
+	if j.Operation == driver.OperationDestroy {
 		from, to = to, from
 	}
-	return fmt.Sprintf("it has the kind and source of %s, so this may be a rename; if it is, run: %s", counterpart, r.moveCommand(from, to))
+	return fmt.Sprintf("it has the kind and source of %s, so this may be a rename; if it is, run: %s", counterpart, g.env.Command.Commands().Move(from, to))
 }
 
-func objections(checks []worker.CheckResult) (findings finding.List) {
+func (g *gate) sharedLineage(j *job.Job, plan driver.Plan) string {
+	owner, ok := g.neighbours.OwnerOfLineage(j.Record, plan.State)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("its native state has the lineage that %s has on record, so the two may share one state", owner)
+}
+
+// denial gives the reasons of a plan that no approval can help.
+func (g *gate) denial(j *job.Job, verdict approval.Verdict) (reasons []string) {
+	for _, f := range verdict.Findings {
+		reasons = append(reasons, f.Message)
+	}
+	if g.env.Declared.Manifest(j.Name()) == nil {
+		reasons = append(reasons, fmt.Sprintf("to change its own policy or checks, declare it again with enabled: false; to leave its resources, run: %s",
+			g.env.Line("state", "forget").Unit(j.Name())))
+	}
+	return reasons
+}
+
+func objections(checks []runner.CheckResult) (findings finding.List) {
 	for _, check := range checks {
 		if !check.Passed {
 			findings = append(findings, finding.Errorf(CodeCheckFailed, "check %q objects: %s", check.Name, strings.TrimSpace(check.Output)).
@@ -107,82 +164,29 @@ func objections(checks []worker.CheckResult) (findings finding.List) {
 	return findings
 }
 
-func withoutCode(findings finding.List, code finding.Code) finding.List {
-	kept := finding.List{}
-	for _, f := range findings {
-		if f.Code != code {
-			kept = append(kept, f)
+// withGuardHints gives the state guard's findings their remedies, which depend on the unit.
+func withGuardHints(env *engine.Environment, findings finding.List, j *job.Job) finding.List {
+	name, folders := j.Name(), env.Command.Project.Folders
+	accept := env.Command.Commands().Recover(env.ID(name)).String()
+	if j.Preview {
+		accept = "(once reconcile, verify or teardown has recorded this finding)\n" + accept
+	}
+	record := env.Ledger.Get(name) // a unit is guarded only if it has one
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		f.Message = folders.InStateDir(f.Message)
+		switch {
+		case f.Code == approval.CodeStateMissing && record.Sent != nil && record.Sent.Scope != j.Sent.Scope:
+			tool := env.Command.Engine.Drivers.HandCommands(j.Record.Kind)
+			findings[i] = f.WithHint("the backend changed from %s; to move the state, run:\n%s\n%s\n%s\n%s", folders.RealScope(record.Sent.Scope),
+				env.Line("hold").Unit(name).With("--reason", "move the state"),
+				env.Line("exec").Unit(name).With("--reason", "move the state", "--source", "HEAD", "--").With(tool.MoveState...),
+				env.Line("resume").Unit(name), tool.MoveNote)
+		case f.Code == approval.CodeStateMissing:
+			findings[i] = f.WithHint("restore the state and run again; or, if the resources are gone too, accept the empty state:\n%s", accept)
+		case f.Code == approval.CodeStateReplaced:
+			findings[i] = f.WithHint("restore the recorded state and run again; or accept this one, and then review its plan:\n%s", accept)
 		}
 	}
-	return kept
-}
-
-// showPlan puts a plan into the job's entry.
-func (r *run) showPlan(j *job, plan driver.Plan) {
-	entry, subject := j.entry, r.subjectOf(j)
-	entry.Operation, entry.ExecutionKey, entry.Diff, entry.Inert = subject.Operation, subject.Key, plan.Text, plan.Inert
-	entry.ChangeDigest, entry.DigestParts = approval.Digest(subject, plan), approval.Parts(plan)
-	entry.Resources, entry.Changes = summarize(plan)
-	if entry.KnownValues = nil; r.preview || j.operation == driver.OperationVerify {
-		entry.KnownValues = approval.Known(plan)
-	}
-	if plan.State == nil {
-		entry.Resources = nil
-	}
-	entry.Findings = append(entry.Findings, plan.Warnings...)
-}
-
-// await leaves a unit waiting, with the command that approves its plan.
-func (r *run) await(j *job, verdict approval.Verdict) {
-	name, entry := j.name(), j.entry
-	if !r.preview || j.operation != driver.OperationDestroy {
-		entry.State = lifecycle.StateAwaitingApproval
-	}
-	if verdict.Ruling == approval.Proceed {
-		verdict.Reason = "its plan was declined"
-	}
-	entry.Reasons = append(entry.Reasons, verdict.Reason)
-	if differences := r.grants.differences(name, entry); len(differences) > 0 {
-		entry.Reasons = append(entry.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
-	}
-	value := string(name)
-	if verdict.ByDigest {
-		value += "=" + string(verdict.Digest)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.approvable[name] = value
-}
-
-// explainMismatch plans once more after a mismatch. If that plan differs again,
-// no digest will ever match, and a command that approves one would be a dead end.
-func (r *run) explainMismatch(ctx context.Context, j *job, first driver.Plan, planned time.Time) {
-	name, entry := j.name(), j.entry
-	at := slices.IndexFunc(entry.Findings, func(f finding.Finding) bool { return f.Code == approval.CodeDigestMismatch })
-	reviewed := r.grantFor(ctx, j).Reviewed
-	if at < 0 || first.Opaque || j.operation != driver.OperationApply || reviewed != nil && reviewed.Key != j.inputs.Key {
-		return
-	}
-	r.Observer.Notice(fmt.Sprintf("%s: planning once more, to see whether its plan can repeat", name))
-	// Times in plans mostly count whole seconds.
-	select {
-	case <-time.After(time.Until(planned.Truncate(time.Second).Add(time.Second))):
-	case <-ctx.Done():
-		return
-	}
-	again := *j
-	again.operation = driver.OperationVerify
-	second, failure := r.look(ctx, &again)
-	places := approval.Unrepeatable(first, second)
-	if failure != nil || places == "" {
-		return
-	}
-	entry.Reasons = append(entry.Reasons, "its plan can't repeat: the next one already differs in "+places)
-	entry.Findings[at] = entry.Findings[at].WithHint("this plan can't repeat, since no two plans are alike in %s: %s; "+
-		"make that value stable or unknown until apply, or on a terminal run `%s` and answer its question",
-		places, cmp.Or(first.Unrepeatable, "a data source or a provider gives a new value each time"), r.command("reconcile").unit(name))
-	entry.Next = ""
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.approvable, name)
+	return findings
 }

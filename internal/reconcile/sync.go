@@ -3,78 +3,82 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"nyl/internal/driver"
+	"nyl/internal/engine"
+	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/report"
 	"nyl/internal/unit"
 )
 
 // Sync verifies the units whose time has come, and repairs their drift where their sync policy allows.
-func (e *Engine) Sync(ctx context.Context, o Options) *Report { return e.syncOnce(ctx, o).Report }
+func Sync(ctx context.Context, e *engine.Engine, o engine.Options) *report.Report {
+	return syncOnce(ctx, e, o).report
+}
 
 // round is the result of one sync.
 type round struct {
-	*Report
-	// checked says that units had their turn.
+	report *report.Report
+	// turns is the units whose time had come, and checked says that any of them ran.
+	turns   map[unit.Name]*turn
 	checked bool
 	// next is when the next check is due, or zero if that is not known.
 	next time.Time
 }
 
-func (e *Engine) syncOnce(ctx context.Context, o Options) (result round) {
-	result.Report = e.inEnvironment(ctx, "sync", o, func(env *environment) error {
-		r := env.newRun(false)
-		names, err := r.prepareSync(ctx)
+// syncRun is a run of sync.
+type syncRun struct {
+	run *run
+	env *engine.Environment
+}
+
+func syncOnce(ctx context.Context, e *engine.Engine, o engine.Options) (result round) {
+	result.report = e.InEnvironment(ctx, "sync", o, func(env *engine.Environment) error {
+		s := syncRun{run: newRun(env, false), env: env}
+		names, err := s.prepare(ctx)
 		if err == nil && len(names) > 0 {
-			if err = env.lock(ctx); err == nil {
-				names, err = r.prepareSync(ctx)
+			if err = env.Lock(ctx); err == nil {
+				names, err = s.prepare(ctx)
 			}
 		}
 		if err != nil {
-			clear(env.report.Units)
 			return err
 		}
-		if result.checked = len(names) > 0; result.checked {
-			err = r.execute(ctx, r.syncTasks(ctx, names))
-		} else if len(env.report.Units) == 0 {
-			env.report.Sayf("no unit's check is due")
+		if len(s.run.turns) == 0 {
+			env.Command.Report.Sayf("no unit's check is due")
 		}
-		r.conclude(exitOfFinding)
-		result.next = r.nextCheck()
+		s.addTasks(ctx, names)
+		err = s.run.execute(ctx)
+		s.run.conclude(conclusion{exitOf: report.ExitOfChecking, approveAlone: s.approveRepair, ownNextOnly: true})
+		result.turns, result.checked, result.next = s.run.turns, len(names) > 0, s.nextCheck(ctx)
 		return err
 	})
 	return result
 }
 
-// prepareSync returns the units whose time has come, and reports on those alone.
-func (r *run) prepareSync(ctx context.Context) ([]unit.Name, error) {
-	now := r.Now()
-	names, err := r.prepareVerify(ctx, func(name unit.Name) bool {
-		due, scheduled := r.checkTime(name)
+// prepare returns the units whose time has come.
+func (s syncRun) prepare(ctx context.Context) ([]unit.Name, error) {
+	now, guard := s.env.Command.Engine.Now(), s.env.Source
+	names, err := s.run.prepareChecks(ctx, func(name unit.Name) bool {
+		due, scheduled := s.checkTime(name)
 		return scheduled && !due.After(now)
 	})
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	outdated, err := guard.IsRollback(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for name := range r.report.Units {
-		if due, scheduled := r.checkTime(name); !scheduled || due.After(now) {
-			delete(r.report.Units, name)
-		}
-	}
-	if len(names) == 0 {
-		return nil, nil
-	}
-	if r.outdated, err = r.isRollback(ctx); err != nil {
-		return nil, err
-	}
+	s.env.DistrustManifests(outdated)
 	// The manifests say what may be repaired, so they are held to the same rules as in a reconcile.
-	return names, cmp.Or(r.guardProtected(ctx), r.refuseDirty(r.dirtyConfiguration()))
+	return names, cmp.Or(guard.RequireProtected(ctx), guard.RequireCommittedConfiguration())
 }
 
-func (r *run) checkTime(name unit.Name) (due time.Time, scheduled bool) {
-	u, record := r.declared.Units[name], r.ledger.get(name)
+func (s syncRun) checkTime(name unit.Name) (due time.Time, scheduled bool) {
+	u, record := s.env.Declared.Enabled(name), s.env.Ledger.Get(name)
 	if u == nil || u.Governing.Sync == nil || record == nil {
 		return time.Time{}, false
 	}
@@ -82,68 +86,52 @@ func (r *run) checkTime(name unit.Name) (due time.Time, scheduled bool) {
 	return due, err == nil // the schedule was checked with its manifest
 }
 
-func (r *run) nextCheck() (next time.Time) {
-	for _, name := range r.selected {
-		due, scheduled := r.checkTime(name)
-		if scheduled && lifecycle.Unverifiable(r.standings[name].Decision, r.ledger.get(name)) == "" && (next.IsZero() || due.Before(next)) {
-			next = cmp.Or(due, r.Now())
+func (s syncRun) nextCheck(ctx context.Context) (next time.Time) {
+	for _, name := range s.run.selected {
+		due, scheduled := s.checkTime(name)
+		if scheduled && lifecycle.Unverifiable(s.env.Survey.Of(ctx, name).Decision, s.env.Ledger.Get(name)) == "" && (next.IsZero() || due.Before(next)) {
+			next = cmp.Or(due, s.env.Command.Engine.Now())
 		}
 	}
 	return next
 }
 
-func (r *run) syncTasks(ctx context.Context, names []unit.Name) []*task {
+func (s syncRun) addTasks(ctx context.Context, names []unit.Name) {
 	tasks := map[unit.Name]*task{}
-	all := make([]*task, len(names))
-	for i, name := range names {
-		all[i] = r.newTask(ctx, name, func(ctx context.Context) *UnitReport { return r.syncUnit(ctx, name) })
-		tasks[name] = all[i]
+	for _, name := range names {
+		tasks[name] = s.run.newTask(name, func() *turn { return s.take(ctx, name) })
 	}
 	// A repair can leave a unit due that has no turn itself, and its consumers must learn of that.
-	joints := r.linkProducers(tasks)
-	for _, joint := range joints {
-		joint.do = func() {
-			r.provide(joint.name, lifecycle.OfferOf(r.decideNow(ctx, joint.name, false).Decision, r.ledger.get(joint.name)))
-		}
-	}
-	return slices.Concat(all, joints)
+	s.run.linkProducers(tasks, func(name unit.Name) {
+		s.run.graph.offer(s.env.ID(name), lifecycle.OfferOf(s.run.decideNow(ctx, name, false).Decision, s.env.Ledger.Get(name)))
+	})
 }
 
-// syncUnit is a unit's turn in a sync. It is decided now, because a producer's
+// take is a unit's turn in a sync. It is decided now, because a producer's
 // repair may have left it due, and then its recorded source must not be applied.
-func (r *run) syncUnit(ctx context.Context, name unit.Name) *UnitReport {
-	now := r.decideNow(ctx, name, false)
-	entry := r.reportOn(name, now.Decision)
-	policy := unit.PolicyObserve
-	if sync := r.governing(name).Sync; sync != nil {
+func (s syncRun) take(ctx context.Context, name unit.Name) *turn {
+	x, before := s.run.executor, s.run.decideNow(ctx, name, false).Decision
+	t, policy := newTurn(s.env, name, before), unit.PolicyObserve
+	if sync := s.env.Governing(name).Sync; sync != nil {
 		policy = sync.Policy
 	}
-	if r.verify(ctx, r.ledger.get(name), entry) && now.State.Settled() && policy != unit.PolicyObserve && r.halted(ctx) == nil {
-		j := r.recordedJob(driver.OperationApply, r.ledger.get(name), entry)
-		j.ceiling, j.current = policy, true
-		r.perform(ctx, j)
-		switch entry.State {
-		case lifecycle.StateBlocked:
-			entry.State = lifecycle.StateDrifted
-		case lifecycle.StateAwaitingApproval:
-			entry.Next = r.approveRepair(name)
-		default:
-			entry.exit = exitOfState(entry)
-		}
+	checked := x.verify(ctx, t, false)
+	if t.take(checked); checked.result.Ending == lifecycle.EndDrifted && before.State.Settled() && policy != unit.PolicyObserve && x.halted(ctx) == nil {
+		j := job.Recorded(s.env, driver.OperationApply, s.env.Ledger.Get(name))
+		j.Ceiling, j.Current = policy, true
+		repaired := x.perform(ctx, j, t)
+		repaired.result.Repair = true
+		t.take(repaired)
 	}
-	if entry.Executed {
-		r.provide(name, r.offerAfter(name, now, entry, nil))
-	} else {
-		r.provide(name, lifecycle.OfferOf(now.Decision, r.ledger.get(name)))
+	offer := lifecycle.OfferOf(before, s.env.Ledger.Get(name))
+	if t.executed {
+		offer = lifecycle.OfferAfter(before.State, t.state(), nil, s.env.Ledger.Get(name))
 	}
-	return entry
+	s.run.graph.offer(s.env.ID(name), offer)
+	return t
 }
 
 // approveRepair returns the command that approves a waiting repair: sync itself takes no approvals.
-func (r *run) approveRepair(name unit.Name) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	value := r.approvable[name]
-	delete(r.approvable, name)
-	return r.command("reconcile").unit(name).with("--refresh", "--approve", value).String()
+func (s syncRun) approveRepair(t *turn) report.Command {
+	return s.env.Line("reconcile").Unit(t.name).With("--refresh", "--approve", t.approval)
 }

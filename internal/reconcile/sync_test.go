@@ -11,8 +11,13 @@ import (
 
 	"nyl/internal/command" //nolint:depguard // a schedule is tested with a real kind
 	"nyl/internal/driver"
+	"nyl/internal/engine"
 	"nyl/internal/lifecycle"
+	"nyl/internal/project"
 	"nyl/internal/reconcile"
+	"nyl/internal/report"
+	"nyl/internal/runner"
+	"nyl/internal/runner/local"
 	"nyl/internal/testenv"
 	"nyl/internal/unit"
 	"nyl/internal/worker"
@@ -28,19 +33,19 @@ func TestMain(m *testing.M) {
 
 type unobserved struct{}
 
-func (unobserved) RunStarted(unit.EnvironmentName, int)       {}
-func (unobserved) RunEnded()                                  {}
-func (unobserved) UnitStarted(unit.Name)                      {}
-func (unobserved) UnitProgress(unit.Name, driver.Progress)    {}
-func (unobserved) UnitLine(unit.Name, string)                 {}
-func (unobserved) UnitEnded(unit.Name, *reconcile.UnitReport) {}
-func (unobserved) Notice(string)                              {}
+func (unobserved) RunStarted(int)                        {}
+func (unobserved) RunEnded()                             {}
+func (unobserved) UnitStarted(unit.ID)                   {}
+func (unobserved) UnitProgress(unit.ID, driver.Progress) {}
+func (unobserved) UnitLine(unit.ID, string)              {}
+func (unobserved) UnitEnded(unit.ID, *report.Unit)       {}
+func (unobserved) Notice(string)                         {}
 
 // syncedProject is a reconciled project, whose engine reads the clock that the test sets.
 type syncedProject struct {
 	t       *testing.T
-	engine  *reconcile.Engine
-	options reconcile.Options
+	engine  *engine.Engine
+	options engine.Options
 	now     time.Time
 	// checks is a file that gets a line for each check.
 	checks string
@@ -48,7 +53,7 @@ type syncedProject struct {
 
 func newSyncedProject(t *testing.T, sync string, start time.Time) *syncedProject {
 	repo, scratch := testenv.NewRepo(t), testenv.TempDir(t)
-	p := &syncedProject{t: t, options: reconcile.Options{Dir: repo.Dir}, now: start, checks: filepath.Join(scratch, "checks")}
+	p := &syncedProject{t: t, options: engine.Options{Dir: repo.Dir}, now: start, checks: filepath.Join(scratch, "checks")}
 	repo.Write("nyl.toml", "")
 	repo.Write("app.yaml", fmt.Sprintf(`
 apiVersion: units.gitops.nyl/v1
@@ -61,20 +66,23 @@ spec:
   sync: %s
 `, p.checks, sync))
 	repo.Commit("Add app")
-	p.engine = &reconcile.Engine{
+	p.engine = &engine.Engine{
 		Drivers: driver.Set{command.Driver()}, Observer: unobserved{}, Now: func() time.Time { return p.now },
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + scratch, "NYL_RUN_DIR=" + filepath.Join(scratch, "run"), "NYL_CACHE_DIR=" + filepath.Join(scratch, "cache")},
 	}
-	p.want(p.engine.Reconcile(t.Context(), reconcile.ConvergeOptions{Options: p.options}))
+	p.engine.NewRunner = func(opened *project.Project) runner.Runner {
+		return local.New(opened, local.Host{Environ: p.engine.Environ, Observer: unobserved{}})
+	}
+	p.want(reconcile.Reconcile(t.Context(), p.engine, reconcile.Options{Common: p.options}))
 	return p
 }
 
-func (p *syncedProject) want(report *reconcile.Report) *reconcile.Report {
+func (p *syncedProject) want(result *report.Report) *report.Report {
 	p.t.Helper()
-	if report.ExitCode != reconcile.ExitDone {
-		p.t.Fatalf("%s exits %d: %v %+v", report.Command, report.ExitCode, report.Findings, report.Units["app"])
+	if result.ExitCode != report.ExitDone {
+		p.t.Fatalf("%s exits %d: %v %+v", result.Command, result.ExitCode, result.Findings, result.Units["app"])
 	}
-	return report
+	return result
 }
 
 // syncAt returns whether a sync at that time ran the unit's check.
@@ -82,12 +90,12 @@ func (p *syncedProject) syncAt(now time.Time) bool {
 	p.t.Helper()
 	p.now = now
 	before, _ := os.ReadFile(p.checks) // absent before the first
-	report := p.want(p.engine.Sync(p.t.Context(), p.options))
+	result := p.want(reconcile.Sync(p.t.Context(), p.engine, p.options))
 	after, _ := os.ReadFile(p.checks)
 	if len(after) == len(before) {
 		return false
 	}
-	entry := report.Units["app"]
+	entry := result.Units["app"]
 	if len(after) != len(before)+1 || entry.State != lifecycle.StateCurrent || entry.Executed || !entry.LastVerified.Equal(now) {
 		p.t.Fatalf("%d checks at %s left %+v", len(after)-len(before), now, entry)
 	}

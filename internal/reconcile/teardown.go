@@ -1,128 +1,177 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"nyl/internal/digest"
-	"nyl/internal/driver"
+	"nyl/internal/engine"
 	"nyl/internal/finding"
+	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/ownership"
 	"nyl/internal/receipt"
+	"nyl/internal/report"
 	"nyl/internal/unit"
 )
 
-// teardown is the part of a run that destroys.
-type teardown struct {
-	units []unit.Name
-	// applies is the run's other tasks: a consumer may have to give up its dependency first.
-	applies map[unit.Name]*task
-	// adjust, if set, has the last word on each job.
-	adjust func(context.Context, *job) error
+// TeardownOptions is what teardown takes.
+type TeardownOptions struct {
+	Common engine.Options
+	All    bool
+	// Hold keeps the units down.
+	Hold   bool
+	Reason string
+	// Yes stands for the confirmation that a terminal would ask for.
+	Yes              bool
+	Approvals        Approvals
+	DetailedExitCode bool
 }
 
-// teardownTasks returns a task for each unit, after those of its consumers.
-func (r *run) teardownTasks(ctx context.Context, t teardown) []*task {
-	consumers := map[unit.Name][]unit.Name{}
-	records := r.ledger.all()
-	for _, name := range sortedKeys(records) {
-		for _, producer := range records[name].Edges {
-			consumers[producer] = append(consumers[producer], name)
+// teardownRun is a run of teardown, or of its preview.
+type teardownRun struct {
+	run     *run
+	env     *engine.Environment
+	options TeardownOptions
+	// units is those that have something to tear down.
+	units []unit.Name
+}
+
+// PlanTeardown previews Teardown.
+func PlanTeardown(ctx context.Context, e *engine.Engine, o TeardownOptions) *report.Report {
+	return e.InEnvironment(ctx, "plan", o.Common, func(env *engine.Environment) error {
+		d := &teardownRun{run: newRun(env, true), env: env, options: o}
+		if err := d.prepare(ctx); err != nil {
+			return err
+		}
+		return d.execute(ctx, report.ExitOfReading(o.DetailedExitCode))
+	})
+}
+
+// Teardown destroys units on request, consumers first.
+func Teardown(ctx context.Context, e *engine.Engine, o TeardownOptions) *report.Report {
+	switch {
+	case o.All == o.Common.Selection.Narrows():
+		return report.New("teardown").Fail(finding.Usagef("teardown needs either some units or --all").WithHint("name them with -u or -l, or pass --all alone"))
+	case !o.Yes && e.Prompter == nil:
+		return report.New("teardown").Fail(finding.Usagef("off a terminal, teardown needs --yes").WithHint("preview it with nyl plan --destroy, then pass --yes"))
+	}
+	return e.InEnvironment(ctx, "teardown", o.Common, func(env *engine.Environment) error {
+		d := &teardownRun{run: newRun(env, false), env: env, options: o}
+		for _, step := range []func(context.Context) error{d.prepare, env.Lock, d.prepare, d.holdIdle} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return d.execute(ctx, report.ExitOfState)
+	})
+}
+
+func (d *teardownRun) execute(ctx context.Context, exitOf func(lifecycle.State) report.ExitCode) error {
+	teardowns{run: d.run, adjust: d.adjust}.addTasks(ctx, d.units)
+	err := d.run.execute(ctx)
+	d.run.conclude(conclusion{exitOf: exitOf})
+	return err
+}
+
+func (d *teardownRun) prepare(ctx context.Context) (err error) {
+	r, o := d.run, d.options
+	if r.selected, err = d.env.Select(); err != nil {
+		return err
+	}
+	if err := d.guardSource(ctx); err != nil {
+		return err
+	}
+	if err := r.readApprovals(o.Approvals); err != nil {
+		return err
+	}
+	r.again = d.env.Line("teardown").With(d.env.Source.Flags(false)...).With(o.Common.Selection.Flags()...).Flag("--all", !o.Common.Selection.Narrows()).
+		Flag("--hold", o.Hold).Flag("--yes", o.Yes || d.env.Command.Commands().Unattended).Option("--approve-plan", o.Approvals.PlanFile)
+	d.units = nil
+	clear(r.turns)
+	for _, name := range r.selected {
+		decision := d.decide(name)
+		if r.turns[name] = newTurn(d.env, name, decision); decision.Action == lifecycle.ActionTeardown {
+			d.units = append(d.units, name)
 		}
 	}
-	tasks := map[unit.Name]*task{}
-	all := make([]*task, len(t.units))
-	for i, name := range t.units {
-		all[i] = r.newTask(ctx, name, func(ctx context.Context) *UnitReport {
-			return r.tearDown(ctx, name, r.liveConsumers(name, consumers[name], tasks), t.adjust)
-		})
-		tasks[name] = all[i]
+	if err := d.checkSources(ctx); err != nil {
+		return err
 	}
-	for _, name := range t.units {
-		for _, consumer := range consumers[name] {
-			if first := tasks[consumer]; first != nil {
-				tasks[name].after = append(tasks[name].after, first)
-			} else if first := t.applies[consumer]; first != nil && r.declared.Units[name] == nil {
-				tasks[name].after = append(tasks[name].after, first)
+	r.gate.neighbours, err = job.Preflight(ctx, d.env, nil, d.units)
+	return err
+}
+
+func (d *teardownRun) guardSource(ctx context.Context) (err error) {
+	guard, outdated := d.env.Source, d.fromTree()
+	if !outdated {
+		outdated, err = guard.IsRollback(ctx)
+	}
+	if d.env.DistrustManifests(outdated); err != nil || d.run.preview {
+		return err
+	}
+	return cmp.Or(guard.RequireProtected(ctx), guard.RequireCommittedConfiguration())
+}
+
+func (d *teardownRun) decide(name unit.Name) lifecycle.Decision {
+	// Only its name, given on purpose, takes down a unit that asks to be retained.
+	retain := d.env.Governing(name).Retain && !slices.Contains(d.options.Common.Selection.Units, name)
+	return lifecycle.DecideOnRequest(lifecycle.Situation{Record: d.env.Ledger.Get(name), Retain: retain, OtherWriter: d.env.Ledger.OtherWriter()})
+}
+
+// fromTree reports whether the user asked for another source than the recorded one.
+func (d *teardownRun) fromTree() bool {
+	return d.options.Common.Source != "" || d.options.Common.Worktree
+}
+
+// checkSources makes sure that another source still means the recorded native state.
+func (d *teardownRun) checkSources(ctx context.Context) error {
+	if !d.fromTree() {
+		return nil
+	}
+	var faults finding.List
+	for _, name := range d.units {
+		s, record := d.env.Declared.Unit(ctx, name), d.env.Ledger.Get(name)
+		if s == nil || s.Desired.Unit.Kind != record.Kind {
+			continue
+		}
+		if s.Findings.HasErrors() {
+			faults = append(faults, s.Findings...)
+			continue
+		}
+		scope, findings := s.Inspect()
+		if faults = append(faults, findings...); !findings.HasErrors() && scope != record.Sent.Scope {
+			faults = append(faults, finding.Errorf(ownership.CodeScopeConflict, "in this source %s has the native state %s, not the recorded %s", name, scope, record.Sent.Scope).
+				At(s.Desired.Unit.Position).WithHint("tear down from a source with the recorded backend"))
+		}
+		d.env.Survey.Of(ctx, name) // now, since turns may only read the survey
+	}
+	return faults.Err()
+}
+
+func (d *teardownRun) adjust(ctx context.Context, j *job.Job) (err error) {
+	j.Confirm = !d.options.Yes
+	if d.options.Hold {
+		j.HoldAfter = new(d.holdNote())
+	}
+	if d.fromTree() {
+		j.Sent, err = job.FromTree(ctx, d.env, j.Record)
+	}
+	return err
+}
+
+func (d *teardownRun) holdNote() receipt.Note {
+	return d.env.Command.Note(cmp.Or(d.options.Reason, "torn down with --hold"))
+}
+
+// holdIdle keeps down, under --hold, the selected units that have nothing to destroy.
+func (d *teardownRun) holdIdle(ctx context.Context) error {
+	for _, name := range d.run.selected {
+		if d.options.Hold && d.run.turns[name].state() == lifecycle.StateRemoved && d.env.Declared.Enabled(name) != nil {
+			if err := d.env.Hold(ctx, name, d.holdNote()); err != nil {
+				return err
 			}
 		}
 	}
-	return all
-}
-
-// liveConsumers returns the units whose resources may still lean on a unit's.
-func (r *run) liveConsumers(name unit.Name, consumers []unit.Name, teardowns map[unit.Name]*task) []string {
-	live := slices.Clone(r.readers[name])
-	for _, consumer := range consumers {
-		record := r.ledger.get(consumer)
-		if record == nil || record.Sent == nil || !slices.Contains(record.Edges, name) {
-			continue
-		}
-		u, goesToo := r.declared.Units[consumer], teardowns[consumer]
-		switch {
-		case goesToo != nil && !slices.Contains(teardowns[name].after, goesToo):
-			// Their recorded edges form a cycle, so one has to go first.
-		case r.preview && (goesToo != nil || u != nil && !slices.Contains(u.Needs(), name)):
-		case u != nil && !slices.Contains(u.Needs(), name) && r.isSettled(consumer):
-		default:
-			live = append(live, string(consumer))
-		}
-	}
-	return live
-}
-
-// isSettled reports whether this run has found a unit current.
-func (r *run) isSettled(name unit.Name) bool {
-	entry := r.entryOf(name)
-	return entry != nil && entry.State.Settled()
-}
-
-// tearDown is a recorded unit's turn to be destroyed.
-func (r *run) tearDown(ctx context.Context, name unit.Name, consumers []string, adjust func(context.Context, *job) error) *UnitReport {
-	record, entry := r.ledger.get(name), r.entryOf(name)
-	entry = &UnitReport{
-		Kind: record.Kind, State: lifecycle.StatePendingTeardown, Needs: record.Edges, Next: r.again.String(),
-		Reasons: slices.Clone(entry.Reasons), Findings: finding.List{},
-	}
-	if len(consumers) > 0 {
-		f := finding.Errorf(CodeTeardownConsumers, "%s is still used by %s", name, join(consumers)).
-			WithHint("reconcile them without the dependency, let go of a retained one with nyl state forget, or take them down too: %s",
-				r.command("teardown").unit(name).with("--with-dependents"))
-		if len(r.readers[name]) > 0 {
-			f = f.WithHint("in the other environments, remove the references or the units that hold them, and reconcile there first")
-		}
-		entry.State, entry.Next = lifecycle.StateBlocked, ""
-		entry.Reasons, entry.Findings = append(entry.Reasons, f.Message), finding.List{f}
-		return entry
-	}
-	if r.halted(ctx) != nil {
-		entry.Reasons = append(entry.Reasons, stoppedFirst)
-		return entry
-	}
-	j := r.recordedJob(driver.OperationDestroy, record, entry)
-	if adjust != nil && !r.keep(adjust(ctx, j)) {
-		return entry
-	}
-	j.inputs = receipt.Inputs{Key: teardownKey(record, j.sent)}
-	r.perform(ctx, j)
-	return entry
-}
-
-// teardownKey stands for the code that a destroy plan runs: the receipt's key,
-// or where that is not of this source, a digest of what is sent.
-func teardownKey(r *receipt.Record, sent receipt.Sent) digest.Key {
-	if r.Receipt != nil && !r.Superseded && r.Sent.Source == sent.Source {
-		return r.Receipt.Key
-	}
-	return digest.Key(digest.Of(digest.Array(
-		sent.Bound.Fill(sent.Spec.Fields), digest.String(string(sent.Source.Tree)), digest.String(string(sent.Source.Remote)),
-	)))
-}
-
-// earlierTeardownKey returns the key of a failed teardown that a job takes up again from the same source.
-func earlierTeardownKey(j *job) digest.Key {
-	if r := j.record; j.operation == driver.OperationDestroy && r.Failure != nil && r.Failure.Destroying() && r.Sent.Source == j.sent.Source {
-		return r.Failure.Key
-	}
-	return ""
+	return nil
 }

@@ -1,86 +1,91 @@
 package reconcile
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"slices"
+	"time"
 
-	"nyl/internal/approval"
+	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/engine"
+	"nyl/internal/finding"
+	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/report"
 	"nyl/internal/unit"
 )
 
-// converge is a declared unit's turn in plan or reconcile.
-func (c *convergence) converge(ctx context.Context, name unit.Name) *UnitReport {
-	s := c.subject(ctx, name)
-	now := c.decideNow(ctx, name, c.refreshes(s))
-	entry := c.reportOn(name, now.Decision)
-	if earlier := c.entryOf(name); earlier.State == lifecycle.StateRemoved {
-		entry.Reasons = append(entry.Reasons, fmt.Sprintf("the %s unit of this name was torn down", earlier.Kind))
-	}
-	var plan *driver.Plan
-	switch {
-	case now.Action == lifecycle.ActionTeardown:
-		// The incarnation of the old kind is still there, and its turn has said why.
-		entry = c.entryOf(name)
-	case now.Action == lifecycle.ActionNone:
-		if now.State == lifecycle.StateBlocked && now.Findings.HasErrors() {
-			entry.exit = ExitError
-		}
-	case c.halted(ctx) != nil:
-		entry.Reasons = append(entry.Reasons, stoppedFirst)
-	default:
-		plan = c.bringUp(ctx, s, now, entry)
-	}
-	c.provide(name, c.offerAfter(name, now, entry, plan))
-	return entry
+// turn is where one unit stands in a run, and what the run has done with it.
+type turn struct {
+	name     unit.Name
+	kind     driver.Kind
+	needs    []unit.Name
+	decision lifecycle.Decision
+	// plan is the last one that was made, or nil.
+	plan     *report.Plan
+	executed bool
+	// approval is the value of the --approve that a waiting plan needs.
+	approval string
+	// usedDigest is the one under which this run has torn down a unit of the same name.
+	usedDigest digest.Digest
+	// exit is the least exit status that its last outcome calls for.
+	exit    report.ExitCode
+	elapsed time.Duration
 }
 
-func (r *run) entryOf(name unit.Name) *UnitReport {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.report.Units[name]
+func newTurn(env *engine.Environment, name unit.Name, d lifecycle.Decision) *turn {
+	t := &turn{name: name, kind: env.Kind(name), needs: env.Needs(name), decision: d}
+	t.decision.Reasons, t.decision.Findings = slices.Clip(d.Reasons), slices.Clip(d.Findings)
+	return t
 }
 
-// bringUp plans a unit from its manifest, and in a reconcile applies the plan if it may.
-func (c *convergence) bringUp(ctx context.Context, s *subject, now standing, entry *UnitReport) *driver.Plan {
-	name := s.Unit.Name
-	_, inspected := s.inspect()
-	// The findings of an earlier failure give way to this run's.
-	entry.State, entry.Findings = lifecycle.StateDue, slices.Concat(entry.Findings[:0], s.findings, inspected).Distinct()
-	refresh := now.Action == lifecycle.ActionRefresh
-	if refresh {
-		entry.State = now.State
-		if !s.Info.Plans && s.description.Verifies && !c.isNamed(name) && !c.verify(ctx, c.ledger.get(name), entry) {
-			return nil
-		}
-		entry.Reasons, entry.exit = append(entry.Reasons, "it is planned again on request"), ExitDone
+// faultyTurn is newTurn for a command that would have run the unit: a fault that blocks it is the command's own.
+func faultyTurn(env *engine.Environment, name unit.Name, d lifecycle.Decision) *turn {
+	t := newTurn(env, name, d)
+	if d.State == lifecycle.StateBlocked && d.Findings.HasErrors() {
+		t.exit = report.ExitError
 	}
-	j, err := c.declaredJob(ctx, name, now, entry)
-	if err != nil {
-		c.keep(err)
-		return nil
-	}
-	j.replace, j.rewriteState = c.replace[name], c.RewriteState && s.Info.Plans
-	plan := c.perform(ctx, j)
-	if refresh && !entry.Executed && entry.State.Settled() && plan != nil && !approval.ChangesNothing(*plan, j.rewriteState) {
-		entry.State, entry.Next = lifecycle.StateDue, c.again.String()
-	}
-	return plan
+	return t
 }
 
-// offerAfter returns what a unit gives its consumers once it has had its turn.
-func (r *run) offerAfter(name unit.Name, before standing, entry *UnitReport, plan *driver.Plan) lifecycle.Offer {
-	record := r.ledger.get(name)
-	switch {
-	case entry.State.Settled():
-		return lifecycle.OfferOf(lifecycle.Decision{State: entry.State}, record)
-	case r.preview && plan != nil && (entry.State == lifecycle.StateDue || entry.State == lifecycle.StateAwaitingApproval):
-		return lifecycle.OfferOfPlan(*plan, record)
-	case entry.State == lifecycle.StateDeferred, entry.State == lifecycle.StateHeld && before.State == lifecycle.StateHeld:
-		return lifecycle.OfferOf(lifecycle.Decision{State: entry.State}, record)
-	default:
-		return lifecycle.Stopped(entry.State)
-	}
+func (t *turn) state() lifecycle.State { return t.decision.State }
+
+func (t *turn) addReason(reason string) { t.decision.Reasons = append(t.decision.Reasons, reason) }
+
+// take moves the unit on by what came of an execution.
+func (t *turn) take(o outcome) {
+	t.decision, t.exit = lifecycle.After(t.decision, o.result), report.ExitOfOutcome(o.result)
+	t.plan, t.executed, t.approval = cmp.Or(o.summary, t.plan), t.executed || o.executed, o.approval
+}
+
+func (t *turn) account(env *engine.Environment) report.Account {
+	a := env.Account(t.name, t.decision)
+	a.Kind, a.Needs, a.Plan, a.Executed, a.Elapsed = t.kind, t.needs, t.plan, t.executed, t.elapsed
+	return a
+}
+
+// outcome is what came of one execution.
+type outcome struct {
+	result lifecycle.Outcome
+	// plan is nil if none was made, and summary is what the report shows of it.
+	plan    *driver.Plan
+	summary *report.Plan
+	// executed says that the unit got a new receipt, was torn down, or that this was tried.
+	executed bool
+	approval string
+}
+
+// newOutcome returns that of a job which the run has stopped before it began.
+func newOutcome(j *job.Job) outcome {
+	return outcome{result: lifecycle.Outcome{
+		Operation: j.Operation, Ending: lifecycle.EndSkipped, Preview: j.Preview, Repeatable: j.Sent.Traits.Repeatable,
+	}}
+}
+
+func (o *outcome) end(ending lifecycle.Ending, reasons ...string) {
+	o.result.Ending, o.result.Reasons = ending, append(o.result.Reasons, reasons...)
+}
+
+func (o *outcome) addFindings(findings ...finding.Finding) {
+	o.result.Findings = append(o.result.Findings, findings...)
 }

@@ -7,47 +7,48 @@ import (
 	"strings"
 
 	"nyl/internal/digest"
+	"nyl/internal/engine"
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
 	"nyl/internal/unit"
 )
 
-// keepRecords records what changed without any tool having to run.
-func (c *convergence) keepRecords(ctx context.Context) error {
-	header := c.wantedHeader()
-	change, err := c.upkeep(ctx)
-	if !same(header, c.ledger.header) {
-		c.ledger.header, c.ledger.nextHeader = header, &header
+// upkeep records what has changed without any tool having to run.
+type upkeep struct {
+	env       *engine.Environment
+	selected  unit.Set
+	renames   map[unit.Name]unit.ID
+	rollsBack bool
+}
+
+func (k upkeep) record(ctx context.Context) error {
+	header := k.header()
+	change, err := k.change(ctx)
+	if !same(header, k.env.Ledger.Header()) {
+		k.env.Ledger.SetHeader(header)
 	}
 	if err != nil || change == nil {
 		return err
 	}
-	return c.ledger.commit(ctx, *change)
+	return k.env.Ledger.Commit(ctx, *change)
 }
 
-func (c *convergence) wantedHeader() receipt.Header {
-	header := c.ledger.header
-	header.SourceCommit, header.Rules = c.tree.Commit(), c.rules()
-	// Going back to a commit from before the protection must not lift it.
-	if recorded := c.ledger.header.Rules.ProtectedRefs; len(recorded) > 0 && c.rollsBack {
-		header.SourceCommit, header.Rules.ProtectedRefs = c.ledger.header.SourceCommit, recorded
-	}
-	return header
+func (k upkeep) header() receipt.Header {
+	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), k.env.Rules(), k.rollsBack)
 }
 
-// upkeep returns the change that brings the records in step with the manifests
+// change returns the change that brings the records in step with the manifests
 // in all that no key holds, or nil if they are. It covers unselected units too:
 // a Retain that went unrecorded would be lost with its manifest.
-func (c *convergence) upkeep(ctx context.Context) (*receipt.Change, error) {
+func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 	var change receipt.Change
 	var notes []string
-	selected := setOf(c.selected)
-	for _, name := range c.names() {
-		r := c.ledger.get(name)
+	for _, name := range k.env.Names() {
+		r := k.env.Ledger.Get(name)
 		if r == nil {
 			continue
 		}
-		next, what, err := c.kept(ctx, r, selected[name])
+		next, what, err := k.kept(ctx, r)
 		switch {
 		case err != nil:
 			return nil, err
@@ -60,11 +61,11 @@ func (c *convergence) upkeep(ctx context.Context) (*receipt.Change, error) {
 		}
 		notes = append(notes, fmt.Sprintf("%s: %s", name, what))
 	}
-	recorded, wanted := c.ledger.header, c.wantedHeader()
+	recorded, wanted := k.env.Ledger.Header(), k.header()
 	if !same(recorded.Rules, wanted.Rules) {
 		notes = append(notes, "the environment's rules changed")
 	}
-	if c.store.Shared() && recorded.SourceCommit != wanted.SourceCommit {
+	if k.env.Command.Store.Shared() && recorded.SourceCommit != wanted.SourceCommit {
 		notes = append(notes, "the source commit is new")
 	}
 	if len(notes) == 0 {
@@ -76,20 +77,21 @@ func (c *convergence) upkeep(ctx context.Context) (*receipt.Change, error) {
 }
 
 // kept returns a record as it should be, or nil if it should go, and says what that is about.
-func (c *convergence) kept(ctx context.Context, r *receipt.Record, selected bool) (*receipt.Record, string, error) {
+func (k upkeep) kept(ctx context.Context, r *receipt.Record) (*receipt.Record, string, error) {
 	const governed = "its governing fields or edges changed"
-	now, u := c.stand(ctx, r.Name), c.declaration(r.Name)
+	now, u := k.env.Survey.Of(ctx, r.Name), k.env.Declared.Manifest(r.Name)
 	if u != nil {
-		r = lifecycle.StartTracking(lifecycle.Govern(r, u), u, c.ledger.get)
+		r = lifecycle.StartTracking(lifecycle.Govern(r, u), u, k.env.Ledger.Get)
 	}
-	_, renamed := c.renames[r.Name]
+	_, renamed := k.renames[r.Name]
+	selected := k.selected[r.Name]
 	switch {
-	case now.State.Settled():
-		next, err := c.confirmed(ctx, r, u, now)
+	case now.Decision.State.Settled():
+		next, err := k.confirmed(ctx, r, u, now)
 		return next, governed, err
-	case now.Action == lifecycle.ActionDrop && selected:
+	case now.Decision.Action == lifecycle.ActionDrop && selected:
 		return nil, "it left before it ever ran", nil
-	case now.State == lifecycle.StateRetained && selected && !renamed:
+	case now.Decision.State == lifecycle.StateRetained && selected && !renamed:
 		// While a new unit may be this one renamed, it has to stay among the leaving.
 		return lifecycle.Retain(r), "it left, and is retained", nil
 	default:
@@ -98,11 +100,11 @@ func (c *convergence) kept(ctx context.Context, r *receipt.Record, selected bool
 }
 
 // confirmed also moves a current unit to today's tree, if its recorded one can't serve every clone.
-func (c *convergence) confirmed(ctx context.Context, r *receipt.Record, u *unit.Unit, now standing) (*receipt.Record, error) {
-	next := lifecycle.Confirm(r, u, now.upstream)
-	if from := r.Sent.Source; from.Folder != c.files.Project || from.Untracked && len(c.dirty()) == 0 {
+func (k upkeep) confirmed(ctx context.Context, r *receipt.Record, u *unit.Unit, now engine.Standing) (*receipt.Record, error) {
+	next := lifecycle.Confirm(r, u, now.Upstream)
+	if from := r.Sent.Source; from.Folder != k.env.Command.Project.Files.Project || from.Untracked && len(k.env.Declared.Dirty()) == 0 {
 		var err error
-		next.Sent.Source, err = c.sourceOf(ctx, c.subject(ctx, u.Name))
+		next.Sent.Source, err = k.env.Declared.Source(ctx, k.env.Declared.Unit(ctx, u.Name))
 		return next, err
 	}
 	return next, nil

@@ -3,10 +3,15 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
+	"nyl/internal/engine"
+	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
+	"nyl/internal/report"
 )
 
 // The longest pause bounds how late a changed manifest or a freed lease is noticed.
@@ -15,27 +20,27 @@ const shortestPause, longestPause = time.Second, 15 * time.Second
 // Watch syncs until ctx ends, reading the project afresh each time. It hands over
 // the report of each round that checked a unit, and of any other that has news.
 // Being stopped is no failure, unless it leaves a unit uncertain.
-func (e *Engine) Watch(ctx context.Context, o Options, each func(*Report)) ExitCode {
+func Watch(ctx context.Context, e *engine.Engine, o engine.Options, each func(*report.Report)) report.ExitCode {
 	var told string
 	backoff := shortestPause
 	for first := true; ctx.Err() == nil; first = false {
-		r := e.syncOnce(ctx, o)
+		r := syncOnce(ctx, e, o)
 		if ctx.Err() != nil && !r.checked {
 			break
 		}
 		obstacles := r.obstacles()
 		if r.checked || obstacles != "" && obstacles != told {
-			each(r.Report)
+			each(r.report)
 		}
 		told = obstacles
 		switch {
 		case first && r.misdirected():
-			return r.ExitCode
+			return r.report.ExitCode
 		case ctx.Err() != nil && r.leftUncertain():
-			return ExitUncertain
+			return report.ExitUncertain
 		}
 		pause := longestPause
-		if r.Findings.HasErrors() {
+		if r.report.Findings.HasErrors() {
 			pause, backoff = backoff, min(2*backoff, longestPause)
 		} else if backoff = shortestPause; !r.next.IsZero() {
 			pause = min(max(r.next.Sub(e.Now()), shortestPause), longestPause)
@@ -45,29 +50,31 @@ func (e *Engine) Watch(ctx context.Context, o Options, each func(*Report)) ExitC
 		case <-time.After(pause):
 		}
 	}
-	return ExitDone
+	return report.ExitDone
 }
 
 // obstacles words what kept a round from checking its units, so that the same is not told every few seconds.
 func (r round) obstacles() string {
 	var text strings.Builder
-	if r.Findings.HasErrors() {
-		text.WriteString(r.Findings.Error())
+	if r.report.Findings.HasErrors() {
+		text.WriteString(r.report.Findings.Error())
 	}
-	for _, name := range r.Names() {
-		if entry := r.Units[name]; !r.checked {
-			fmt.Fprintln(&text, name, entry.State, entry.Reasons)
+	for _, name := range slices.Sorted(maps.Keys(r.turns)) {
+		if t := r.turns[name]; !r.checked {
+			fmt.Fprintln(&text, name, t.state(), t.decision.Reasons)
 		}
 	}
 	return text.String()
 }
 
 // misdirected reports whether there is no such project, environment or unit. No waiting mends a command line.
-func (r round) misdirected() bool { return r.Project == "" || r.Findings.Has(CodeUsage) }
+func (r round) misdirected() bool {
+	return r.report.Project == "" || r.report.Findings.Has(finding.Usage)
+}
 
 func (r round) leftUncertain() bool {
-	for _, entry := range r.Units {
-		if entry.Executed && entry.State == lifecycle.StateUncertain {
+	for _, t := range r.turns {
+		if t.executed && t.state() == lifecycle.StateUncertain {
 			return true
 		}
 	}

@@ -1,85 +1,82 @@
-// Package report shows what nyl does: results as text, JSON, Markdown, graphs and
-// metrics, and a run's transcript, live view and prompts. Whatever a name, a
-// value or a message holds, it stays text in every one of them.
+// Package report holds the result of a command: the Report, its exit status, and
+// the commands that it names as the next ones. Views show it, and nothing decides by it.
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"strings"
+	"maps"
+	"slices"
+	"time"
 
-	"nyl/internal/driver"
-	"nyl/internal/lifecycle"
-	"nyl/internal/reconcile"
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/unit"
 )
 
-// JSON writes a report as one document.
-func JSON(w io.Writer, r *reconcile.Report) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+// Report is the result of a command. Its JSON is part of the public contract.
+type Report struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Command is the command's words, such as "plan" or "state mv".
+	Command     string               `json:"command"`
+	Project     unit.ProjectName     `json:"project"`
+	Environment unit.EnvironmentName `json:"environment"`
+	ExitCode    ExitCode             `json:"exitCode"`
+	Findings    finding.List         `json:"findings"`
+	Units       map[unit.Name]*Unit  `json:"units"`
+	// Messages says what a command did that is not about one unit's state.
+	Messages []string `json:"messages,omitempty"`
+	// Next is the command that approves all that waits, or carries out this plan.
+	Next    string         `json:"next,omitempty"`
+	History []HistoryEntry `json:"history,omitempty"`
+	Version string         `json:"version,omitempty"`
 }
 
-// quiet reports whether there is nothing to say of a unit but that it is current.
-func quiet(u *reconcile.UnitReport) bool {
-	return u.State == lifecycle.StateCurrent && !u.Executed && u.Changes == nil && len(u.Findings)+len(u.Reasons) == 0
-}
-
-// The outcomes of a unit that a command gave a new receipt.
+// The identity of a Report document.
 const (
-	applied   = "applied"
-	unchanged = "unchanged"
+	APIVersion = "gitops.nyl/v1"
+	Kind       = "Report"
 )
 
-// outcome words a unit's state, and what this command did to bring it there.
-func outcome(u *reconcile.UnitReport) string {
-	switch {
-	case !u.Executed || u.State != lifecycle.StateCurrent:
-		return string(u.State)
-	case u.Inert:
-		return unchanged
-	default:
-		return applied
-	}
+// New returns an empty report.
+func New(command string) *Report {
+	return &Report{APIVersion: APIVersion, Kind: Kind, Command: command, Findings: finding.List{}, Units: map[unit.Name]*Unit{}}
 }
 
-// changesOf words a unit's plan; it is empty if there was none.
-func changesOf(u *reconcile.UnitReport) string {
-	switch {
-	case u.Changes == nil:
-		return ""
-	case u.Resources != nil:
-		return u.Changes.String()
-	case u.Operation == driver.OperationDestroy:
-		return "teardown"
-	case u.ChangeDigest == "":
-		return "no changes"
-	default:
-		return "run"
-	}
+// Names returns the reported units' names in order.
+func (r *Report) Names() []unit.Name { return slices.Sorted(maps.Keys(r.Units)) }
+
+// Sayf adds a message.
+func (r *Report) Sayf(format string, args ...any) {
+	r.Messages = append(r.Messages, fmt.Sprintf(format, args...))
 }
 
-// tally counts a report's units by outcome, as in "3 units: 1 applied, 2 current".
-func tally(r *reconcile.Report) string {
-	counts := map[string]int{}
-	for _, u := range r.Units {
-		counts[outcome(u)]++
+// Note returns findings as an error if they hold one, and otherwise adds them as warnings.
+func (r *Report) Note(findings finding.List) error {
+	if findings = findings.Distinct(); findings.HasErrors() {
+		return findings
 	}
-	var parts []string
-	add := func(word string) {
-		if counts[word] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
-		}
+	r.Warn(findings...)
+	return nil
+}
+
+// Warn adds findings that do not stop the command.
+func (r *Report) Warn(findings ...finding.Finding) {
+	if len(findings) == 0 {
+		return
 	}
-	add(applied)
-	add(unchanged)
-	for _, state := range lifecycle.States() {
-		add(string(state))
+	for _, f := range findings {
+		r.Findings = append(r.Findings, f.AsWarning())
 	}
-	if len(r.Units) == 1 {
-		return "1 unit: " + strings.Join(parts, ", ")
-	}
-	return fmt.Sprintf("%d units: %s", len(r.Units), strings.Join(parts, ", "))
+	r.Findings = r.Findings.Distinct()
+}
+
+// HistoryEntry is one event of the audit trail.
+type HistoryEntry struct {
+	Commit  git.CommitID `json:"commit"`
+	At      time.Time    `json:"at"`
+	By      string       `json:"by"`
+	Units   []unit.Name  `json:"units"`
+	Summary string       `json:"summary"`
+	Details string       `json:"details,omitempty"`
 }

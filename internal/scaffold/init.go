@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"nyl/internal/driver"
+	"nyl/internal/engine"
 	"nyl/internal/git"
-	"nyl/internal/reconcile"
+	"nyl/internal/query"
+	"nyl/internal/report"
 	"nyl/internal/source"
 )
 
@@ -24,30 +26,30 @@ type Options struct {
 }
 
 // Init starts a project, or adds to one the units that it lacks.
-func Init(ctx context.Context, engine *reconcile.Engine, o Options) *reconcile.Report {
-	report := reconcile.NewReport(commandName)
+func Init(ctx context.Context, e *engine.Engine, o Options) *report.Report {
+	result := report.New(commandName)
 	dir := cmp.Or(o.Dir, ".")
 	repo, err := git.Open(ctx, dir)
 	if err != nil {
-		return report.Fail(err)
+		return result.Fail(err)
 	}
 	defer func() { _ = repo.Close() }() // it only ends a reader
-	in := Input{Files: driver.Files{Project: repo.Start}, Disk: os.DirFS(repo.Root), Root: repo.Root, Drivers: engine.Drivers, Kind: o.Kind}
+	in := Input{Files: driver.Files{Project: repo.Start}, Disk: os.DirFS(repo.Root), Root: repo.Root, Drivers: e.Drivers, Kind: o.Kind}
 	if found, folder, err := source.FindProject(ctx, dir); err == nil {
 		_ = found.Close()
-		origins, loaded := engine.Origins(ctx, commandName, reconcile.Options{Dir: dir})
-		if report = loaded; report.ExitCode != reconcile.ExitDone {
-			return report
+		origins, loaded := query.Origins(ctx, e, commandName, engine.Options{Dir: dir})
+		if result = loaded; result.ExitCode != report.ExitDone {
+			return result
 		}
 		in.Files.Project = folder
 		for _, name := range slices.Sorted(maps.Keys(origins)) {
 			in.Existing = append(in.Existing, Existing{Name: string(name), Dir: origins[name]})
 		}
 	}
-	return report.Fail(propose(ctx, repo, in, o, report))
+	return result.Fail(propose(ctx, repo, in, o, result))
 }
 
-func propose(ctx context.Context, repo *git.Repo, in Input, o Options, report *reconcile.Report) error {
+func propose(ctx context.Context, repo *git.Repo, in Input, o Options, result *report.Report) error {
 	tree, err := source.Working(ctx, repo)
 	if err != nil {
 		return err
@@ -60,23 +62,23 @@ func propose(ctx context.Context, repo *git.Repo, in Input, o Options, report *r
 	if err != nil {
 		return err
 	}
-	report.Findings = append(report.Findings, proposal.Findings...)
+	result.Findings = append(result.Findings, proposal.Findings...)
 	for _, u := range proposal.Units {
-		report.Sayf("found %s: unit %s, of kind %s", u.Dir, u.Name, u.Kind)
+		result.Sayf("found %s: unit %s, of kind %s", u.Dir, u.Name, u.Kind)
 	}
 	for _, file := range proposal.Files {
 		if o.DryRun {
-			report.Sayf("would write %s:\n\n%s\n", in.Files.Display(file.Path), file.Content)
+			result.Sayf("would write %s:\n\n%s\n", in.Files.Display(file.Path), file.Content)
 		} else {
-			report.Sayf("wrote %s", in.Files.Display(file.Path))
+			result.Sayf("wrote %s", in.Files.Display(file.Path))
 		}
 	}
 	switch {
 	case len(proposal.Units) == 0:
-		report.Sayf("found no root module that lacks a unit")
+		result.Sayf("found no root module that lacks a unit")
 	case !o.DryRun:
-		report.Sayf("read the new units, deal with any warning, and commit")
-		report.Next = nextCommand(o.Dir, proposal.Findings)
+		result.Sayf("read the new units, deal with any warning, and commit")
+		result.Next = nextCommand(o.Dir, proposal.Findings)
 	}
 	return nil
 }

@@ -1,10 +1,9 @@
 package worker
 
-import "nyl/internal/finding"
-
-// CodeInterrupted marks an execution that was stopped by a signal, or by the
-// death of the nyl that ran it. Run nyl again.
-const CodeInterrupted finding.Code = "NYL-INTERRUPTED"
+import (
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+)
 
 // CodeTimeout marks an execution that took longer than its unit's timeout. Find
 // what it waited for, or raise spec.timeout.
@@ -33,5 +32,5 @@ func lostFault(format string, args ...any) finding.Finding {
 }
 
 func interruptedFault() finding.Finding {
-	return finding.Errorf(CodeInterrupted, "the run was interrupted")
+	return finding.Errorf(driver.CodeInterrupted, "the run was interrupted")
 }

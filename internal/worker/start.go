@@ -22,12 +22,16 @@ func Start(ctx context.Context, job Job) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	ceiling, err := gitCeiling(job.Request.Folders, job.Admitted.Variables)
+	if err != nil {
+		return nil, err
+	}
 	p := &Process{
 		attempt: given.Attempt, scratch: given.Scratch, interruption: ctx.Err,
 		patience: given.Timeout + given.Grace + 2*lastWords,
 		answers:  make(chan *answer, 1), ended: make(chan struct{}),
 	}
-	replies, err := p.spawn(job)
+	replies, err := p.spawn(job, ceiling)
 	if err != nil {
 		p.spillway.close()
 		return nil, setupFault("start the unit's worker", err)
@@ -65,7 +69,7 @@ func (job Job) setup() (setup, error) {
 
 // spawn gives the worker a session of its own: a terminal's signals don't reach
 // it, and all that it starts can be found again.
-func (p *Process) spawn(job Job) (replies *os.File, err error) {
+func (p *Process) spawn(job Job, ceiling string) (replies *os.File, err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -86,7 +90,7 @@ func (p *Process) spawn(job Job) (replies *os.File, err error) {
 	defer theirReplies.Close()
 
 	p.command = exec.Command(program, Argument)
-	p.command.Env = append(slices.Clone(job.Admitted.Variables), "TMPDIR="+p.scratch.temp())
+	p.command.Env = append(slices.Clone(job.Admitted.Variables), "TMPDIR="+p.scratch.temp(), ceiling)
 	p.command.ExtraFiles = append([]*os.File{theirOrders, theirReplies}, job.Inherit...)
 	p.command.Stdin, p.command.Stderr, p.command.WaitDelay = p.spillway.reader, &p.crash, time.Second
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -31,7 +31,8 @@ func TestSuccessIsMaskedAndSaved(t *testing.T) {
 	if plan.Text != "~ ***" || plan.Changes[0].Address != `a.b["***"]` || plan.Warnings[0] != finding.Warnf("W", "***").InField("/files") {
 		t.Errorf("plan: %+v", plan)
 	}
-	want, _ := json.Marshal(slices.Concat(job.Admitted.Variables[:2], []string{"TOKEN=***", "TMPDIR=" + p.scratch.temp()}))
+	ceiling, _ := gitCeiling(job.Request.Folders, nil)
+	want, _ := json.Marshal(slices.Concat(job.Admitted.Variables[:2], []string{"TOKEN=***", "TMPDIR=" + p.scratch.temp(), ceiling}))
 	if !slices.Equal(log, []string{string(want), "***"}) {
 		t.Errorf("log: %q, want the environment %s", log, want)
 	}

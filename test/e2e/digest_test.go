@@ -92,7 +92,7 @@ func digestOfNativePlan(t *testing.T, text string) digest.Digest {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return approval.Digest(approval.Subject{}, plan)
+	return approval.Digest(approval.Target{}, plan)
 }
 
 func TestDigestSeesEveryUnmaskedValueOfANativePlanAndNothingElse(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +19,6 @@ type stopCase struct {
 	commands []string
 	// native cases run a tool, and are left to a thorough run.
 	native bool
-	// fault lists the commands whose unit's next is known not to work. They must fail, so that the list stays true.
-	fault []string
 }
 
 // Promise 5: from every command that meets a stop, both the unit's and the
@@ -37,22 +34,19 @@ func TestEveryNextWorks(t *testing.T) {
 			p := harness.NewProject(t)
 			c.arrange(t, p)
 			for _, command := range testenv.ByEffort(c.commands[:1], c.commands) {
-				p.OnCopy(func() { followBothRoutes(t, p, strings.Fields(command), slices.Contains(c.fault, command)) })
+				p.OnCopy(func() { followBothRoutes(t, p, strings.Fields(command)) })
 			}
 		})
 	}
 }
 
-func followBothRoutes(t *testing.T, p *harness.Project, args []string, knownFault bool) {
+func followBothRoutes(t *testing.T, p *harness.Project, args []string) {
 	t.Helper()
 	report := p.Run(append(args, "-o", "json")...).Report()
 	follow := func(route harness.Route) {
 		follower := harness.Follower{Dir: p.Dir, Environ: p.Environ(), Route: route, Command: args}
 		commands, err := follower.Follow(t, report, "app")
-		switch wantError := knownFault && route == harness.ByUnit; {
-		case wantError && err == nil:
-			t.Errorf("the next of %s works now: take it out of the case's fault", args)
-		case !wantError && err != nil:
+		if err != nil {
 			t.Errorf("by the %s's next: %v\nit began with %s", route, err, report.Result)
 		}
 		t.Logf("%s, by the %s's next: %s", args, route, strings.Join(commands, "; "))
@@ -193,7 +187,7 @@ var stopCases = []stopCase{
 		},
 	},
 	{
-		name: "deferred", commands: everyView, fault: everyView,
+		name: "deferred", commands: everyView,
 		arrange: declaring(stoppingUnit("producer", manualApproval), stoppingUnit("app", readsProducer, manualApproval)),
 	},
 	{
@@ -209,11 +203,10 @@ var stopCases = []stopCase{
 	{name: "left under manual approval", arrange: leaving(manualApproval), commands: []string{"plan", "reconcile", "reconcile --allow-teardown", "status"}},
 	{
 		name: "teardown", arrange: applying(stoppingUnit("app")), commands: []string{"plan --destroy -u app", "plan --destroy"},
-		fault: []string{"plan --destroy -u app", "plan --destroy"},
 	},
 	{
 		name: "teardown under manual approval", arrange: applying(stoppingUnit("app", manualApproval)),
-		commands: []string{"teardown -u app --yes", "teardown --all --yes", "plan --destroy -u app"}, fault: []string{"plan --destroy -u app"},
+		commands: []string{"teardown -u app --yes", "teardown --all --yes", "plan --destroy -u app"},
 	},
 	{
 		name: "held", commands: []string{"reconcile", "plan", "status", "teardown -u app --yes"},
@@ -223,7 +216,7 @@ var stopCases = []stopCase{
 		},
 	},
 	{
-		name: "held producer", commands: everyView, fault: everyView,
+		name: "held producer", commands: everyView,
 		arrange: func(_ *testing.T, p *harness.Project) {
 			commitUnits(p, stoppingUnit("producer"), stoppingUnit("app", readsProducer))
 			p.JSON(0, "hold", "-u", "producer", "--reason", "under repair")
@@ -274,7 +267,7 @@ var stopCases = []stopCase{
 		},
 	},
 	{
-		name: "dirty tree", commands: []string{"plan", "status", "reconcile --worktree"}, fault: []string{"status"},
+		name: "dirty tree", commands: []string{"plan", "status", "reconcile --worktree"},
 		arrange: func(_ *testing.T, p *harness.Project) {
 			commitUnits(p, stoppingUnit("app"))
 			p.Write("units.yaml", stoppingUnit("app", manualApproval, "values: {size: 2}"))
@@ -290,7 +283,6 @@ var stopCases = []stopCase{
 	},
 	{
 		name: "another source", commands: []string{"reconcile --source release", "plan --source release", "status --source release"},
-		fault: []string{"status --source release"},
 		arrange: func(_ *testing.T, p *harness.Project) {
 			commitUnits(p, stoppingUnit("other"))
 			p.Git("switch", "--quiet", "--create", "release")

@@ -1,0 +1,23 @@
+package engine
+
+import (
+	"nyl/internal/finding"
+)
+
+const (
+	// CodeStateEphemeral: in CI, local state goes with the job. Set state.repository.
+	CodeStateEphemeral finding.Code = "NYL-STATE-EPHEMERAL"
+	// CodeEnvironmentLeft: an environment that is no longer declared still has
+	// units. Tear them down, move them or forget them.
+	CodeEnvironmentLeft finding.Code = "NYL-ENVIRONMENT-LEFT"
+	// CodeSourceRollback: the commit is older than the last reconciled one. Pull,
+	// or pass --allow-rollback.
+	CodeSourceRollback finding.Code = "NYL-SOURCE-ROLLBACK"
+	// CodeWorktreeProtected: --worktree was given in an environment with
+	// protectedRefs. Merge the change first.
+	CodeWorktreeProtected finding.Code = "NYL-SOURCE-WORKTREE-REFUSED"
+	// CodeUnitState: the unit is not in a state that the command works on.
+	CodeUnitState finding.Code = "NYL-UNIT-STATE"
+	// CodeValueMissing: no such value is recorded. Declare it, and reconcile.
+	CodeValueMissing finding.Code = "NYL-VALUE-MISSING"
+)

@@ -1,0 +1,131 @@
+package job
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"nyl/internal/driver"
+	"nyl/internal/engine"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/runner"
+	"nyl/internal/secret"
+	"nyl/internal/unit"
+)
+
+// Launcher starts an environment's jobs.
+type Launcher struct {
+	env     *engine.Environment
+	secrets *secret.Store
+}
+
+// NewLauncher returns a launcher that fetches each secret once.
+func NewLauncher(env *engine.Environment) *Launcher {
+	p := env.Command.Project
+	return &Launcher{env: env, secrets: secret.NewStore(p.Config.Secrets, filepath.Join(p.Repo.Root, p.Files.Project))}
+}
+
+// Running is a job that has started.
+type Running struct {
+	Session runner.Session
+	Attempt runner.Attempt
+	Started time.Time
+}
+
+// Start gathers what a job needs, and starts it. The caller must close its session.
+func (l *Launcher) Start(ctx context.Context, j *Job) (Running, error) {
+	c, id := l.env.Command, l.env.ID(j.Name())
+	running := Running{Attempt: runner.Attempt{Unit: id, ID: receipt.AttemptID(receipt.NewUID())}, Started: c.Engine.Stamp()}
+	c.Engine.Observer.UnitStarted(id)
+	spec := l.specOf(j, running.Attempt)
+	for _, gather := range []func(context.Context, *Job, *runner.Spec) error{l.addSecrets, l.addFiles, l.addChecks} {
+		if err := gather(ctx, j, &spec); err != nil {
+			return running, err
+		}
+	}
+	var err error
+	running.Session, err = c.Runner.Start(ctx, spec)
+	return running, err
+}
+
+func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
+	spec := runner.Spec{
+		Attempt: attempt, Sent: j.Sent, Passthrough: j.Governing.Passthrough, Timeout: time.Duration(j.Governing.Timeout),
+		Request: driver.Request{
+			Kind: j.Record.Kind, Unit: string(j.Name()), Environment: string(l.env.Name), Key: j.Inputs.Key,
+			Operation: j.Operation, Preview: j.Preview || j.Operation == driver.OperationVerify,
+			Observe: j.Policy(l.env.Rules()) == unit.PolicyObserve && !j.ByHand,
+			Outputs: j.Sent.Spec.Outputs, Replace: j.Replace, RewriteState: j.RewriteState,
+		},
+	}
+	if j.Record.Receipt != nil {
+		spec.Request.Last = j.Record.Receipt.Published
+	}
+	if j.Record.Attempt != nil {
+		spec.Lost = j.Record.Attempt.ID
+	}
+	return spec
+}
+
+func (l *Launcher) addSecrets(ctx context.Context, j *Job, spec *runner.Spec) error {
+	keys := map[string]string{}
+	for _, key := range j.Sent.Traits.Secrets {
+		keys[key] = key
+	}
+	var driverFaults, faults finding.List
+	spec.Request.Secrets, driverFaults = l.fetchSecrets(ctx, keys)
+	spec.Secrets, faults = l.fetchSecrets(ctx, j.Sent.Spec.EnvSecrets)
+	return append(faults, driverFaults...).Err()
+}
+
+// fetchSecrets turns a map to secrets' keys into one to their values.
+func (l *Launcher) fetchSecrets(ctx context.Context, keys map[string]string) (values map[string]string, faults finding.List) {
+	values = maps.Clone(keys)
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		var err error
+		values[name], err = l.secrets.Get(ctx, keys[name])
+		faults = append(faults, finding.From(err, finding.Internal)...)
+	}
+	return values, faults
+}
+
+// addFiles brings a recorded source into the clone, and reads the private files.
+func (l *Launcher) addFiles(ctx context.Context, j *Job, spec *runner.Spec) error {
+	c := l.env.Command
+	if recorded := j.Record.Sent; recorded != nil && recorded.Source == j.Sent.Source {
+		if err := c.Store.FetchSource(ctx, l.env.Name, recorded.Source); err != nil {
+			return err
+		}
+	}
+	var faults finding.List
+	if spec.External = j.External; j.External == nil {
+		spec.External, faults = c.Project.ReadExternal(j.Sent.Spec)
+	}
+	return faults.Err()
+}
+
+// addChecks makes today's checks run among today's files. A teardown or a
+// repair has the recorded tree checked out, where their rules are old or absent.
+// The checks of a unit that has left stay there: their files may have left with it.
+func (l *Launcher) addChecks(ctx context.Context, j *Job, spec *runner.Spec) (err error) {
+	shared := l.env.Rules().Checks
+	for _, check := range slices.Concat(shared, j.Governing.Checks) {
+		spec.Checks = append(spec.Checks, runner.Check{Name: check.Name, Command: check.Command})
+	}
+	todays := spec.Checks
+	if l.env.Declared.Manifest(j.Name()) == nil {
+		todays = todays[:len(shared)]
+	}
+	if len(todays) == 0 || j.Operation == driver.OperationVerify || l.env.Authority != lifecycle.ManifestsCurrent {
+		return nil
+	}
+	spec.ChecksSource, err = l.env.Declared.Source(ctx, nil)
+	for i := range todays {
+		todays[i].Apart = spec.ChecksSource.Tree != j.Sent.Source.Tree
+	}
+	return err
+}

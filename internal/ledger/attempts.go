@@ -1,0 +1,149 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/runner"
+	"nyl/internal/unit"
+	"nyl/internal/words"
+)
+
+// Attempts records how executions begin and end. A runner's copy of a result is
+// discarded only when the result is recorded.
+type Attempts struct {
+	Ledger  *Ledger
+	Runner  runner.Runner
+	Rescues Rescues
+	Now     func() time.Time
+	// Notice and Warn tell the user of what an earlier run left.
+	Notice func(string)
+	Warn   func(...finding.Finding)
+}
+
+func (a Attempts) attempt(name unit.Name, id receipt.AttemptID) runner.Attempt {
+	return runner.Attempt{Unit: unit.ID{Environment: a.Ledger.environment, Unit: name}, ID: id}
+}
+
+// AnyLeft reports whether an earlier run left anything to take in.
+func (a Attempts) AnyLeft(ctx context.Context) (bool, error) {
+	left, err := a.Runner.Left(ctx, a.Ledger.environment)
+	return len(left) > 0, err
+}
+
+// TakeInAll records what the executions of lost runs left.
+func (a Attempts) TakeInAll(ctx context.Context) error {
+	left, err := a.Runner.Left(ctx, a.Ledger.environment)
+	for _, attempt := range left {
+		if err == nil {
+			err = a.takeIn(ctx, attempt)
+		}
+	}
+	return err
+}
+
+func (a Attempts) takeIn(ctx context.Context, left runner.Attempt) error {
+	result, err := a.Runner.Collect(ctx, left)
+	if err != nil {
+		return err
+	}
+	switch record := a.Ledger.Get(left.Unit.Unit); {
+	case result == nil:
+	case record != nil && record.Attempt != nil && record.Attempt.ID == left.ID:
+		a.Notice(fmt.Sprintf("%s: taking in the outcome of an earlier run", record.Name))
+		return a.Close(ctx, record, *result, 0)
+	case result.Rescued != nil:
+		return a.RecordRescue(ctx, left, result.Rescued)
+	}
+	a.Runner.Discard(left)
+	return nil
+}
+
+// Intent is an attempt that is about to change something.
+type Intent struct {
+	Begun *receipt.Record
+	// Reasons and Plan say, for the history, why it runs and what it will do.
+	Reasons []string
+	Plan    string
+	// Others is further records that must be written with it.
+	Others []*receipt.Record
+}
+
+// Open records an intent. The tool may change nothing before this has returned.
+func (a Attempts) Open(ctx context.Context, intent Intent) error {
+	begun := intent.Begun
+	return a.Ledger.Commit(ctx, receipt.Change{
+		Subject: fmt.Sprintf("%s: begin %s", begun.Name, begun.Attempt.Operation),
+		Body:    describeAttempt(begun, "Why: "+words.OneLine(strings.Join(intent.Reasons, "; ")), "Plan: "+intent.Plan),
+		Put:     append([]*receipt.Record{begun}, intent.Others...),
+	})
+}
+
+// Close records the end of a record's open attempt. It may wait for up to patience to share a commit.
+func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runner.Result, patience time.Duration) error {
+	name, attempt, end := begun.Name, begun.Attempt, result.End
+	if result.Rescued != nil && end.Failure == nil {
+		end.Failure = &driver.Failure{Findings: finding.List{finding.Errorf(runner.CodeStateRescued, "the backend refused the native state")}}
+	}
+	change := receipt.Change{
+		Subject: fmt.Sprintf("%s: %s", name, describeEnd(attempt.Operation, end)), Body: describeAttempt(begun, DescribeFailure(end.Failure)),
+		Patience: patience,
+	}
+	if next := lifecycle.Finish(begun, end); next == nil {
+		change.Delete = []unit.Name{name}
+	} else if err := a.putWithRescue(&change, next, attempt.ID, result.Rescued); err != nil {
+		return err
+	}
+	if err := a.Ledger.Commit(ctx, change); err != nil {
+		return err
+	}
+	a.Runner.Discard(a.attempt(name, attempt.ID))
+	return nil
+}
+
+func describeEnd(operation driver.Operation, end lifecycle.End) string {
+	switch {
+	case end.NotStarted:
+		return string(operation) + " never started"
+	case end.Failure != nil && end.Failure.Uncertain:
+		return string(operation) + " was killed"
+	case end.Failure != nil:
+		return string(operation) + " failed"
+	case operation == driver.OperationDestroy:
+		return "torn down"
+	default:
+		return "applied"
+	}
+}
+
+// describeAttempt is the body of a commit about a record's open attempt.
+func describeAttempt(r *receipt.Record, more ...string) string {
+	attempt, from := r.Attempt, r.Sent.Source
+	lines := slices.Concat(more, []string{
+		fmt.Sprintf("Source: commit %s, tree %s", from.Commit, from.Tree), "Key: " + string(attempt.Inputs.Key), "Digest: " + string(attempt.Approval.Digest),
+	})
+	if by := attempt.Approval.By; by != "" {
+		lines = append(lines, "Approved-by: "+words.OneLine(by), fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// DescribeFailure names a failure's codes. Its text is in the record.
+func DescribeFailure(failure *driver.Failure) string {
+	if failure == nil {
+		return ""
+	}
+	codes := map[finding.Code]bool{}
+	for _, f := range failure.Findings {
+		codes[f.Code] = true
+	}
+	return "Failure: " + words.Join(slices.Sorted(maps.Keys(codes)))
+}

@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"context"
+	"path/filepath"
+
+	"nyl/internal/durable"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
+	"nyl/internal/runner"
+	"nyl/internal/unit"
+)
+
+// Rescues is where a clone keeps the native states that backends refused. nyl never deletes one.
+type Rescues struct {
+	Folder string
+	// Recipients are the age keys for which a copy goes into the shared state too.
+	Recipients []string
+}
+
+// RescuedSuffix ends the name of a rescued state's file.
+const RescuedSuffix = ".tfstate"
+
+// File returns where the state that an attempt left is kept.
+func (r Rescues) File(id receipt.AttemptID) string {
+	return filepath.Join(r.Folder, string(id)+RescuedSuffix)
+}
+
+func (r Rescues) store(id receipt.AttemptID, state []byte) error {
+	if err := durable.WriteFile(r.File(id), state, 0o600); err != nil {
+		return finding.Errorf(runner.CodeStateRescued, "a backend refused a native state, and its copy can't be filed: %v", err).
+			WithHint("it is the only record of real resources, and stays with its attempt under nyl/attempts in the Git folder; make room, and run nyl again")
+	}
+	return nil
+}
+
+// putWithRescue adds a record to a change. With a rescued state, it first keeps
+// that safe, and the record holds the unit.
+func (a Attempts) putWithRescue(change *receipt.Change, r *receipt.Record, id receipt.AttemptID, state []byte) error {
+	if state == nil {
+		change.Put = append(change.Put, r)
+		return nil
+	}
+	if err := a.Rescues.store(id, state); err != nil {
+		return err
+	}
+	rescue := receipt.Rescue{Attempt: id, At: a.Now(), Sealed: len(a.Rescues.Recipients) > 0}
+	if rescue.Sealed {
+		sealed, err := receipt.Seal(state, a.Rescues.Recipients)
+		if err != nil {
+			return err
+		}
+		change.Rescued = map[unit.Name][]byte{r.Name: sealed}
+	}
+	change.Subject += ", state rescued, unit held"
+	change.Put = append(change.Put, lifecycle.Rescue(r, rescue))
+	return nil
+}
+
+// RecordRescue holds a unit for a state that was rescued outside its open attempt.
+func (a Attempts) RecordRescue(ctx context.Context, from runner.Attempt, state []byte) (err error) {
+	name := from.Unit.Unit
+	change := receipt.Change{Subject: string(name) + ": the backend refused a state"}
+	switch r := a.Ledger.Get(name); {
+	case r == nil:
+		if err = a.Rescues.store(from.ID, state); err == nil {
+			a.Warn(finding.Warnf(runner.CodeStateRescued, "a native state of %s, which is no longer recorded, was rescued to %s", name, a.Rescues.File(from.ID)))
+		}
+	case r.Rescue == nil || r.Rescue.Attempt != from.ID:
+		if err = a.putWithRescue(&change, r, from.ID, state); err == nil {
+			err = a.Ledger.Commit(ctx, change)
+		}
+	}
+	if err == nil {
+		a.Runner.Discard(from)
+	}
+	return err
+}

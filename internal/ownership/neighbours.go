@@ -1,0 +1,98 @@
+// Package ownership makes sure that a native state has one unit. It looks across
+// all environments for units that share a state, for renames, and for readers.
+package ownership
+
+import (
+	"context"
+	"slices"
+
+	"nyl/internal/engine"
+	"nyl/internal/lifecycle"
+	"nyl/internal/unit"
+)
+
+// Neighbours is what a run must know of the units around its own. The zero value knows none.
+type Neighbours struct {
+	own    *engine.Environment
+	others []*engine.Environment
+	// Renames maps each unit of the run's environment that may be a renamed one, old or new, to its counterpart.
+	Renames map[unit.Name]unit.ID
+	// Readers holds, for each unit, the units of other environments that read it.
+	Readers map[unit.Name][]string
+}
+
+// Load reads the project's other environments. One whose manifests are at fault
+// is known by its records alone: that is no reason to stop this one.
+func Load(ctx context.Context, own *engine.Environment) (Neighbours, error) {
+	c, n := own.Command, Neighbours{own: own}
+	names, err := c.AllEnvironments(ctx)
+	if err != nil {
+		return n, err
+	}
+	for _, name := range slices.DeleteFunc(names, func(name unit.EnvironmentName) bool { return name == own.Name }) {
+		other, err := c.Environment(ctx, name)
+		if err != nil {
+			if other, err = c.WithoutManifests(ctx, name); err != nil {
+				return n, err
+			}
+		}
+		n.others = append(n.others, other)
+	}
+	n.Renames, n.Readers = Renames(ctx, own, n.others), readers(own, n.others)
+	return n, nil
+}
+
+// Renames pairs an environment's new units with leaving ones that have
+// the same code. All units of an environment that is no longer declared are leaving.
+func Renames(ctx context.Context, e *engine.Environment, others []*engine.Environment) map[unit.Name]unit.ID {
+	arriving, leaving := map[unit.ID]lifecycle.Code{}, map[unit.ID]lifecycle.Code{}
+	for _, env := range append([]*engine.Environment{e}, others...) {
+		for name, r := range env.Ledger.All() {
+			if r.Sent != nil && !r.Retained && (env.Authority == lifecycle.ManifestsAbsent || env == e && e.Declared.Enabled(name) == nil) {
+				leaving[env.ID(name)] = lifecycle.RecordedCode(r)
+			}
+		}
+	}
+	if len(leaving) == 0 {
+		return nil
+	}
+	var staying []lifecycle.Code
+	for _, name := range e.Declared.Units.Order {
+		if s, r := e.Declared.Unit(ctx, name), e.Ledger.Get(name); r == nil || r.Sent == nil {
+			arriving[e.ID(name)] = lifecycle.CodeOf(s.Desired.Unit.Kind, s.Description.Origin, s.Desired.Parts(nil))
+		} else {
+			staying = append(staying, lifecycle.RecordedCode(r))
+		}
+	}
+	renames := map[unit.Name]unit.ID{}
+	for owner, counterpart := range lifecycle.Renames(arriving, leaving, staying) {
+		if owner.Environment == e.Name {
+			renames[owner.Unit] = counterpart
+		}
+	}
+	return renames
+}
+
+// readers returns, for each unit of an environment, the units of others that
+// read it, by their manifests or by their records.
+func readers(e *engine.Environment, others []*engine.Environment) map[unit.Name][]string {
+	readers := map[unit.Name][]string{}
+	for _, other := range others {
+		for _, name := range other.Names() {
+			var references []unit.Reference
+			if u := other.Declared.Enabled(name); u != nil {
+				references = u.Spec.References
+			}
+			if r := other.Ledger.Get(name); r != nil && r.Sent != nil {
+				references = slices.Concat(references, r.Sent.Spec.References)
+			}
+			reader := other.ID(name).String()
+			for _, reference := range references {
+				if reference.Environment == e.Name && !slices.Contains(readers[reference.Unit], reader) {
+					readers[reference.Unit] = append(readers[reference.Unit], reader)
+				}
+			}
+		}
+	}
+	return readers
+}

@@ -1,7 +1,0 @@
-package report
-
-import "golang.org/x/sys/unix"
-
-func flushInput(terminal int) error {
-	return unix.IoctlSetPointerInt(terminal, unix.TIOCFLUSH, unix.TCIFLUSH)
-}

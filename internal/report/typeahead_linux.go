@@ -1,5 +1,0 @@
-package report
-
-import "golang.org/x/sys/unix"
-
-func flushInput(terminal int) error { return unix.IoctlSetInt(terminal, unix.TCFLSH, unix.TCIFLUSH) }

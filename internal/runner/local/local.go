@@ -1,0 +1,171 @@
+// Package local runs executions on this machine: each in a private checkout, and in a worker process of its own.
+package local
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"nyl/internal/driver"
+	"nyl/internal/finding"
+	"nyl/internal/parallel"
+	"nyl/internal/project"
+	"nyl/internal/runner"
+	"nyl/internal/secret"
+	"nyl/internal/source"
+	"nyl/internal/unit"
+	"nyl/internal/worker"
+)
+
+// Runner implements runner.Runner.
+type Runner struct {
+	project *project.Project
+	host    Host
+	machine func() (machine, error)
+}
+
+// Host is what the runner gets from the process around it.
+type Host struct {
+	Environ  []string
+	Observer runner.Observer
+	// HardStop is closed when running tools are to be killed rather than awaited.
+	HardStop <-chan struct{}
+}
+
+// machine is the checkouts and the cache that all executions share.
+type machine struct {
+	pool  *source.Pool
+	cache string
+}
+
+// New returns a project's runner. It touches no file yet.
+func New(p *project.Project, host Host) *Runner {
+	return &Runner{project: p, host: host, machine: sync.OnceValues(func() (machine, error) {
+		checkouts, err := p.Folders.Cache("NYL_RUN_DIR", "run")
+		if err != nil {
+			return machine{}, err
+		}
+		cache, err := p.Folders.Cache("NYL_CACHE_DIR", "cache")
+		return machine{source.NewPool(p.Repo, checkouts), cache}, err
+	})}
+}
+
+// Check makes sure that this machine has a unit's tool and its folders.
+func (r *Runner) Check(d driver.Driver, spec unit.Spec) (faults finding.List) {
+	// A unit with a PATH of its own finds out in its worker.
+	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" {
+		faults = finding.From(prober.Probe(spec.Fields), finding.Internal)
+	}
+	_, err := r.machine()
+	if err == nil && spec.UsesStateDir() {
+		_, err = r.project.Folders.StateDir()
+	}
+	return append(faults, finding.From(err, project.CodeFolder)...)
+}
+
+// Start makes an execution's checkout and starts its worker.
+func (r *Runner) Start(ctx context.Context, spec runner.Spec) (runner.Session, error) {
+	m, err := r.machine()
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.jobOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := r.checkOut(ctx, m.pool, spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{
+		project: r.project, checkouts: []*source.Checkout{checkout}, closed: make(chan struct{}),
+		keepsState: spec.Request.Operation == driver.OperationApply && !spec.Sent.Scope.IsZero(),
+	}
+	job.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: spec.Sent.Source.Folder, Source: checkout.Source, Cache: m.cache}
+	job.Inherit = []*os.File{checkout.Lock}
+	for file := range spec.External {
+		job.PrivateFiles = append(job.PrivateFiles, filepath.Join(checkout.Worktree, file))
+	}
+	if job.Checks, err = r.placeChecks(ctx, m.pool, spec, s); err == nil {
+		s.worker, err = worker.Start(ctx, job)
+	}
+	if err != nil {
+		return nil, slices.Concat(finding.From(err, finding.Internal), s.release())
+	}
+	parallel.Go(func() { s.killOn(r.host.HardStop) })
+	return s, nil
+}
+
+// jobOf fills in what belongs to this machine: the state folder and the environment.
+func (r *Runner) jobOf(spec runner.Spec) (worker.Job, error) {
+	sent, err := r.project.Folders.WithStateDir(spec.Sent.Spec)
+	if err != nil {
+		return worker.Job{}, err
+	}
+	admitted, err := secret.Admit(secret.Admission{Passthrough: spec.Passthrough, Values: sent.EnvValues, Secrets: spec.Secrets}, r.host.Environ)
+	request, id := spec.Request, spec.Attempt.Unit
+	request.Fields, request.Withheld = spec.Sent.Bound.Fill(sent.Fields), withheld(r.host.Environ, admitted)
+	return worker.Job{
+		Request: request, Admitted: admitted, Timeout: spec.Timeout, Folder: r.attemptFolder(spec.Attempt),
+		Log:      func(line string) { r.host.Observer.UnitLine(id, line) },
+		Progress: func(progress driver.Progress) { r.host.Observer.UnitProgress(id, progress) },
+	}, err
+}
+
+// withheld returns the names of the variables that a unit does not admit.
+func withheld(environ []string, admitted secret.Admitted) []string {
+	names := map[string]bool{}
+	for _, variable := range environ {
+		name, _, _ := strings.Cut(variable, "=")
+		names[name] = true
+	}
+	for _, variable := range admitted.Variables {
+		name, _, _ := strings.Cut(variable, "=")
+		delete(names, name)
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (r *Runner) checkOut(ctx context.Context, pool *source.Pool, spec runner.Spec) (*source.Checkout, error) {
+	id, from := spec.Attempt.Unit, spec.Sent.Source
+	waiting := func() {
+		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", id.Unit))
+	}
+	// What a killed worker left in the checkout has to reach its attempt's folder before the checkout is reset.
+	if spec.Lost != "" {
+		if _, err := worker.Collect(ctx, r.attemptFolder(runner.Attempt{Unit: id, ID: spec.Lost}), waiting); err != nil {
+			return nil, err
+		}
+	}
+	return pool.Checkout(ctx, source.CheckoutRequest{Place: r.place(id, ""), Tree: from.Tree, Remote: from.Remote, External: spec.External, Waiting: waiting})
+}
+
+// placeChecks gives the checks that run apart a checkout of their own.
+func (r *Runner) placeChecks(ctx context.Context, pool *source.Pool, spec runner.Spec, s *session) ([]worker.Check, error) {
+	var checks []worker.Check
+	var apart string
+	for _, check := range spec.Checks {
+		if check.Apart && apart == "" {
+			checkout, err := pool.Checkout(ctx, source.CheckoutRequest{Place: r.place(spec.Attempt.Unit, "+checks"), Tree: spec.ChecksSource.Tree, Waiting: func() {}})
+			if err != nil {
+				return nil, err
+			}
+			s.checkouts, apart = append(s.checkouts, checkout), filepath.Join(checkout.Worktree, spec.ChecksSource.Folder)
+		}
+		placed := worker.Check{Name: check.Name, Command: check.Command}
+		if check.Apart {
+			placed.Dir = apart
+		}
+		checks = append(checks, placed)
+	}
+	return checks, nil
+}
+
+func (r *Runner) place(id unit.ID, suffix string) source.Place {
+	return source.Place{Project: string(r.project.Config.Name), Environment: string(id.Environment), Unit: string(id.Unit) + suffix}
+}

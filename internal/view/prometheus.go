@@ -1,0 +1,76 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"nyl/internal/lifecycle"
+	"nyl/internal/report"
+)
+
+// gauge is one metric. A unit for which value has none is left out of it.
+type gauge struct {
+	name, help string
+	value      func(*report.Unit) (int64, bool)
+}
+
+func gauges() []gauge {
+	timestamp := func(t time.Time) (int64, bool) { return t.Unix(), !t.IsZero() }
+	return []gauge{
+		{"nyl_unit_drifted", "Whether the last check found drift.", func(u *report.Unit) (int64, bool) {
+			return oneIf(u.Drift != nil), true
+		}},
+		{"nyl_unit_last_success_timestamp_seconds", "When the unit got its last receipt.", func(u *report.Unit) (int64, bool) {
+			return timestamp(u.LastSuccess)
+		}},
+		{"nyl_unit_last_verified_timestamp_seconds", "When the unit was last checked for drift.", func(u *report.Unit) (int64, bool) {
+			return timestamp(u.LastVerified)
+		}},
+		{"nyl_unit_state_size_bytes", "The size of the native state.", func(u *report.Unit) (int64, bool) {
+			if u.NativeState == nil {
+				return 0, false
+			}
+			return int64(u.NativeState.Bytes), true
+		}},
+		{"nyl_unit_resources", "The number of resources in the native state.", func(u *report.Unit) (int64, bool) {
+			if u.NativeState == nil {
+				return 0, false
+			}
+			return int64(u.NativeState.Resources), true
+		}},
+	}
+}
+
+// Prometheus writes a status in the text-file format.
+func Prometheus(w io.Writer, r *report.Report) error {
+	var out strings.Builder
+	names := r.Names()
+	labels := make([]string, len(names))
+	out.WriteString("# HELP nyl_unit_state Whether the unit is in this state.\n# TYPE nyl_unit_state gauge\n")
+	for i, name := range names {
+		u := r.Units[name]
+		labels[i] = fmt.Sprintf("project=%q,environment=%q,unit=%q,kind=%q", r.Project, r.Environment, name, u.Kind)
+		for _, state := range lifecycle.States() {
+			fmt.Fprintf(&out, "nyl_unit_state{%s,state=%q} %d\n", labels[i], state, oneIf(u.State == state))
+		}
+	}
+	for _, g := range gauges() {
+		fmt.Fprintf(&out, "# HELP %s %s\n# TYPE %s gauge\n", g.name, g.help, g.name)
+		for i, name := range names {
+			if value, ok := g.value(r.Units[name]); ok {
+				fmt.Fprintf(&out, "%s{%s} %d\n", g.name, labels[i], value)
+			}
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

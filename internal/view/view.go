@@ -1,0 +1,85 @@
+// Package view shows what nyl does: results as text, JSON, Markdown, graphs and
+// metrics, and a run's transcript, live view and prompts. Whatever a name, a
+// value or a message holds, it stays text in every one of them.
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"nyl/internal/driver"
+	"nyl/internal/lifecycle"
+	"nyl/internal/report"
+)
+
+// JSON writes a report as one document.
+func JSON(w io.Writer, r *report.Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// quiet reports whether there is nothing to say of a unit but that it is current.
+func quiet(u *report.Unit) bool {
+	return u.State == lifecycle.StateCurrent && !u.Executed && u.Changes == nil && len(u.Findings)+len(u.Reasons) == 0
+}
+
+// The outcomes of a unit that a command gave a new receipt.
+const (
+	applied   = "applied"
+	unchanged = "unchanged"
+)
+
+// outcome words a unit's state, and what this command did to bring it there.
+func outcome(u *report.Unit) string {
+	switch {
+	case !u.Executed || u.State != lifecycle.StateCurrent:
+		return string(u.State)
+	case u.Inert:
+		return unchanged
+	default:
+		return applied
+	}
+}
+
+// changesOf words a unit's plan; it is empty if there was none.
+func changesOf(u *report.Unit) string {
+	switch {
+	case u.Changes == nil:
+		return ""
+	case u.Resources != nil:
+		return u.Changes.String()
+	case u.Operation == driver.OperationDestroy:
+		return "teardown"
+	case u.ChangeDigest == "":
+		return "no changes"
+	default:
+		return "run"
+	}
+}
+
+// tally counts a report's units by outcome, as in "3 units: 1 applied, 2 current".
+func tally(r *report.Report) string {
+	counts := map[string]int{}
+	for _, u := range r.Units {
+		counts[outcome(u)]++
+	}
+	var parts []string
+	add := func(word string) {
+		if counts[word] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
+		}
+	}
+	add(applied)
+	add(unchanged)
+	for _, state := range lifecycle.States() {
+		add(string(state))
+	}
+	if len(r.Units) == 1 {
+		return "1 unit: " + strings.Join(parts, ", ")
+	}
+	return fmt.Sprintf("%d units: %s", len(r.Units), strings.Join(parts, ", "))
+}
