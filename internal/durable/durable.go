@@ -2,7 +2,9 @@
 package durable
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,9 +28,28 @@ func WriteFile(path string, content []byte, mode fs.FileMode) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	entries, err := os.Open(folder)
+	return Sync(folder)
+}
+
+// Rename moves a regular file within its file system, gives it a mode, and returns when that is on the disk.
+func Rename(from, to string, mode fs.FileMode) error {
+	if info, err := os.Lstat(from); err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(err, fmt.Errorf("%s is not a regular file", from))
+	}
+	if err := errors.Join(os.Chmod(from, mode), Sync(from)); err != nil {
+		return err
+	}
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return Sync(filepath.Dir(to))
+}
+
+// Sync returns when a file's content, or a folder's list of entries, is on the disk.
+func Sync(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(entries.Sync(), entries.Close())
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -3,11 +3,14 @@
 package parallel
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Group runs goroutines, and hands their first panic to the one that waits.
@@ -65,6 +68,17 @@ func Map[T, R any](items []T, work func(T) R) []R {
 	return results
 }
 
+// All runs the tasks at once, waits for all of them, and returns the error of the first in the list that failed.
+func All(tasks ...func() error) error {
+	failures := make([]error, len(tasks))
+	var group Group
+	for i, task := range tasks {
+		group.Go(func() { failures[i] = task() })
+	}
+	group.Wait()
+	return cmp.Or(failures...)
+}
+
 var lastResort atomic.Pointer[func(*Panic)]
 
 // OnPanic names what ends the process after a panic that nobody waits for.
@@ -85,3 +99,13 @@ func Guard(work func()) func() {
 
 // Go starts work that nobody waits for.
 func Go(work func()) { go Guard(work)() }
+
+// AfterFunc is time.AfterFunc for work that nobody waits for.
+func AfterFunc(delay time.Duration, work func()) *time.Timer {
+	return time.AfterFunc(delay, Guard(work))
+}
+
+// WhenDone is context.AfterFunc for work that nobody waits for.
+func WhenDone(ctx context.Context, work func()) (stop func() bool) {
+	return context.AfterFunc(ctx, Guard(work))
+}

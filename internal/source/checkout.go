@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/git"
 )
@@ -61,7 +62,7 @@ type Checkout struct {
 	// Lock guards the place. A child that inherits it keeps the place taken
 	// even if this process is killed.
 	Lock *os.File
-	// Salvaged lists where each errored.tfstate that a tool left here is kept
+	// Salvaged lists where each unsaved state that a tool left here is kept
 	// now. Pool.Checkout lists those of a killed run, and Release adds its own.
 	Salvaged []string
 	// Written lists, sorted, the files that Release removed and that were made or
@@ -150,7 +151,7 @@ func (c *Checkout) Release() error {
 	return checkoutFailed(err)
 }
 
-// salvage moves a native state out of harm's way: it may be the only record of real resources.
+// salvage moves an unsaved state out of the checkout, since it may be the only record of real resources.
 func (c *Checkout) salvage(file string) error {
 	if err := os.MkdirAll(c.rescueDir, 0o700); err != nil {
 		return err
@@ -159,12 +160,12 @@ func (c *Checkout) salvage(file string) error {
 	if err != nil {
 		return err
 	}
-	kept := filepath.Join(dir, filepath.Base(file))
-	if err := os.Rename(file, kept); err != nil {
+	kept := driver.UnsavedStateIn(dir)
+	if _, err := driver.RescueState(file, kept, nil); err != nil {
 		return err
 	}
 	c.Salvaged = append(c.Salvaged, kept)
-	return os.Chmod(kept, 0o600)
+	return os.RemoveAll(file) // no copy may go into the pool
 }
 
 // withSalvaged tells a caller that gets no Checkout what was salvaged.

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"nyl/internal/driver"
 )
 
 const (
 	rootMode   = 0o700
 	folderMode = 0o755
-	// unsavedState is where the native tools put a state that the backend would not take.
-	unsavedState = "errored.tfstate"
 	// folderPresent stands for a folder, which needs no fingerprint: its content is checked.
 	folderPresent fingerprint = 1
 )
@@ -98,7 +98,7 @@ func (s *sweeper) entry(dir int, folder, name string, wanted map[string]int) err
 			return nil
 		}
 	}
-	if name == unsavedState && s.salvage != nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+	if driver.IsUnsavedState(name) && s.salvage != nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
 		return s.salvage(filepath.Join(s.root, folder, name))
 	}
 	if s.removed != nil {

@@ -10,13 +10,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"nyl/internal/driver"
+	"nyl/internal/durable"
 )
 
-const (
-	lockPoll = 25 * time.Millisecond
-	// unsavedState is the tools' name for a state that its backend refused.
-	unsavedState = "errored.tfstate"
-)
+const lockPoll = 25 * time.Millisecond
 
 // attempt is the durable folder of an execution that may change something. Its
 // worker locks it before it answers with a plan, and so before the attempt can
@@ -25,7 +24,7 @@ type attempt string
 
 func (a attempt) lockFile() string   { return filepath.Join(string(a), "lock") }
 func (a attempt) resultFile() string { return filepath.Join(string(a), "result.json") }
-func (a attempt) rescueFile() string { return filepath.Join(string(a), unsavedState) }
+func (a attempt) rescueFile() string { return driver.UnsavedStateIn(string(a)) }
 
 // Collect returns the result that a worker left in an attempt's folder, or nil
 // if it left nothing. While that worker lives, Collect calls waiting once and waits.
@@ -83,34 +82,10 @@ func (a attempt) save(result *Result) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(a.resultFile(), data); err != nil {
+	if err := durable.WriteFile(a.resultFile(), data, 0o600); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(string(a)))
-}
-
-// replaceFile writes a private file whole or not at all, and durably.
-func replaceFile(path string, data []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "draft")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return syncPath(filepath.Dir(path))
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return durable.Sync(filepath.Dir(string(a)))
 }
 
 // load never passes over a rescued state, even when the result is absent or damaged.

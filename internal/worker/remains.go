@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
+
+	"nyl/internal/driver"
+	"nyl/internal/durable"
 )
 
 // remains says where a worker keeps what it clears away before it ends. It lies
@@ -26,7 +28,7 @@ func (a attempt) note(r remains) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(a.remainsFile(), data)
+	return durable.WriteFile(a.remainsFile(), data, 0o600)
 }
 
 // clearRemains does what a worker that is gone did not live to do: it ends its
@@ -45,8 +47,8 @@ func (a attempt) clearRemains() error {
 	if slices.ContainsFunc(processIDs(), func(pid int) bool { return r.Scratch.serves(pid, r.Session) }) {
 		sweep(r.Session, 0)
 	}
-	if unsaved := findUnsaved(r.Checkout, noted.ModTime()); unsaved != "" && a.rescued() == "" {
-		if err := moveFile(unsaved, a.rescueFile()); err != nil {
+	if unsaved := driver.FindUnsavedState(r.Checkout, noted.ModTime()); unsaved != "" && a.rescued() == "" {
+		if _, err := driver.RescueState(unsaved, a.rescueFile(), nil); err != nil {
 			return setupFault("rescue "+unsaved+", the only record of what a killed tool changed", err)
 		}
 	}
@@ -63,33 +65,4 @@ func (a attempt) clearRemains() error {
 
 func (a attempt) forgetRemains() {
 	_ = os.Remove(a.remainsFile()) // one that stays leads to nothing
-}
-
-// findUnsaved returns the state that a tool left in a checkout, or "". One that
-// is older than the attempt came from Git, and an empty one was never written.
-func findUnsaved(checkout string, since time.Time) (found string) {
-	_ = filepath.WalkDir(checkout, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Name() != unsavedState || !entry.Type().IsRegular() {
-			return nil
-		}
-		if info, err := entry.Info(); err == nil && info.Size() > 0 && !info.ModTime().Before(since) {
-			found = path
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
-}
-
-// moveFile works across file systems, and never leaves less than one whole copy.
-func moveFile(from, to string) error {
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	if err := replaceFile(to, data); err != nil {
-		return err
-	}
-	_ = os.Remove(from) // the checkout's next user sets aside one that stays
-	return nil
 }

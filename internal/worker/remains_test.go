@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"nyl/internal/driver"
 )
 
 func TestCollectTouchesOnlyWhatTheWorkerLeft(t *testing.T) {
@@ -18,7 +20,7 @@ func TestCollectTouchesOnlyWhatTheWorkerLeft(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = stranger.Wait() })
 	a, checkout := attempt(t.TempDir()), t.TempDir()
-	committed, past := filepath.Join(checkout, unsavedState), time.Now().Add(-time.Minute)
+	committed, past := driver.UnsavedStateIn(checkout), time.Now().Add(-time.Minute)
 	left := remains{Session: stranger.Process.Pid, Scratch: scratch(t.TempDir()), Checkout: checkout}
 	for _, err := range []error{os.WriteFile(committed, []byte("old"), 0o600), os.Chtimes(committed, past, past), a.note(left)} {
 		if err != nil {
