@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"nyl/internal/command"
@@ -25,9 +26,16 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == worker.Argument {
 		os.Exit(worker.Serve(drivers()))
 	}
-	// Most of a run with little to do is parsing, whose garbage costs less to keep than to collect.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
-	}
+	collectLess()
 	os.Exit(run(drivers(), os.Args[1:], runner.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}
+
+// collectLess tunes the garbage collector, unless the user has. Most of a run with
+// little to do is parsing, whose garbage costs less to keep than to collect. So the
+// first collection waits for a heap of 32 MB, which a small project never reaches.
+func collectLess() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(800)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
+	}
 }
