@@ -20,7 +20,7 @@ func Preflight(ctx context.Context, env *engine.Environment, declared, recorded 
 	if err := env.Command.Report.Note(slices.Concat(checkDeclared(ctx, env, declared), CheckRecorded(env, recorded))); err != nil {
 		return neighbours, err
 	}
-	if neighbours, err = ownership.Load(ctx, env); err != nil {
+	if neighbours, err = ownership.Load(ctx, env, declared, recorded); err != nil {
 		return neighbours, err
 	}
 	if err := env.Command.WarnOfLeftEnvironments(ctx); err != nil {

@@ -21,25 +21,67 @@ type Neighbours struct {
 	Readers map[unit.Name][]string
 }
 
-// Load reads the project's other environments. One whose manifests are at fault
-// is known by its records alone: that is no reason to stop this one.
-func Load(ctx context.Context, own *engine.Environment) (Neighbours, error) {
+// Load reads as much of the project's other environments as some units need before they are applied or torn down.
+func Load(ctx context.Context, own *engine.Environment, applies, teardowns []unit.Name) (Neighbours, error) {
 	c, n := own.Command, Neighbours{own: own}
 	names, err := c.AllEnvironments(ctx)
 	if err != nil {
 		return n, err
 	}
-	for _, name := range slices.DeleteFunc(names, func(name unit.EnvironmentName) bool { return name == own.Name }) {
-		other, err := c.Environment(ctx, name)
+	depth := depthFor(ctx, own, applies, teardowns)
+	for _, name := range names {
+		// An environment that has left may be this one under its old name, so its records always count.
+		if name == own.Name || depth == nothing && c.Project.Declares(name) {
+			continue
+		}
+		other, err := load(ctx, c, name, depth)
 		if err != nil {
-			if other, err = c.WithoutManifests(ctx, name); err != nil {
-				return n, err
-			}
+			return n, err
 		}
 		n.others = append(n.others, other)
 	}
 	n.Renames, n.Readers = Renames(ctx, own, n.others), readers(own, n.others)
 	return n, nil
+}
+
+// depth is how much of the other environments a run must know.
+type depth int
+
+const (
+	// nothing serves units that have no native state.
+	nothing depth = iota
+	// records serves units that keep the state which they have on record. Another
+	// unit that is only declared with that state is refused when it comes to run.
+	records
+	everything
+)
+
+func depthFor(ctx context.Context, e *engine.Environment, applies, teardowns []unit.Name) depth {
+	if len(teardowns) > 0 {
+		return everything
+	}
+	needed := nothing
+	for _, name := range applies {
+		u, r := e.Declared.Unit(ctx, name), e.Ledger.Get(name)
+		switch scope, _ := u.Inspect(); {
+		case scope.IsZero() && (r == nil || r.Sent == nil || r.Sent.Scope.IsZero()):
+		case r != nil && r.Sent != nil && locate(e, r.Kind, r.Sent.Scope, r.Sent.Spec) == locate(e, u.Desired.Unit.Kind, scope, u.Desired.Unit.Spec):
+			needed = records
+		default:
+			return everything
+		}
+	}
+	return needed
+}
+
+// load knows an environment whose manifests are at fault by its records alone: that is no reason to stop this one.
+func load(ctx context.Context, c *engine.Command, name unit.EnvironmentName, depth depth) (*engine.Environment, error) {
+	if depth == everything {
+		if e, err := c.Environment(ctx, name); err == nil {
+			return e, nil
+		}
+	}
+	return c.WithoutManifests(ctx, name)
 }
 
 // Renames pairs an environment's new units with leaving ones that have

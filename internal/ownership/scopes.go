@@ -18,11 +18,7 @@ import (
 func claims(ctx context.Context, e *engine.Environment, running unit.Set) []lifecycle.Claim {
 	return slices.Concat(parallel.Map(e.Names(), func(name unit.Name) (claims []lifecycle.Claim) {
 		claim := func(kind driver.Kind, scope driver.Scope, spec unit.Spec, declared bool) {
-			d, _ := e.Command.Engine.Drivers.For(kind)
-			if locator, ok := d.(driver.Locator); ok && !scope.IsZero() {
-				scope = locator.Locate(scope, spec.Fields, spec.EnvValues)
-			}
-			claims = append(claims, lifecycle.Claim{Owner: e.ID(name), Scope: e.Command.Project.Folders.RealScope(scope), Declared: declared})
+			claims = append(claims, lifecycle.Claim{Owner: e.ID(name), Scope: locate(e, kind, scope, spec), Declared: declared})
 		}
 		r, u := e.Ledger.Get(name), e.Declared.Enabled(name)
 		recorded := r != nil && r.Sent != nil
@@ -39,6 +35,17 @@ func claims(ctx context.Context, e *engine.Environment, running unit.Set) []life
 		}
 		return claims
 	})...)
+}
+
+// locate returns where a scope is on this machine, once a unit's env.values are counted.
+func locate(e *engine.Environment, kind driver.Kind, scope driver.Scope, spec unit.Spec) driver.Scope {
+	if len(spec.EnvValues) > 0 && !scope.IsZero() {
+		d, _ := e.Command.Engine.Drivers.For(kind)
+		if locator, ok := d.(driver.Locator); ok {
+			scope = locator.Locate(scope, spec.Fields, spec.EnvValues)
+		}
+	}
+	return e.Command.Project.Folders.RealScope(scope)
 }
 
 // GuardScopes refuses a run in which a unit would touch another's native state.
