@@ -4,11 +4,9 @@ package local
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"nyl/internal/driver"
@@ -24,9 +22,10 @@ import (
 
 // Runner implements runner.Runner.
 type Runner struct {
-	project *project.Project
-	host    Host
-	machine func() (machine, error)
+	project      *project.Project
+	host         Host
+	environments *environments
+	machine      func() (machine, error)
 }
 
 // Host is what the runner gets from the process around it.
@@ -45,7 +44,7 @@ type machine struct {
 
 // New returns a project's runner. It touches no file yet.
 func New(p *project.Project, host Host) *Runner {
-	return &Runner{project: p, host: host, machine: sync.OnceValues(func() (machine, error) {
+	return &Runner{project: p, host: host, environments: &environments{environ: host.Environ}, machine: sync.OnceValues(func() (machine, error) {
 		checkouts, err := p.Folders.Cache("NYL_RUN_DIR", "run")
 		if err != nil {
 			return machine{}, err
@@ -78,6 +77,9 @@ func (r *Runner) Start(ctx context.Context, spec runner.Spec) (runner.Session, e
 	if err != nil {
 		return nil, err
 	}
+	if s, ok := r.forecast(spec, job); ok {
+		return s, nil
+	}
 	checkout, err := r.checkOut(ctx, m.pool, spec)
 	if err != nil {
 		return nil, err
@@ -107,28 +109,14 @@ func (r *Runner) jobOf(spec runner.Spec) (worker.Job, error) {
 	if err != nil {
 		return worker.Job{}, err
 	}
-	admitted, err := secret.Admit(secret.Admission{Passthrough: spec.Passthrough, Values: sent.EnvValues, Secrets: spec.Secrets}, r.host.Environ)
+	env, err := r.environments.admit(secret.Admission{Passthrough: spec.Passthrough, Values: sent.EnvValues, Secrets: spec.Secrets})
 	request, id := spec.Request, spec.Attempt.Unit
-	request.Fields, request.Withheld = spec.Sent.Bound.Fill(sent.Fields), withheld(r.host.Environ, admitted)
+	request.Fields, request.Withheld = spec.Sent.Bound.Fill(sent.Fields), env.withheld
 	return worker.Job{
-		Request: request, Admitted: admitted, Timeout: spec.Timeout, Folder: r.attemptFolder(spec.Attempt),
+		Request: request, Admitted: env.admitted, Timeout: spec.Timeout, Folder: r.attemptFolder(spec.Attempt),
 		Log:      func(line string) { r.host.Observer.UnitLine(id, line) },
 		Progress: func(progress driver.Progress) { r.host.Observer.UnitProgress(id, progress) },
 	}, err
-}
-
-// withheld returns the names of the variables that a unit does not admit.
-func withheld(environ []string, admitted secret.Admitted) []string {
-	names := map[string]bool{}
-	for _, variable := range environ {
-		name, _, _ := strings.Cut(variable, "=")
-		names[name] = true
-	}
-	for _, variable := range admitted.Variables {
-		name, _, _ := strings.Cut(variable, "=")
-		delete(names, name)
-	}
-	return slices.Sorted(maps.Keys(names))
 }
 
 func (r *Runner) checkOut(ctx context.Context, pool *source.Pool, spec runner.Spec) (*source.Checkout, error) {
