@@ -18,6 +18,9 @@ type graph struct {
 	b     *testing.B
 	units int
 	edits int
+	// writeModule writes a unit's root module, in some revision.
+	writeModule     func(i, revision int)
+	terragruntFlags []string
 }
 
 func (g *graph) name(i int) string { return fmt.Sprintf("u%05d", i) }
@@ -46,19 +49,24 @@ output "id" {
 func newGraph(b *testing.B, units int, describe func(g *graph, i int)) *graph {
 	b.Helper()
 	g := &graph{Project: harness.NewProject(b), b: b, units: units}
+	g.writeModule = func(i, revision int) { g.WriteModule(g.dir(i), module(revision)) }
+	g.commitUnits(describe)
+	return g
+}
+
+func (g *graph) commitUnits(describe func(g *graph, i int)) {
 	g.Write(".gitignore", ".terragrunt-cache/\n.terraform/\n")
-	for i := range units {
-		g.WriteModule(g.dir(i), module(0))
+	for i := range g.units {
+		g.writeModule(i, 0)
 		describe(g, i)
 	}
 	g.Commit("Add the units")
 	g.Git("repack", "-adq") // as in a clone
-	return g
 }
 
 func (g *graph) editLeaf() {
 	g.edits++
-	g.WriteModule(g.dir(g.units-1), module(g.edits))
+	g.writeModule(g.units-1, g.edits)
 	g.Commit("Edit a leaf")
 }
 
@@ -77,11 +85,11 @@ func (g *graph) addUnrelatedFiles(count int) {
 }
 
 func forNyl(g *graph, i int) {
-	fields := []string{
-		"source: {path: " + g.dir(i) + "}",
-		"backend: {path: '{{ project.stateDir }}/{{ unit.name }}.tfstate'}",
-		"outputs: {id: {type: string}}",
-	}
+	g.writeManifest(i, "backend: {path: '{{ project.stateDir }}/{{ unit.name }}.tfstate'}")
+}
+
+func (g *graph) writeManifest(i int, fields ...string) {
+	fields = append(fields, "source: {path: "+g.dir(i)+"}", "outputs: {id: {type: string}}")
 	if producer, ok := g.producer(i); ok {
 		fields = append(fields, "variables: {upstream: {fromUnit: {unit: "+g.name(producer)+", output: id}}}")
 	}
@@ -89,7 +97,11 @@ func forNyl(g *graph, i int) {
 }
 
 func forTerragrunt(g *graph, i int) {
-	config := fmt.Sprintf("remote_state {\n  backend = \"local\"\n  config  = { path = %q }\n}\n", g.stateFile(i))
+	g.writeTerragrunt(i, "local", fmt.Sprintf("{ path = %q }", g.stateFile(i)))
+}
+
+func (g *graph) writeTerragrunt(i int, backend, settings string) {
+	config := fmt.Sprintf("remote_state {\n  backend = %q\n  config  = %s\n}\n", backend, settings)
 	if producer, ok := g.producer(i); ok {
 		config += fmt.Sprintf("dependency \"up\" {\n  config_path = \"../%s\"\n}\ninputs = { upstream = dependency.up.outputs.id }\n", g.name(producer))
 	}

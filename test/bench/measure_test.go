@@ -21,9 +21,10 @@ import (
 
 const concurrency = 4
 
-// cost is what a command took. Memory is the peak of its largest process.
+// cost is what a command took. megabytes is the peak of its largest process, and
+// allMegabytes that of all its processes together.
 type cost struct {
-	seconds, megabytes float64
+	seconds, cpuSeconds, megabytes, allMegabytes float64
 }
 
 // timed runs a command that must succeed, with its output thrown away.
@@ -43,7 +44,7 @@ func (g *graph) timed(program string, args ...string) cost {
 	var spent cost
 	reading, err := cmd.Output()
 	if err == nil {
-		_, err = fmt.Sscan(string(reading), &spent.seconds, &spent.megabytes)
+		_, err = fmt.Sscan(string(reading), &spent.seconds, &spent.cpuSeconds, &spent.megabytes, &spent.allMegabytes)
 	}
 	if err != nil {
 		text, _ := os.ReadFile(errors.Name())
@@ -60,28 +61,33 @@ func meter(program string, args []string) (status int) {
 	cmd := exec.Command(program, args...)
 	cmd.Stderr = os.Stderr
 	started := time.Now()
+	peak := watchMemory()
 	if err := cmd.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	spent := cost{seconds: time.Since(started).Seconds()}
+	spent := cost{seconds: time.Since(started).Seconds(), cpuSeconds: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), allMegabytes: peak()}
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		// macOS counts bytes, and Linux kibibytes.
 		if spent.megabytes = float64(usage.Maxrss) / 1e6; runtime.GOOS != "darwin" {
 			spent.megabytes *= 1024
 		}
 	}
-	fmt.Fprintln(os.Stdout, spent.seconds, spent.megabytes)
+	fmt.Fprintln(os.Stdout, spent.seconds, spent.cpuSeconds, spent.megabytes, spent.allMegabytes)
 	return 0
 }
 
-func (g *graph) reconcile() cost {
-	return g.timed(harness.Binary(g.b), "reconcile", fmt.Sprint("--concurrency=", concurrency))
+func (g *graph) nyl(args ...string) cost {
+	return g.timed(harness.Binary(g.b), append(args, fmt.Sprint("--concurrency=", concurrency))...)
 }
 
-func (g *graph) terragrunt(filters ...string) cost {
+func (g *graph) reconcile() cost { return g.nyl("reconcile") }
+
+func (g *graph) terragrunt(filters ...string) cost { return g.terragruntRuns("apply", filters...) }
+
+func (g *graph) terragruntRuns(command string, flags ...string) cost {
 	args := []string{"run", "--all", "--non-interactive", fmt.Sprint("--parallelism=", concurrency), "--tf-path", testenv.Tool(g.b, "tofu")}
-	return g.timed(testenv.Tool(g.b, "terragrunt"), slices.Concat(args, filters, []string{"--", "apply"})...)
+	return g.timed(testenv.Tool(g.b, "terragrunt"), slices.Concat(args, g.terragruntFlags, flags, []string{"--", command})...)
 }
 
 // terragruntChanged applies what the last commit touched.

@@ -56,14 +56,16 @@ func (g *graph) lengthenHistory(commits int) {
 	})
 }
 
-func (g *graph) write(with func(*receipt.Writer)) {
+func (g *graph) write(with func(*receipt.Writer)) { g.writeIn("default", with) }
+
+func (g *graph) writeIn(environment unit.EnvironmentName, with func(*receipt.Writer)) {
 	ctx := g.b.Context()
 	repo, err := git.Open(ctx, g.Dir)
 	g.must(err)
 	defer repo.Close()
 	store, err := receipt.Open(ctx, receipt.Location{Repo: repo, Project: "main", Folder: "."})
 	g.must(err)
-	writer, err := store.Lock(ctx, "default", receipt.LockOptions{Who: "benchmark"})
+	writer, err := store.Lock(ctx, environment, receipt.LockOptions{Who: "benchmark"})
 	g.must(err)
 	with(writer)
 	g.must(writer.Close())
