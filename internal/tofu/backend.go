@@ -19,33 +19,30 @@ const (
 	localBackend = "local"
 )
 
-// backend is a place for a state.
+// declared is a place for a state.
 type backend struct {
 	kind      string
 	settings  digest.Value
 	workspace string
 }
 
-func (e *execution) backend() backend {
-	return backend{e.backendType(), e.spec.Backend, e.spec.Workspace}
+// backends prepares the backends that a unit uses, and checks the one that init set up.
+type backends struct{ unit *unitRun }
+
+// declared returns the backend that the unit names.
+func (s backends) declared() backend {
+	return backend{s.unit.backendType(), s.unit.spec.Backend, s.unit.spec.Workspace}
 }
 
-func (e *execution) backendType() string {
-	if e.root.Module.Backend == nil {
-		return ""
-	}
-	return e.root.Module.Backend.Type
-}
-
-// backendFlags makes a backend ready, and returns the flags that give init its settings.
-func (e *execution) backendFlags(b backend, file string) ([]string, error) {
+// initFlags makes a backend ready, and returns the flags that give init its settings.
+func (s backends) initFlags(b backend, file string) ([]string, error) {
 	switch b.kind {
 	case "":
 		// The tools only warn, and would leave the state in the checkout.
 		return nil, finding.Errorf(config.CodeBackendMissing, "the root module declares no backend").
 			WithHint(`add terraform { backend "TYPE" {} } to it`)
 	case localBackend:
-		if err := e.prepareLocal(b); err != nil {
+		if err := s.prepareLocal(b); err != nil {
 			return nil, err
 		}
 	}
@@ -53,17 +50,17 @@ func (e *execution) backendFlags(b backend, file string) ([]string, error) {
 		return nil, nil
 	}
 	settings := b.settings
-	if e.isOpenTofu() {
+	if s.unit.kind.isOpenTofu() {
 		// It evaluates the strings of a backend file. Terraform takes them as they are.
 		settings = config.EscapeTemplates(settings)
 	}
-	if err := os.WriteFile(e.private(file), onePerLine(settings), 0o600); err != nil {
+	if err := os.WriteFile(s.unit.private(file), onePerLine(settings), 0o600); err != nil {
 		return nil, err
 	}
-	if strings.Contains(e.private(file), "=") {
-		return nil, fmt.Errorf("the tools would take the path %s for a setting, as it has a =; set TMPDIR to a folder without one", e.private(file))
+	if strings.Contains(s.unit.private(file), "=") {
+		return nil, fmt.Errorf("the tools would take the path %s for a setting, as it has a =; set TMPDIR to a folder without one", s.unit.private(file))
 	}
-	return []string{"-backend-config=" + e.private(file)}, nil
+	return []string{"-backend-config=" + s.unit.private(file)}, nil
 }
 
 // localFile returns a local backend's state file, and the setting that places it.
@@ -76,15 +73,15 @@ func (b backend) localFile() (file, setting string) {
 
 // prepareLocal makes sure that a local state outlives the checkout. The tools
 // write it for all to read, so its folder is made private.
-func (e *execution) prepareLocal(b backend) error {
+func (s backends) prepareLocal(b backend) error {
 	file, setting := b.localFile()
-	folders := e.request.Folders
+	folders := s.unit.request.Folders
 	disposable := func(folder string) bool { return within(realPath(folder), realPath(file)) }
 	if !filepath.IsAbs(file) || slices.ContainsFunc([]string{folders.Worktree, folders.Source}, disposable) {
 		return finding.Errorf(config.CodeBackendUnsafe, "backend.%s must be an absolute path outside the unit's checkout, or the state would be lost with it", setting).
 			WithHint("start it with {{ project.stateDir }}").InField("/backend/" + setting)
 	}
-	if e.readOnly() {
+	if s.unit.readOnly() {
 		return nil
 	}
 	if isNamed(b.workspace) {
@@ -109,29 +106,29 @@ func within(folder, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// effectiveBackend returns the backend as init has recorded it, or null.
-func (e *execution) effectiveBackend() digest.Value {
-	content, _ := os.ReadFile(filepath.Join(e.dataDir(), "terraform.tfstate"))
+// effective returns the backend as init has recorded it, or null.
+func (s backends) effective() digest.Value {
+	content, _ := os.ReadFile(filepath.Join(s.unit.dataDir(), "terraform.tfstate"))
 	record, _ := digest.Parse(content)
 	return record.Field("backend")
 }
 
-// checkBackend holds the backend that init arrived at against the unit's. The
+// check holds the backend that init arrived at against the unit's. The
 // scope comes from the unit's settings, so any other would move the state unseen.
-func (e *execution) checkBackend() error {
-	effective := e.effectiveBackend()
-	if effective.Field("type").Text() != e.backendType() {
-		return finding.Errorf(config.CodeBackendMissing, "init did not set up the %s backend that the module declares", e.backendType()).
+func (s backends) check() error {
+	effective := s.effective()
+	if effective.Field("type").Text() != s.unit.backendType() {
+		return finding.Errorf(config.CodeBackendMissing, "init did not set up the %s backend that the module declares", s.unit.backendType()).
 			WithHint("keep one backend block in the root module")
 	}
 	var faults finding.List
 	for name, value := range effective.Field("config").Fields() {
-		if _, declared := e.spec.Backend.Lookup(name); declared || config.IsEmpty(value) {
+		if _, declared := s.unit.spec.Backend.Lookup(name); declared || config.IsEmpty(value) {
 			continue
 		}
 		fault := finding.Errorf(config.CodeBackendUndeclared, "the module sets the backend setting %q, which the unit doesn't declare", name).
 			WithHint("add backend.%s to the unit", name).InField("/backend")
-		if config.IsCredential(e.backendType(), name, value) {
+		if config.IsCredential(s.unit.backendType(), name, value) {
 			fault = fault.WithHint("it is a credential: take it out of the module, and give the backend its environment variable through env.secrets")
 		}
 		faults = append(faults, fault)
@@ -139,10 +136,10 @@ func (e *execution) checkBackend() error {
 	return faults.Err()
 }
 
-// overrideBackend switches the module to a backend of another type, with no
+// override switches the module to a backend of another type, with no
 // settings of its own, until the returned function is called.
-func (e *execution) overrideBackend(kind string) (undo func() error, err error) {
-	file := filepath.Join(e.root.Dir, overrideFile)
+func (s backends) override(kind string) (undo func() error, err error) {
+	file := filepath.Join(s.unit.root.Dir, overrideFile)
 	block := fmt.Sprintf("terraform {\n  backend %q {}\n}\n", kind)
 	return func() error { return os.Remove(file) }, os.WriteFile(file, []byte(block), 0o600)
 }

@@ -7,8 +7,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"nyl/internal/secret"
 )
@@ -36,9 +40,28 @@ type callError struct {
 	unreadable bool
 }
 
+// tool starts the commands of the installed Terraform or OpenTofu.
+type tool struct {
+	unit *unitRun
+	cli  *tfexec.Terraform
+	// version and platform are known once the initializer has asked for them.
+	version  *version.Version
+	platform string
+}
+
+func (t *tool) installed() release { return release{t.unit.kind, t.version} }
+
+// varFlags returns the flags that supply the variables, if the command takes them.
+func (t *tool) varFlags(command string) []string {
+	if !slices.Contains(t.installed().commandsWithVariables(), command) {
+		return nil
+	}
+	return varFileFlags(t.unit.varFiles)
+}
+
 // run makes a call through invoke, which must start exactly that command. The
 // tool's standard error is held until the caller knows what to mask in it.
-func (e *execution) run(c call, invoke func() error) *callError {
+func (t *tool) run(c call, invoke func() error) *callError {
 	flags := environment{}
 	defer flags.restore()
 	if len(c.flags) > 0 {
@@ -47,8 +70,8 @@ func (e *execution) run(c call, invoke func() error) *callError {
 		}
 	}
 	var stderr bytes.Buffer
-	e.cli.SetStdout(c.stdout)
-	e.cli.SetStderr(&stderr)
+	t.cli.SetStdout(c.stdout)
+	t.cli.SetStderr(&stderr)
 	err := invoke()
 	if err == nil {
 		return nil

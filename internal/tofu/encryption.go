@@ -10,8 +10,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"nyl/internal/digest"
-	"nyl/internal/finding"
-	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -20,27 +18,6 @@ const encryptionVariable = "TF_ENCRYPTION"
 // isKeySetting reports whether a setting of a key provider holds key material.
 func isKeySetting(name string) bool {
 	return slices.Contains([]string{"passphrase", "key", "token", "secret_key", "credentials", "access_token", "client_secret"}, name)
-}
-
-func (e *execution) encrypted() bool {
-	return e.root.Module.Encrypted || os.Getenv(encryptionVariable) != ""
-}
-
-// checkEncryption refuses a configuration that Terraform would ignore, writing
-// the state in clear. For OpenTofu, it masks the keys.
-func (e *execution) checkEncryption() error {
-	text := os.Getenv(encryptionVariable)
-	if text == "" {
-		return nil
-	}
-	if !e.isOpenTofu() {
-		return finding.Errorf(config.CodeEncryption, "%s is set, but Terraform ignores it and would write the state in clear", encryptionVariable).
-			WithHint("use kind: OpenTofu, or take %s out of the unit's env", encryptionVariable).InField("/env")
-	}
-	if parsed, err := digest.Parse([]byte(text)); err == nil {
-		e.masks.learnFromEnvironment(fieldsNamed(parsed, isKeySetting)...)
-	}
-	return nil
 }
 
 // learnKeys masks the literal keys of the encryption configuration, and returns

@@ -24,8 +24,8 @@ func TestHintsNameTheCause(t *testing.T) {
 		{"plan", "Error Message: fatal: not a git\nrepository (or any of the parent directories): .git", "has no .git"},
 	} {
 		e := idle(t, config.OpenTofu, "http")
-		e.request.Operation, e.request.Withheld = driver.OperationDestroy, []string{"SSH_AUTH_SOCK", "EDITOR", "TF_TOKEN_example_com", "GIT_SSH_COMMAND"}
-		failure := e.explain(&callError{command: c.command, stderr: c.stderr, cause: errors.New("exit status 1")})
+		e.unit.request.Operation, e.unit.request.Withheld = driver.OperationDestroy, []string{"SSH_AUTH_SOCK", "EDITOR", "TF_TOKEN_example_com", "GIT_SSH_COMMAND"}
+		failure := e.planner.explainer.explain(&callError{command: c.command, stderr: c.stderr, cause: errors.New("exit status 1")})
 		if hint := failure.Findings[0].Hint; !strings.Contains(hint, c.want) {
 			t.Errorf("%s, %q: got %q", c.command, c.stderr, hint)
 		}

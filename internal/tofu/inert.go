@@ -1,8 +1,6 @@
 package tofu
 
 import (
-	"context"
-
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/native"
@@ -44,23 +42,4 @@ func judgeEmptyPlan(request driver.Request, state *native.State, lag func() stat
 	}
 	return true, finding.List{finding.Warnf(CodeStateOutdated, "the stored state %s, and the observe policy keeps nyl from writing it", how).
 		WithHint("before anything is deleted, reconcile the unit once with --refresh under another policy; that changes no resource")}
-}
-
-// measureLag holds the state that the saved plan would store against the backend's.
-func (e *execution) measureLag(ctx context.Context) stateLag {
-	refreshed, err := native.RefreshedContents(e.planFile())
-	if err != nil {
-		return stateUnjudged
-	}
-	state, failed := e.pullState(ctx)
-	if failed != nil {
-		return stateUnjudged
-	}
-	switch stored, err := state.Contents(); {
-	case err != nil:
-		return stateUnjudged
-	case stored.Equal(refreshed):
-		return stateCurrent
-	}
-	return stateOutdated
 }

@@ -1,140 +1,138 @@
 package tofu
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
-	"time"
+	"strings"
 
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
-	"nyl/internal/tofu/providercache"
 )
 
-const (
-	readOnlyLockFile    = "-lockfile=readonly"
-	pluginCacheVariable = "TF_PLUGIN_CACHE_DIR"
-	hostPlatform        = runtime.GOOS + "_" + runtime.GOARCH
+// initializer takes a root module to where it can be planned: the tool's version
+// is checked, the backend is set up and the workspace is selected.
+type initializer struct {
+	unit      *unitRun
+	tool      *tool
+	explainer explainer
+	installer installer
+	backends  backends
+}
 
-	initAttempts = 4
-	firstBackoff = 500 * time.Millisecond
-)
-
-// transientFault is a network failure that may pass by itself.
-var transientFault = regexp.MustCompile(`(?i)connection (?:reset|refused|timed out)|i/o timeout|handshake timeout|` +
-	`Client\.Timeout|deadline exceeded|: (?:unexpected )?EOF|broken pipe|temporary failure|server misbehaving|` +
-	`could not resolve host|early EOF|network is unreachable|stream error|Too Many Requests|Internal Server Error|` +
-	`Bad Gateway|Service Unavailable|Gateway Time-?out|(?:code|error):? (?:429|50[0234])\b|request failed.* after \d+ attempts|giving up after`)
-
-// initialise takes the module to where it can be planned.
-func (e *execution) initialise(ctx context.Context) error {
-	e.host.Report(driver.Progress{Step: "init"})
-	if err := e.checkVersion(ctx); err != nil {
+// initialize takes the module to where it can be planned.
+func (i initializer) initialize(ctx context.Context) error {
+	i.unit.host.Report(driver.Progress{Step: "init"})
+	if err := i.checkVersion(ctx); err != nil {
 		return err
 	}
 	// With builtin providers alone, the tools do without one.
-	if !exists(filepath.Join(e.root.Dir, module.LockFile)) {
+	if !exists(filepath.Join(i.unit.root.Dir, module.LockFile)) {
 		return finding.Errorf(config.CodeLockFile, "the root module has no %s", module.LockFile).
 			WithHint("run `nyl update provider-locks` and commit the file")
 	}
-	flags, err := e.backendFlags(e.backend(), backendFile)
+	flags, err := i.backends.initFlags(i.backends.declared(), backendFile)
 	if err != nil {
 		return err
 	}
-	if failed := e.init(ctx, append(flags, readOnlyLockFile)); failed != nil {
-		return e.explain(failed)
+	if failed := i.installer.init(ctx, append(flags, readOnlyLockFile)); failed != nil {
+		return i.explainer.explain(failed)
 	}
-	if err := e.checkBackend(); err != nil {
+	if err := i.backends.check(); err != nil {
 		return err
 	}
-	return e.enterWorkspace(ctx, e.spec.Workspace)
+	return i.enterWorkspace(ctx, i.unit.spec.Workspace)
 }
 
-// init runs the tool's init with the provider cache.
-//
-// A plain init adds this platform's h1 hash to the lock file once a zh hash has
-// verified the package, and no later command runs the package without it. A
-// read-only init leaves that out, so it is added to the checkout's copy here.
-func (e *execution) init(ctx context.Context, flags []string) *callError {
-	lock := lockFileIn(e.root.Dir)
-	providers, err := lock.providers()
-	if err != nil {
-		// The tool still checks each package, and says best what is wrong with the file.
-		e.logf("the provider cache can't be used: %v", err)
+// checkVersion runs the one `version` that terraform-exec would run anyway.
+func (i initializer) checkVersion(ctx context.Context) error {
+	var output bytes.Buffer
+	if failed := i.tool.run(call{command: "version", stdout: &output}, func() (err error) {
+		i.tool.version, _, err = i.tool.cli.Version(ctx, false)
+		return err
+	}); failed != nil {
+		// It falls back on the plain form, which it can read only for Terraform.
+		if failed.exit == nil && strings.Contains(failed.cause.Error(), "unable to parse version") {
+			return i.explainer.unreadable("version", errors.New("it is not JSON alone"))
+		}
+		return i.explainer.explain(failed)
 	}
-	claim, err := e.providerCache().Claim(ctx, providers)
-	defer claim.Release()
-	if err != nil && ctx.Err() == nil {
-		e.logf("the provider cache can't be used: %v", err)
+	i.tool.platform = hostPlatform
+	if told, err := digest.Parse(output.Bytes()); err == nil && !told.Field("platform").IsZero() {
+		i.tool.platform = told.Field("platform").Text()
 	}
-	if err := lock.setHashes(claim.Verified()...); err != nil {
-		return &callError{command: "init", cause: err}
+	if faults := i.tool.installed().checkSupport(); faults.HasErrors() {
+		return faults
 	}
-	if failed := e.initWithRetries(ctx, append(flags, e.varFlags("init")...)); failed != nil {
-		return failed
+	if i.unit.spec.Version == "" {
+		return nil
 	}
-	if err := claim.NoteUnpacked(); err != nil {
-		return &callError{command: "init", cause: err}
-	}
-	if err := lock.setHashes(claim.Verified()...); err != nil {
-		return &callError{command: "init", cause: err}
-	}
-	if err := claim.Publish(); err != nil {
-		e.logf("the providers could not be added to the cache: %v", err)
+	if pin, err := version.NewConstraint(i.unit.spec.Version); err != nil || !pin.Check(i.tool.version) {
+		return finding.Errorf(CodeVersionMismatch, "%s is version %s, but the unit pins %s", i.tool.cli.ExecPath(), i.tool.version, i.unit.spec.Version).
+			WithHint("put that version of %s first on PATH, or change `version`", i.unit.kind.Executable).InField("/version")
 	}
 	return nil
 }
 
-func (e *execution) initWithRetries(ctx context.Context, flags []string) *callError {
-	backoff := firstBackoff
-	for attempt := 1; ; attempt++ {
-		failed := e.run(call{command: "init", flags: flags, stdout: e.host.Log}, func() error { return e.cli.Init(ctx) })
-		if failed == nil || attempt == initAttempts || !e.transient(failed) {
-			return failed
+func isNamed(workspace string) bool { return workspace != config.DefaultWorkspace }
+
+// enterWorkspace selects a named workspace, or creates it, and confirms that it
+// is the one selected: OpenTofu has been seen to fall back to the default in silence.
+func (i initializer) enterWorkspace(ctx context.Context, name string) error {
+	if !isNamed(name) {
+		return nil
+	}
+	failed := i.tool.run(i.workspaceCall("select"), func() error { return i.tool.cli.WorkspaceSelect(ctx, name) })
+	if failed != nil && failed.says(`Workspace "`+name+`" doesn't exist`) {
+		if i.unit.readOnly() {
+			if err := i.useScratchBackend(ctx, name); err != nil {
+				return err
+			}
 		}
-		e.logf("init met a network failure (%s); trying again in %s", transientFault.FindString(failed.folded()), backoff)
-		select {
-		case <-ctx.Done():
-			failed.cause = ctx.Err()
-			return failed
-		case <-time.After(backoff):
-			backoff *= 3
-		}
+		failed = i.tool.run(i.workspaceCall("new"), func() error {
+			return i.tool.cli.WorkspaceNew(ctx, name, tfexec.LockTimeout(i.unit.lockTimeout()))
+		})
 	}
-}
-
-func (e *execution) transient(failed *callError) bool {
-	return !failed.interrupted() && !e.chunked(failed) && transientFault.MatchString(failed.folded())
-}
-
-func (e *execution) providerCache() providercache.Cache {
-	return providercache.Cache{
-		Shared: e.sharedCache, Private: e.privateCache(),
-		Verifier: providercache.Verifier{Receipts: receiptsFolder(), Platform: e.platform},
-		Waiting: func(p providercache.Provider) {
-			e.logf("waiting for another unit to install %s %s", p.Source, p.Version)
-		},
+	if failed != nil {
+		return i.explainer.explain(failed)
 	}
-}
-
-// receiptsFolder is outside every cache, because caches are shared and restored
-// from elsewhere, and a forged receipt would pass any package. Without a home
-// folder it is "", and a package that only a zh hash verifies is downloaded each time.
-func receiptsFolder() string {
-	home, err := os.UserHomeDir()
-	if err != nil || !filepath.IsAbs(home) {
-		return ""
+	selected, _ := os.ReadFile(filepath.Join(i.unit.dataDir(), "environment"))
+	if strings.TrimSpace(string(selected)) != name {
+		return finding.Errorf(CodeFailed, "%s did not select the workspace %q", i.unit.kind.Executable, name).
+			WithHint("check that the %s backend supports workspaces", i.unit.backendType()).InField("/workspace")
 	}
-	return filepath.Join(home, ".local", "state", "nyl", "verified-providers")
+	return nil
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+func (i initializer) workspaceCall(verb string) call {
+	return call{command: "workspace " + verb, flags: i.tool.varFlags("workspace " + verb)}
+}
+
+// useScratchBackend lets a preview plan for a workspace that doesn't exist yet
+// without creating it: an empty private backend gives the same plan.
+func (i initializer) useScratchBackend(ctx context.Context, workspace string) error {
+	i.unit.logf("the workspace %q doesn't exist yet; planning against an empty state", workspace)
+	// The override must stay for the plan, and goes with the checkout.
+	if _, err := i.backends.override(localBackend); err != nil {
+		return err
+	}
+	flags, err := i.backends.initFlags(backend{localBackend, digest.Object(map[string]digest.Value{
+		"path":          digest.String(i.unit.private("scratch.tfstate")),
+		"workspace_dir": digest.String(i.unit.private("workspaces")),
+	}), workspace}, "scratch.json")
+	if err != nil {
+		return err
+	}
+	if failed := i.installer.init(ctx, append(flags, "-reconfigure", readOnlyLockFile)); failed != nil {
+		return i.explainer.explain(failed)
+	}
+	return nil
 }

@@ -17,11 +17,15 @@ const (
 	secretWarning = 900 << 10
 )
 
-func (e *execution) inKubernetes() bool { return e.backendType() == "kubernetes" }
+// stateSize holds a state against the limit of the kubernetes backend.
+type stateSize struct {
+	unit *unitRun
+	tool *tool
+}
 
-// storedSize returns the size that the backend sees. Ciphertext doesn't compress.
-func (e *execution) storedSize(state []byte) int {
-	if !e.inKubernetes() || e.encrypted() || len(state) == 0 {
+// stored returns the size that the backend sees. Ciphertext doesn't compress.
+func (s stateSize) stored(state []byte) int {
+	if !s.unit.inKubernetes() || s.unit.encrypted() || len(state) == 0 {
 		return len(state)
 	}
 	var packed bytes.Buffer
@@ -31,51 +35,41 @@ func (e *execution) storedSize(state []byte) int {
 	return packed.Len()
 }
 
-// checkSize refuses a plan whose known values alone would pass the limit.
-func (e *execution) checkSize(saved *native.Plan, plan driver.Plan) finding.List {
-	if !e.inKubernetes() || e.destroying() {
+// checkPlan refuses a plan whose known values alone would pass the limit.
+func (s stateSize) checkPlan(saved *native.Plan, plan driver.Plan) finding.List {
+	if !s.unit.inKubernetes() || s.unit.destroying() {
 		return nil
 	}
-	if plan.Empty() || e.request.Operation == driver.OperationVerify {
-		return e.warnOfSize(plan.State.Bytes)
+	if plan.Empty() || s.unit.request.Operation == driver.OperationVerify {
+		return s.warn(plan.State.Bytes)
 	}
 	before, after := saved.KnownValues()
-	least := e.storedSize(after)
-	if !e.installed().splitsState() && least > secretLimit && least > e.storedSize(before) {
+	least := s.stored(after)
+	if !s.tool.installed().splitsState() && least > secretLimit && least > s.stored(before) {
 		return finding.List{finding.Errorf(CodeStateLimit,
 			"the plan would take the state to at least %d KiB, and %s %s can store only %d KiB in a Kubernetes Secret, so nothing was changed",
-			least>>10, e.Kind, e.version, secretLimit>>10).WithHint(sizeHint)}
+			least>>10, s.unit.kind.Kind, s.tool.version, secretLimit>>10).WithHint(sizeHint)}
 	}
-	return e.warnOfSize(max(least, plan.State.Bytes))
+	return s.warn(max(least, plan.State.Bytes))
 }
 
 const sizeHint = "keep large values out of the state, split the unit, or move it to another backend"
 
-func (e *execution) warnOfSize(size int) finding.List {
-	if !e.inKubernetes() || size <= secretWarning {
+func (s stateSize) warn(size int) finding.List {
+	if !s.unit.inKubernetes() || size <= secretWarning {
 		return nil
 	}
 	beyond := "Terraform splits it, and OpenTofu can no longer read it"
-	if !e.installed().splitsState() {
-		beyond = string(e.Kind) + " can't save it"
+	if !s.tool.installed().splitsState() {
+		beyond = string(s.unit.kind.Kind) + " can't save it"
 	}
 	return finding.List{finding.Warnf(CodeStateLimit, "the state takes %d KiB, and a Kubernetes Secret holds %d KiB; beyond that %s",
 		size>>10, secretLimit>>10, beyond).WithHint(sizeHint)}
 }
 
-func (e *execution) chunked(failed *callError) bool {
-	return e.inKubernetes() && truncatedState.MatchString(failed.folded())
-}
-
-func (e *execution) chunkedFinding() finding.Finding {
-	if e.isOpenTofu() {
-		return finding.Errorf(CodeStateChunked, "the state's Secret holds only its beginning: Terraform has split it into -part-N Secrets, which OpenTofu can't read").
-			WithHint("with kind: Terraform, shrink the state below %d KiB or move it to another backend; then change the kind", secretLimit>>10)
-	}
-	if !e.installed().splitsState() {
-		return finding.Errorf(CodeStateChunked, "the state is split over several Secrets, which Terraform %s can't read", e.version).
-			WithHint("use Terraform 1.6 or later")
-	}
-	return finding.Errorf(CodeStateChunked, "the state is split over several Secrets, and one of its -part-N Secrets is missing").
-		WithHint("restore that Secret from a backup")
+// facts returns what may be recorded of a state.
+func (s stateSize) facts(state *native.State) *driver.NativeState {
+	facts := state.Facts()
+	facts.Bytes = s.stored(state.JSON)
+	return &facts
 }

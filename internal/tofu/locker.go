@@ -15,6 +15,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/durable"
 	"nyl/internal/finding"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
@@ -66,7 +67,7 @@ func (k kind) Lock(ctx context.Context, request driver.LockRequest) (driver.Lock
 	}
 	result := driver.LockFile{Path: target, Changed: absent != nil || !bytes.Equal(old, content)}
 	if result.Changed {
-		if err := writeDurably(filepath.Join(request.Worktree, target), content, 0o644); err != nil {
+		if err := durable.WriteFile(filepath.Join(request.Worktree, target), content, 0o644); err != nil {
 			return driver.LockFile{}, err
 		}
 	}

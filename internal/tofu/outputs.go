@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -22,10 +21,6 @@ type outputReader struct {
 	module   *module.Module
 	flow     *module.Flow
 	masks    *masks
-}
-
-func (e *execution) outputs() outputReader {
-	return outputReader{e.request.Outputs, e.root.Module, module.NewFlow(os.DirFS(e.request.Folders.Source), e.root.Module), &e.masks}
 }
 
 // fromPlan checks the outputs as far as the plan knows them, and returns those that it knows in full.

@@ -14,36 +14,47 @@ import (
 	"nyl/internal/tofu/module"
 )
 
-// Prepare implements driver.Preparer. The variables, and for init the backend,
+// preparer sets a unit up for a command that the user runs by hand.
+type preparer struct {
+	unit        *unitRun
+	tool        *tool
+	explainer   explainer
+	backends    backends
+	installer   installer
+	initializer initializer
+	states      stateReader
+}
+
+// prepare returns the command to run. The variables, and for init the backend,
 // reach the tool through its environment, so the user's own flags win.
-func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (driver.Command, error) {
-	if err := e.checkVersion(ctx); err != nil {
+func (p preparer) prepare(ctx context.Context, invocation driver.Invocation) (driver.Command, error) {
+	if err := p.initializer.checkVersion(ctx); err != nil {
 		return driver.Command{}, err
 	}
-	backendFlags, err := e.backendFlags(e.backend(), backendFile)
+	backendFlags, err := p.backends.initFlags(p.backends.declared(), backendFile)
 	if err != nil {
 		return driver.Command{}, err
 	}
 	if subcommand(invocation.Args) == "init" {
-		err = e.initRecorded(ctx, invocation)
+		err = p.initRecorded(ctx, invocation)
 	} else {
-		err = e.initForRepair(ctx, backendFlags, e.spec.Workspace, e.checkBackend)
+		err = p.initForRepair(ctx, backendFlags, p.unit.spec.Workspace, p.backends.check)
 	}
 	if err != nil {
 		return driver.Command{}, err
 	}
 	// The tool's text will be masked with what is known now, and it may quote the state.
-	if state, _ := e.pullState(ctx); state != nil {
-		e.masks.learnState(state)
+	if state, _ := p.states.pull(ctx); state != nil {
+		p.unit.masks.learnState(state)
 	}
-	if subcommand(invocation.Args) == "state show" && !e.isOpenTofu() {
-		if err := overrideConstants(e.root, e.spec.Variables, e.request.Folders.Private); err != nil {
+	if subcommand(invocation.Args) == "state show" && !p.unit.kind.isOpenTofu() {
+		if err := overrideConstants(p.unit.root, p.unit.spec.Variables, p.unit.request.Folders.Private); err != nil {
 			return driver.Command{}, err
 		}
 	}
 	env := os.Environ()
-	for _, command := range e.installed().commandsWithVariables() {
-		flags := e.varFlags(command)
+	for _, command := range p.tool.installed().commandsWithVariables() {
+		flags := p.tool.varFlags(command)
 		if command == "init" {
 			flags = append(flags, backendFlags...)
 		}
@@ -51,13 +62,13 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 			env = append(env, flagsVariable(command)+"="+secret.ShellWords(flags...))
 		}
 	}
-	return driver.Command{Path: e.cli.ExecPath(), Args: usersPaths(invocation), Dir: e.root.Dir, Env: env}, nil
+	return driver.Command{Path: p.tool.cli.ExecPath(), Args: usersPaths(invocation), Dir: p.unit.root.Dir, Env: env}, nil
 }
 
 // initRecorded initialises the backend that holds the state now. The user's
 // init then sees a change of backend, and -migrate-state has something to copy.
-func (e *execution) initRecorded(ctx context.Context, invocation driver.Invocation) error {
-	recorded := e.backend()
+func (p preparer) initRecorded(ctx context.Context, invocation driver.Invocation) error {
+	recorded := p.backends.declared()
 	if !invocation.RecordedFields.IsZero() {
 		spec, err := config.Parse(invocation.RecordedFields)
 		if err != nil {
@@ -65,37 +76,37 @@ func (e *execution) initRecorded(ctx context.Context, invocation driver.Invocati
 		}
 		recorded = backend{cmp.Or(invocation.RecordedScope.Type, recorded.kind), spec.Backend, spec.Workspace}
 	}
-	flags, err := e.backendFlags(recorded, "recorded-"+backendFile)
+	flags, err := p.backends.initFlags(recorded, "recorded-"+backendFile)
 	if err != nil {
 		return err
 	}
-	undo, err := e.overrideBackend(recorded.kind)
+	undo, err := p.backends.override(recorded.kind)
 	if err != nil {
 		return err
 	}
-	err = e.initForRepair(ctx, flags, recorded.workspace, func() error { return nil })
+	err = p.initForRepair(ctx, flags, recorded.workspace, func() error { return nil })
 	return errors.Join(err, undo())
 }
 
 // initForRepair is init for a unit that may be broken in just the way that the
 // user has come to mend. It goes on as long as the backend has been set up.
-func (e *execution) initForRepair(ctx context.Context, flags []string, workspace string, check func() error) error {
-	failed := e.init(ctx, append(slices.Clip(flags), readOnlyLockFile))
+func (p preparer) initForRepair(ctx context.Context, flags []string, workspace string, check func() error) error {
+	failed := p.installer.init(ctx, append(slices.Clip(flags), readOnlyLockFile))
 	if failed != nil && failed.says("Provider dependency changes detected") {
-		e.logf("%s doesn't list just the providers that the module and the state need; going on with a temporary copy", module.LockFile)
-		failed = e.init(ctx, flags)
+		p.unit.logf("%s doesn't list just the providers that the module and the state need; going on with a temporary copy", module.LockFile)
+		failed = p.installer.init(ctx, flags)
 	}
 	if failed != nil {
-		failure := e.explain(failed)
-		if failed.interrupted() || e.effectiveBackend().IsZero() {
+		failure := p.explainer.explain(failed)
+		if failed.interrupted() || p.backends.effective().IsZero() {
 			return failure
 		}
-		e.logf("init failed, but the backend is set up; going on")
+		p.unit.logf("init failed, but the backend is set up; going on")
 	}
 	if err := check(); err != nil {
 		return err
 	}
-	return e.enterWorkspace(ctx, workspace)
+	return p.initializer.enterWorkspace(ctx, workspace)
 }
 
 func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") }

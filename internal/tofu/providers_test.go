@@ -101,7 +101,7 @@ func TestProvidersAreLockedAndDownloadedOnce(t *testing.T) {
 		for run := range 2 {
 			opened, err := w.open()
 			w.must(err)
-			w.must(opened.(*execution).initialise(w.Context()))
+			w.must(opened.(*execution).initializer.initialize(w.Context()))
 			w.must(opened.Close())
 			equal(w, "init was retried", strings.Contains(w.log.text.String(), "trying again"), run == 0)
 		}

@@ -4,30 +4,37 @@ import (
 	"context"
 	"os"
 
-	"nyl/internal/driver"
 	"nyl/internal/tofu/native"
 )
 
-// readState returns the state that the backend holds now.
-func (e *execution) readState(ctx context.Context) (*native.State, error) {
-	state, failed := e.pullState(ctx)
+// stateReader reads the state from the unit's backend.
+type stateReader struct {
+	unit      *unitRun
+	tool      *tool
+	explainer explainer
+	backends  backends
+}
+
+// read returns the state that the backend holds now.
+func (r stateReader) read(ctx context.Context) (*native.State, error) {
+	state, failed := r.pull(ctx)
 	switch {
 	case failed == nil:
 		return state, nil
 	case failed.unreadable:
-		return nil, e.unreadable("state", failed.cause)
+		return nil, r.explainer.unreadable("state", failed.cause)
 	}
-	return nil, e.explain(failed)
+	return nil, r.explainer.explain(failed)
 }
 
-func (e *execution) pullState(ctx context.Context) (*native.State, *callError) {
-	if state := e.localState(); state != nil {
+func (r stateReader) pull(ctx context.Context) (*native.State, *callError) {
+	if state := r.local(); state != nil {
 		return state, nil
 	}
 	const command = "state pull"
 	var output string
-	if failed := e.run(call{command: command, flags: append(e.varFlags(command), "-no-color")}, func() (err error) {
-		output, err = e.cli.StatePull(ctx)
+	if failed := r.tool.run(call{command: command, flags: append(r.tool.varFlags(command), "-no-color")}, func() (err error) {
+		output, err = r.tool.cli.StatePull(ctx)
 		return err
 	}); failed != nil {
 		return nil, failed
@@ -39,12 +46,12 @@ func (e *execution) pullState(ctx context.Context) (*native.State, *callError) {
 	return state, nil
 }
 
-// localState saves a process where the state is a plain file. It is nil elsewhere.
-func (e *execution) localState() *native.State {
-	if e.backendType() != localBackend {
+// local saves a process where the state is a plain file. It is nil elsewhere.
+func (r stateReader) local() *native.State {
+	if r.unit.backendType() != localBackend {
 		return nil
 	}
-	file, _ := e.backend().localFile()
+	file, _ := r.backends.declared().localFile()
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return nil
@@ -53,8 +60,33 @@ func (e *execution) localState() *native.State {
 	return state
 }
 
-func (e *execution) facts(state *native.State) *driver.NativeState {
-	facts := state.Facts()
-	facts.Bytes = e.storedSize(state.JSON)
-	return &facts
+// measureLag holds the state that the saved plan would store against the backend's.
+func (r stateReader) measureLag(ctx context.Context) stateLag {
+	refreshed, err := native.RefreshedContents(r.unit.planFile())
+	if err != nil {
+		return stateUnjudged
+	}
+	state, failed := r.pull(ctx)
+	if failed != nil {
+		return stateUnjudged
+	}
+	switch stored, err := state.Contents(); {
+	case err != nil:
+		return stateUnjudged
+	case stored.Equal(refreshed):
+		return stateCurrent
+	}
+	return stateOutdated
+}
+
+// final reads the state after an apply, however that ended, and learns its secrets.
+func (r stateReader) final(ctx context.Context) (*native.State, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalReadTimeout)
+	defer cancel()
+	state, err := r.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.unit.masks.learnState(state)
+	return state, nil
 }

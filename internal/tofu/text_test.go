@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,11 +24,11 @@ import (
 func idle(t *testing.T, tool config.Tool, backendType string) *execution {
 	folder := t.TempDir()
 	masker := secret.NewMasker()
-	return &execution{
+	return newExecution(&unitRun{
 		kind: kind{tool}, masks: masksFor(masker, nil), host: driver.Host{Log: io.Discard, Masker: masker},
 		root:    config.Root{Dir: folder, Module: &module.Module{Backend: &module.Backend{Type: backendType}}},
 		request: driver.Request{Operation: driver.OperationApply, Folders: driver.Folders{Private: folder, Source: folder, Worktree: folder, RescueFile: filepath.Join(folder, "rescued")}},
-	}
+	}, nil)
 }
 
 func TestTranscript(t *testing.T) {
@@ -113,8 +112,8 @@ func TestAPrintedStateIsRescuedAndNeverShown(t *testing.T) {
 	}
 	e, failed := idle(t, config.OpenTofu, "http"), &callError{cause: errors.New("exit status 1")}
 	failed.stderr, failed.state = cutRawState("Error: one\n" + state + "\nError: two\n")
-	text := e.applyFailure(failed, e.keepUnsavedState(failed)).Error()
-	if rescued, _ := os.ReadFile(e.request.Folders.RescueFile); string(rescued) != state {
+	text := e.applier.applyFailure(failed, e.rescuer.keepUnsavedState(failed)).Error()
+	if rescued, _ := os.ReadFile(e.unit.request.Folders.RescueFile); string(rescued) != state {
 		t.Errorf("rescued %q", rescued)
 	}
 	if strings.Contains(text, "secret") || !strings.Contains(text, "Error: two") {
@@ -124,8 +123,8 @@ func TestAPrintedStateIsRescuedAndNeverShown(t *testing.T) {
 
 func TestAPrintedStateThatCannotBeRescuedIsUncertain(t *testing.T) {
 	e := idle(t, config.OpenTofu, "http")
-	e.request.Folders.RescueFile = os.DevNull + "/rescued"
-	failure := e.keepUnsavedState(&callError{state: []byte(`{"version": 4}`)})
+	e.unit.request.Folders.RescueFile = os.DevNull + "/rescued"
+	failure := e.rescuer.keepUnsavedState(&callError{state: []byte(`{"version": 4}`)})
 	if hint := failure.Findings[0].Hint; !failure.Uncertain || !failure.NonRetryable || !strings.Contains(hint, "import ADDRESS ID") {
 		t.Errorf("got %+v", failure)
 	}
@@ -146,7 +145,7 @@ func TestDiagnosticsGetTheirCodes(t *testing.T) {
 		{"kubernetes", "Error: Error loading the state: unexpected\nEOF", CodeStateChunked},
 		{"s3", "Error loading state: unexpected EOF", CodeFailed},
 	} {
-		failure := idle(t, config.OpenTofu, test.backend).explain(&callError{stderr: test.stderr, cause: errors.New("exit status 1")})
+		failure := idle(t, config.OpenTofu, test.backend).planner.explainer.explain(&callError{stderr: test.stderr, cause: errors.New("exit status 1")})
 		if !failure.Findings.Has(test.want) || failure.NonRetryable != (test.want == CodeStateLocked) {
 			t.Errorf("%s, %q: got %v", test.backend, test.stderr, failure)
 		}

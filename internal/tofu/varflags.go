@@ -36,29 +36,12 @@ func (r release) commandsWithVariables() []string {
 	return commands
 }
 
-// varFlags returns the flags that supply the variables, if the command takes them.
-func (e *execution) varFlags(command string) []string {
-	if !slices.Contains(e.installed().commandsWithVariables(), command) {
-		return nil
-	}
-	return varFileFlags(e.varFiles)
-}
-
 func varFileFlags(files []string) []string {
 	flags := make([]string, len(files))
 	for i, file := range files {
 		flags[i] = "-var-file=" + file
 	}
 	return flags
-}
-
-func (e *execution) hasEphemeralVariables() bool {
-	for _, variable := range e.root.Module.Variables {
-		if variable.Ephemeral {
-			return true
-		}
-	}
-	return false
 }
 
 // linkVarFiles supplies the variables to a command that needs them and refuses

@@ -15,20 +15,6 @@ import (
 
 const variablesFile = "variables.tfvars.json"
 
-// supplyVariables writes the unit's variables to a private file, and tells the
-// masker of every value that a sensitive variable gets by any route, the
-// overridden ones too: a diagnostic may quote them before a plan exists.
-func (e *execution) supplyVariables() error {
-	e.varFiles = slices.Clone(e.root.VarFiles)
-	if e.spec.Variables.Len() > 0 {
-		e.varFiles = append(e.varFiles, e.private(variablesFile))
-		if err := os.WriteFile(e.private(variablesFile), onePerLine(e.spec.Variables), 0o600); err != nil {
-			return err
-		}
-	}
-	return e.masks.learnModule(e.root, os.DirFS(e.request.Folders.Source), e.spec.Variables)
-}
-
 // learnModule takes in all that is given to the module's variables, by any route, and its source.
 func (m *masks) learnModule(root config.Root, files fs.FS, own digest.Value) error {
 	m.variables = append(m.variablesFromSecrets(root.Module), m.learnKeys(root.Module, files)...)

@@ -150,6 +150,6 @@ func (w *workbench) installedVersion() *version.Version {
 	w.must(err)
 	defer func() { w.must(opened.Close()) }()
 	e, _ := opened.(*execution)
-	w.must(e.checkVersion(w.Context()))
-	return e.version
+	w.must(e.initializer.checkVersion(w.Context()))
+	return e.initializer.tool.version
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"nyl/internal/digest"
 )
 
@@ -48,12 +50,11 @@ func (p *Plan) MarkedAttributes() []MarkedAttribute {
 		add(resource.Address, resource.Change.after())
 		add(resource.Address, resource.Change.before())
 	}
-	document, _ := digest.Parse(p.JSON) // it has been read as JSON before
-	for modules := []digest.Value{document.Field("prior_state").Field("values").Field("root_module")}; len(modules) > 0; {
-		for _, resource := range modules[0].Field("resources").Items() {
-			add(resource.Field("address").Text(), marked{resource.Field("values"), resource.Field("sensitive_values")})
+	for modules := []stateModule{p.PriorState.Values.Root}; len(modules) > 0; {
+		for _, resource := range modules[0].Resources {
+			add(resource.Address, marked{resource.Values, resource.Marks})
 		}
-		modules = slices.Concat(modules[1:], modules[0].Field("child_modules").Items())
+		modules = slices.Concat(modules[1:], modules[0].Children)
 	}
 	return found
 }
@@ -67,8 +68,9 @@ func (s *State) MarkedAttributes(pending []MarkedAttribute) []MarkedAttribute {
 	}
 	var document struct {
 		Resources []struct {
-			Module, Mode, Type, Name string
-			Instances                []struct {
+			Module, Type, Name string
+			Mode               tfjson.ResourceMode
+			Instances          []struct {
 				instance
 				Key digest.Value `json:"index_key"`
 			}
@@ -79,7 +81,7 @@ func (s *State) MarkedAttributes(pending []MarkedAttribute) []MarkedAttribute {
 	for _, resource := range document.Resources {
 		name := resource.Type + "." + resource.Name
 		if resource.Mode != modeManaged {
-			name = resource.Mode + "." + name
+			name = string(resource.Mode) + "." + name
 		}
 		name = strings.TrimPrefix(resource.Module+"."+name, ".")
 		for _, each := range resource.Instances {

@@ -62,7 +62,7 @@ func (r resourceChange) changes(masker *secret.Masker) []driver.Change {
 	changes := make([]driver.Change, len(actions))
 	for i, action := range actions {
 		// A for_each key can be a secret that has lost its mark.
-		changes[i] = driver.Change{Address: maskAddress(masker, r.Address), Action: action, Deposed: r.Deposed, Values: values, Detail: detail}
+		changes[i] = driver.Change{Address: maskAddress(masker, r.Address), Action: action, Deposed: r.DeposedKey, Values: values, Detail: detail}
 		if action == driver.ActionMove {
 			changes[i].From = maskAddress(masker, r.PreviousAddress)
 		}

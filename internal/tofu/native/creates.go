@@ -31,7 +31,7 @@ func (p *Plan) Creates() []Create {
 	for _, r := range p.ResourceChanges {
 		if step := slices.Index(r.Change.Actions, tfjson.ActionCreate); step >= 0 {
 			creates = append(creates, Create{
-				Address: r.Address, place: place{r.Module, r.Type, r.Name, r.Index.String()},
+				Address: r.Address, place: place{r.ModuleAddress, r.Type, r.Name, r.Index.String()},
 				replaces: len(r.Change.Actions) > 1, oldID: r.Change.Before.Field("id"), removesFirst: step > 0,
 			})
 		}

@@ -13,12 +13,10 @@ import (
 
 // invocation is one run of an action block.
 type invocation struct {
-	Address string       `json:"address"`
+	tfjson.ActionInvocation
 	Config  digest.Value `json:"config_values"`
 	Marks   digest.Value `json:"config_sensitive"`
 	Unknown digest.Value `json:"config_unknown"`
-	// Lifecycle is nil for an action that is run by -invoke, which nyl never asks for.
-	Lifecycle *tfjson.LifecycleActionTrigger `json:"lifecycle_action_trigger"`
 }
 
 // ActionSecrets returns the sensitive values in the actions' configurations.
@@ -31,12 +29,14 @@ func (p *Plan) ActionSecrets() []digest.Value {
 }
 
 func (i invocation) change(masker *secret.Masker) (driver.Change, error) {
-	if i.Address == "" || i.Lifecycle == nil {
+	// It is nil for an action that is run by -invoke, which nyl never asks for.
+	lifecycle := i.LifecycleActionTrigger
+	if i.Address == "" || lifecycle == nil {
 		return driver.Change{}, fmt.Errorf("it invokes the action %q on a trigger that nyl doesn't know", i.Address)
 	}
-	trigger := eventName(i.Lifecycle.ActionTriggerEvent) + " of " + maskAddress(masker, i.Lifecycle.TriggeringResourceAddress)
+	trigger := eventName(lifecycle.ActionTriggerEvent) + " of " + maskAddress(masker, lifecycle.TriggeringResourceAddress)
 	// The two indexes give the order in which a resource's actions run.
-	start := digest.Array(digest.String(trigger), digest.Int(i.Lifecycle.ActionTriggerBlockIndex), digest.Int(i.Lifecycle.ActionsListIndex))
+	start := digest.Array(digest.String(trigger), digest.Int(lifecycle.ActionTriggerBlockIndex), digest.Int(lifecycle.ActionsListIndex))
 	config := change{After: i.Config, AfterMarks: i.Marks, Unknown: i.Unknown}
 	after := config.detail(masker).After
 	return driver.Change{

@@ -65,7 +65,7 @@ func (d contentsDocument) contents() (Contents, error) {
 	}
 	for _, resource := range d.Resources {
 		// An ephemeral resource lasts for one run, and is never stored.
-		if resource.Field("mode").Text() == modeEphemeral {
+		if resource.Field("mode").Text() == string(modeEphemeral) {
 			continue
 		}
 		for _, object := range resource.Field("instances").Items() {

@@ -18,22 +18,25 @@ type Plan struct {
 	parts map[string]filled
 }
 
-// planDocument stands in for terraform-json's Plan, whose prior state passes
-// numbers through floats: a sensitive number could then not be masked.
+// planStructure is terraform-json's Plan without its methods, so that fields can be laid over it.
+type planStructure tfjson.Plan
+
+// planDocument takes its structure from terraform-json, and has fields of its own
+// for the parts that hold values. The library passes those through floats, and a
+// sensitive number could then not be masked. It also lacks "errored" and "ephemeral".
 type planDocument struct {
-	FormatVersion string `json:"format_version"`
-	Variables     map[string]struct {
+	planStructure
+	Variables map[string]struct {
 		Value digest.Value `json:"value"`
 	} `json:"variables"`
-	ResourceChanges []resourceChange           `json:"resource_changes"`
-	ResourceDrift   []resourceChange           `json:"resource_drift"`
-	OutputChanges   map[string]change          `json:"output_changes"`
-	Invocations     []invocation               `json:"action_invocations"`
-	Checks          []tfjson.CheckResultStatic `json:"checks"`
-	Errored         bool                       `json:"errored"`
-	// Complete is nil where the tool doesn't say.
-	Complete   *bool `json:"complete"`
-	PriorState struct {
+	ResourceChanges []resourceChange  `json:"resource_changes"`
+	ResourceDrift   []resourceChange  `json:"resource_drift"`
+	OutputChanges   map[string]change `json:"output_changes"`
+	Invocations     []invocation      `json:"action_invocations"`
+	Errored         bool              `json:"errored"`
+	// PlannedValues repeats what the changes say, so it is not decoded.
+	PlannedValues filled `json:"planned_values"`
+	PriorState    struct {
 		Values struct {
 			Outputs map[string]Output `json:"outputs"`
 			Root    stateModule       `json:"root_module"`
@@ -54,28 +57,23 @@ type declaration struct {
 
 type stateModule struct {
 	Resources []struct {
-		Values digest.Value `json:"values"`
-		Marks  digest.Value `json:"sensitive_values"`
+		Address string       `json:"address"`
+		Values  digest.Value `json:"values"`
+		Marks   digest.Value `json:"sensitive_values"`
 	} `json:"resources"`
 	Children []stateModule `json:"child_modules"`
 }
 
 const (
-	modeManaged   = "managed"
-	modeData      = "data"
-	modeEphemeral = "ephemeral"
+	modeManaged                       = tfjson.ManagedResourceMode
+	modeData                          = tfjson.DataResourceMode
+	modeEphemeral tfjson.ResourceMode = "ephemeral"
 )
 
 type resourceChange struct {
-	Address         string       `json:"address"`
-	PreviousAddress string       `json:"previous_address"`
-	Mode            string       `json:"mode"`
-	Module          string       `json:"module_address"`
-	Type            string       `json:"type"`
-	Name            string       `json:"name"`
-	Index           digest.Value `json:"index"`
-	Deposed         string       `json:"deposed"`
-	Change          change       `json:"change"`
+	tfjson.ResourceChange
+	Index  digest.Value `json:"index"`
+	Change change       `json:"change"`
 }
 
 type change struct {

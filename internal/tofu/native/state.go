@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 )
@@ -29,11 +31,11 @@ type stateDocument struct {
 	Serial    uint64            `json:"serial"`
 	Outputs   map[string]Output `json:"outputs"`
 	Resources []struct {
-		Mode      string     `json:"mode"`
-		Module    string     `json:"module"`
-		Type      string     `json:"type"`
-		Name      string     `json:"name"`
-		Instances []instance `json:"instances"`
+		Mode      tfjson.ResourceMode `json:"mode"`
+		Module    string              `json:"module"`
+		Type      string              `json:"type"`
+		Name      string              `json:"name"`
+		Instances []instance          `json:"instances"`
 	} `json:"resources"`
 	Checks     []storedChecks `json:"check_results"`
 	Encryption string         `json:"encryption_version"`

@@ -17,7 +17,7 @@ var knownParts = []string{
 }
 
 // knownActions is what a plan may do with a resource of each mode. Only a managed one is changed.
-var knownActions = map[string][]string{
+var knownActions = map[tfjson.ResourceMode][]string{
 	modeManaged:   {"no-op", "create", "update", "delete", "forget", "delete create", "create delete", "forget create", "create forget"},
 	modeData:      {"no-op", "read", "delete"},
 	modeEphemeral: {"no-op", "open"},

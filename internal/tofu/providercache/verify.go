@@ -2,7 +2,6 @@ package providercache
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/sumdb/dirhash"
+
+	"nyl/internal/durable"
 )
 
 // Verifier judges unpacked packages by a lock file.
@@ -56,7 +57,7 @@ func (v Verifier) keepReceipt(p Provider, hash string) error {
 	if v.Receipts == "" {
 		return nil
 	}
-	return errors.Join(os.MkdirAll(v.Receipts, 0o700), os.WriteFile(v.receiptFile(p), []byte(hash+"\n"), 0o600))
+	return durable.WriteFile(v.receiptFile(p), []byte(hash+"\n"), 0o600)
 }
 
 // receiptFile is named after all of the entry's hashes, since the tools don't say which one matched.
