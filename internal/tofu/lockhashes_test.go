@@ -95,7 +95,7 @@ func TestLockingCoversWhatTestsNeed(t *testing.T) {
 		w.files["tests/c.tofutest.hcl"], w.files["tests/own/main.tf"] = calling("./tests/own"), needing("own")
 		w.lock("plan9_arm")
 		equal(w, "hashes", strings.Count(w.files[module.LockFile], `"h1:`), map[bool]int{false: 4, true: 6}[w.kind.isOpenTofu()])
-		w.must(w.initializer.initialize())
+		w.must(w.initialise())
 	})
 }
 
@@ -108,7 +108,7 @@ func TestLockingAPlatformWithAnEarlyEvaluatedSource(t *testing.T) {
 	_, warnings := w.lock("plan9_arm")
 	equal(w, "warnings", warnings, "")
 	equal(w, "hashes", strings.Count(w.files[module.LockFile], `"h1:`), 2)
-	w.must(w.initializer.initialize())
+	w.must(w.initialise())
 }
 
 func TestLockingMendsWhatInitRefusesAndSaysSo(t *testing.T) {
@@ -121,7 +121,7 @@ func TestLockingMendsWhatInitRefusesAndSaysSo(t *testing.T) {
 		_, warnings := w.lock("plan9_arm")
 		w.contains(warnings, "small 1.0.0 for "+hostPlatform+" was taken on trust", "small 1.0.0 for plan9_arm was taken on trust", "newer 0.9.0 no longer meets")
 		equal(w, "the Mac's hash", strings.Count(w.files[module.LockFile], macHash), 1)
-		w.must(w.initializer.initialize())
+		w.must(w.initialise())
 
 		again, warnings := w.lock("plan9_arm")
 		equal(w, "changed again", again.Changed, false)
@@ -212,7 +212,7 @@ func TestLockingFromAnOCIMirror(t *testing.T) {
 	w.files["main.tf"] = smallProvider
 	w.lock(hostPlatform, "plan9_arm")
 	w.contains(w.files[module.LockFile], archiveHash(pack("small", []byte("plan9_arm"))))
-	w.must(w.initializer.initialize())
+	w.must(w.initialise())
 	_, err := w.kind.Lock(t.Context(), driver.LockRequest{Fields: w.fields, Worktree: w.checkOut().Worktree, Project: ".", Platforms: []string{"aix_ppc64"}})
 	w.contains(fmt.Sprint(err), "aix_ppc64", "not available")
 }

@@ -1,13 +1,9 @@
 package tofu
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"nyl/internal/driver"
-	"nyl/internal/durable"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/native"
 )
@@ -48,18 +44,9 @@ func (r rescuer) keepUnsavedState(failed *callError) *driver.Failure {
 // rescue moves an unsaved state to the rescue file and returns it, or nil if
 // there is none. A printed one is preferred: the tool's file is then no good.
 func (r rescuer) rescue(printed []byte) ([]byte, error) {
-	content := printed
-	if content == nil {
-		var err error
-		if content, err = os.ReadFile(r.unit.erroredState()); errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("it could not be rescued: %w", err)
-		}
-	}
-	if err := durable.WriteFile(r.unit.request.Folders.RescueFile, content, 0o600); err != nil {
+	content, err := driver.RescueState(r.unit.erroredState(), r.unit.request.Folders.RescueFile, printed)
+	if err != nil {
 		return content, fmt.Errorf("it could not be rescued: %w", err)
 	}
-	_ = os.RemoveAll(r.unit.erroredState())
 	return content, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,7 +101,7 @@ func TestOnlyTheModulesLinesStayQuoted(t *testing.T) {
 func TestASecondInterruptIsUncertain(t *testing.T) {
 	exit, _ := errors.AsType[*exec.ExitError](exec.Command("false").Run())
 	failed := &callError{exit: exit, cause: exit, stderr: "Two interrupts received. Exiting immediately."}
-	if !idle(t, config.OpenTofu, "http").applyFailure(failed, nil).Uncertain {
+	if !idle(t, config.OpenTofu, "http").applier.applyFailure(failed, nil).Uncertain {
 		t.Error("a tool that left its work in flight counts as an ordinary failure")
 	}
 }
@@ -175,7 +176,7 @@ func TestKubernetesLimit(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got finding.Severity
-		for _, found := range idle(t, test.tool, "kubernetes").checkSize(saved, driver.Plan{Opaque: true, State: &driver.NativeState{}}) {
+		for _, found := range idle(t, test.tool, "kubernetes").planner.size.checkPlan(saved, driver.Plan{Opaque: true, State: &driver.NativeState{}}) {
 			got = found.Severity
 		}
 		if got != test.want {

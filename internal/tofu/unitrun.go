@@ -66,7 +66,7 @@ func (u *unitRun) planFile() string { return u.private("plan") }
 
 // erroredState is where the tool leaves a state that its backend refused. It is
 // then the only record of what the apply did.
-func (u *unitRun) erroredState() string { return filepath.Join(u.root.Dir, "errored.tfstate") }
+func (u *unitRun) erroredState() string { return driver.UnsavedStateIn(u.root.Dir) }
 
 func (u *unitRun) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(u.host.Log, format+"\n", args...)
