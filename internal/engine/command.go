@@ -6,7 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"nyl/internal/ancestry"
 	"nyl/internal/finding"
+	"nyl/internal/git"
 	"nyl/internal/parallel"
 	"nyl/internal/project"
 	"nyl/internal/receipt"
@@ -23,8 +25,10 @@ type Command struct {
 	Options Options
 	Project *project.Project
 	Store   *receipt.Store
-	Runner  runner.Runner
-	Report  *report.Report
+	// Ancestry judges the commits of the project's repository.
+	Ancestry *ancestry.Checker
+	Runner   runner.Runner
+	Report   *report.Report
 	// Operator names who runs nyl.
 	Operator func() string
 
@@ -91,7 +95,14 @@ func (c *Command) open(ctx context.Context, at project.Location) error {
 		Repo: p.Repo, Project: p.Config.Name, Folder: at.Folder, Repository: p.Config.StateRepository, Committer: p.Config.StateCommitter,
 		Offline: c.Options.Offline,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	c.Ancestry = &ancestry.Checker{
+		Repo: p.Repo, Backoff: git.DefaultBackoff,
+		StateRepository: p.Config.StateRepository, StateBranches: receipt.BranchFolder, StartedFrom: c.Store.StartedFrom,
+	}
+	return nil
 }
 
 // ChooseEnvironment returns the environment that was asked for, or the only one.

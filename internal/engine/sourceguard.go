@@ -35,7 +35,7 @@ func (g *SourceGuard) RequireProtected(ctx context.Context) error {
 				WithHint("commit the change, merge it, and run from there")
 		}
 		if _, err := g.protected.Get(strings.Join(refs, "\n"), func() (struct{}, error) {
-			return struct{}{}, c.Store.CheckProtected(ctx, refs, c.Project.Tree.Commit())
+			return struct{}{}, c.Ancestry.CheckProtected(ctx, refs, c.Project.Tree.Commit())
 		}); err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (g *SourceGuard) IsRollback(ctx context.Context) (bool, error) {
 	if last == "" || next == "" || last == next {
 		return false, nil
 	}
-	return g.rollsBack.Get(last, func() (bool, error) { return g.env.Command.Store.CheckOrder(ctx, last, next) })
+	return g.rollsBack.Get(last, func() (bool, error) { return g.env.Command.Ancestry.CheckOrder(ctx, last, next) })
 }
 
 func (g *SourceGuard) commits() (last, next git.CommitID) {

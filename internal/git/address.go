@@ -2,6 +2,7 @@ package git
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -14,4 +15,11 @@ func (r *Repo) Address(folder, repository string) string {
 		return repository
 	}
 	return filepath.Join(r.Root, folder, repository)
+}
+
+var repositoryAddress = regexp.MustCompile(`^(?:[a-z+]+://([^/:]*)(?::\d+)?|(?:[^@/]*@)?([^/:]+):)/*(.*?)(?:\.git)?/*$`)
+
+// RepositoryAt returns an address less its transport, so that SSH and HTTPS give the same.
+func RepositoryAt(url string) string {
+	return strings.ToLower(repositoryAddress.ReplaceAllString(url, "$1$2/$3"))
 }

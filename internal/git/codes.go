@@ -12,6 +12,9 @@ const (
 	CodeNoRepository finding.Code = "NYL-GIT-NO-REPOSITORY"
 	// CodeRevision says that a revision is malformed or names no commit. Correct it, or fetch it.
 	CodeRevision finding.Code = "NYL-GIT-REVISION"
+	// CodeUnreachable says that a remote can't be read. Check its address, the
+	// network and Git's credentials.
+	CodeUnreachable finding.Code = "NYL-STATE-UNREACHABLE"
 	// CodeURL says that a repository's address is malformed, holds a credential or would
 	// run a command. Give a plain address, and leave credentials to Git's own helpers.
 	CodeURL finding.Code = "NYL-GIT-URL"

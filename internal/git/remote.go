@@ -7,8 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Remote is another repository. Talking to it leaves no trace among the clone's
@@ -212,4 +216,20 @@ func (m *Remote) push(ctx context.Context, atomicity string, updates ...RefUpdat
 	}
 	_, err := m.run(ctx, Call{Args: append(args, refspecs...)})
 	return err
+}
+
+// Deepen fetches commits, one process at a time: git fails if the shallow
+// boundary moves under it. A clone that is not shallow has nothing to deepen.
+func (m *Remote) Deepen(ctx context.Context, depth Depth, commits ...CommitID) error {
+	lock := flock.New(filepath.Join(m.repo.CommonDir, "nyl-deepen.lock"), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if depth != KeepDepth {
+		if shallow, err := m.repo.Shallow(ctx); !shallow {
+			return err
+		}
+	}
+	return m.Fetch(ctx, depth, commits...)
 }

@@ -35,7 +35,7 @@ func TestARefusedPushQuotesTheHostAndAKnownAuthorPasses(t *testing.T) {
 	if !strings.Contains(hint, "policy: every commit must be") || strings.Contains(hint, "network") {
 		t.Errorf("got the hint %q", hint)
 	}
-	if pushes := server.Pushes() - before; pushes != refusedTries {
+	if pushes := server.Pushes() - before; pushes != git.RefusedTries {
 		t.Errorf("it pushed %d times", pushes)
 	}
 	check(t, w.Close())

@@ -37,7 +37,7 @@ type pending struct {
 }
 
 // encodeChange refuses whatever a reader would take for damage.
-func (s *Store) encodeChange(change Change, who string) (*pending, error) {
+func (s *snapshots) encodeChange(change Change, who string) (*pending, error) {
 	p := &pending{Change: change, entry: Entry{Who: who, Subject: change.Subject, Body: change.Body}, done: make(chan struct{})}
 	var touched []unit.Name
 	for _, record := range change.Put {
@@ -61,7 +61,7 @@ func (s *Store) encodeChange(change Change, who string) (*pending, error) {
 }
 
 // advance adds to the batch the commit that follows snap, and returns its snapshot.
-func (s *Store) advance(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
+func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
 	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: maps.Clone(snap.units), rescued: maps.Clone(snap.rescued)}
 	entries := make([]Entry, len(changes))
 	for i, change := range changes {
@@ -81,7 +81,7 @@ func (s *Store) advance(ctx context.Context, batch *git.Batch, env unit.Environm
 	}
 	tree := batch.Tree(map[string]git.BlobID{headerFile: batch.Blob(header)}, folders)
 	next.commit, err = batch.Commit(ctx, git.Commit{Tree: tree, Parent: snap.commit, Message: commitMessage(entries)})
-	return next, s.writeFailure(err)
+	return next, s.refs.writeFailure(err)
 }
 
 // apply changes a snapshot that nobody else has yet.
@@ -115,11 +115,11 @@ func (snap *snapshot) apply(batch *git.Batch, change *pending) {
 }
 
 // stateUpdates moves the state ref, and after it what attests that it exists.
-func (s *Store) stateUpdates(env unit.EnvironmentName, from, to git.CommitID, known bool) []git.RefUpdate {
-	n := s.names()
+func (r *stateRefs) stateUpdates(env unit.EnvironmentName, from, to git.CommitID, known bool) []git.RefUpdate {
+	n := r.names()
 	updates := []git.RefUpdate{{Name: n.state(env), Old: from, New: to}}
 	switch {
-	case !s.Shared():
+	case !r.shared():
 		updates = append(updates, git.RefUpdate{Name: n.seen(env), New: to, Unchecked: true})
 	case !known:
 		updates = append(updates, git.RefUpdate{Name: n.known(env), New: to})

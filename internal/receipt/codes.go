@@ -26,17 +26,12 @@ const (
 	// CodeDiverged says that an environment has both a local and a shared state.
 	// Give one of them up.
 	CodeDiverged finding.Code = "NYL-STATE-DIVERGED"
-	// CodeUnreachable says that a remote can't be read. Check its address, the
-	// network and Git's credentials.
-	CodeUnreachable finding.Code = "NYL-STATE-UNREACHABLE"
 	// CodeWrite says that the state could not be written. Restore write access,
 	// and run the command again.
 	CodeWrite finding.Code = "NYL-STATE-WRITE"
 	// CodeSourceLost says that a tree that a unit ran from is not to be had. Use the
 	// clone that holds it, or name another source.
 	CodeSourceLost finding.Code = "NYL-STATE-SOURCE-LOST"
-	// CodeUnprotected says that a commit is on none of the protected branches. Merge it.
-	CodeUnprotected finding.Code = "NYL-SOURCE-UNPROTECTED"
 	// CodeRescue says that a rescued state can't be sealed, found or opened. Check
 	// the recipients and the identity.
 	CodeRescue finding.Code = "NYL-STATE-RESCUE"

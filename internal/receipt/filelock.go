@@ -35,13 +35,16 @@ const (
 	idFile     = "id"
 )
 
-func (s *Store) lockFolder(env unit.EnvironmentName) string {
-	return filepath.Join(s.at.Repo.CommonDir, "nyl", "locks", string(s.at.Project), string(env))
+// cloneLocks takes and inspects the cloneLock of each environment.
+type cloneLocks struct{ at Location }
+
+func (c cloneLocks) lockFolder(env unit.EnvironmentName) string {
+	return filepath.Join(c.at.Repo.CommonDir, "nyl", "locks", string(c.at.Project), string(env))
 }
 
-// atGate tries the writer's lock, and gives it to use. If it is taken, the error is a busyError.
-func (s *Store) atGate(ctx context.Context, env unit.EnvironmentName, use func(*flock.Flock) error) error {
-	folder := s.lockFolder(env)
+// tryWriterLock tries the writer's lock, and gives it to use. If it is taken, the error is a busyError.
+func (c cloneLocks) tryWriterLock(ctx context.Context, env unit.EnvironmentName, use func(*flock.Flock) error) error {
+	folder := c.lockFolder(env)
 	gate := flock.New(filepath.Join(folder, gateFile), flock.SetPermissions(0o666))
 	if _, err := gate.TryLockContext(ctx, 2*time.Millisecond); err != nil {
 		return err
@@ -62,8 +65,8 @@ func (s *Store) atGate(ctx context.Context, env unit.EnvironmentName, use func(*
 	return busyError{env: env, holder: holder, inClone: true}
 }
 
-func (s *Store) lockClone(ctx context.Context, env unit.EnvironmentName, holder Holder) (*cloneLock, error) {
-	folder := s.lockFolder(env)
+func (c cloneLocks) lockClone(ctx context.Context, env unit.EnvironmentName, holder Holder) (*cloneLock, error) {
+	folder := c.lockFolder(env)
 	note, err := encode(holder)
 	if err != nil {
 		return nil, err
@@ -72,15 +75,15 @@ func (s *Store) lockClone(ctx context.Context, env unit.EnvironmentName, holder 
 		return nil, err
 	}
 	lock := &cloneLock{}
-	err = s.atGate(ctx, env, func(file *flock.Flock) error {
+	err = c.tryWriterLock(ctx, env, func(file *flock.Flock) error {
 		err := os.WriteFile(filepath.Join(folder, holderFile), note, 0o666) //nolint:gosec // as above
-		if err == nil && s.cloneName(env) == "" {
+		if err == nil && c.cloneName(env) == "" {
 			err = os.WriteFile(filepath.Join(folder, idFile), []byte(rand.Text()), 0o666) //nolint:gosec // as above
 		}
 		if err != nil {
 			return errors.Join(err, file.Close())
 		}
-		lock.file, lock.clone = file, s.cloneName(env)
+		lock.file, lock.clone = file, c.cloneName(env)
 		return nil
 	})
 	return lock, err
@@ -90,12 +93,12 @@ func (l *cloneLock) release() error { return l.file.Close() }
 
 // cloneName is "" until the clone has had a writer. The host and the path keep
 // a copy of the clone from passing for it.
-func (s *Store) cloneName(env unit.EnvironmentName) string {
-	id, err := os.ReadFile(filepath.Join(s.lockFolder(env), idFile))
+func (c cloneLocks) cloneName(env unit.EnvironmentName) string {
+	id, err := os.ReadFile(filepath.Join(c.lockFolder(env), idFile))
 	if err != nil || len(id) == 0 {
 		return ""
 	}
-	return digest.OfBytes([]byte(string(id) + "\n" + hostName() + "\n" + s.at.Repo.CommonDir)).Hex()[:32]
+	return digest.OfBytes([]byte(string(id) + "\n" + hostName() + "\n" + c.at.Repo.CommonDir)).Hex()[:32]
 }
 
 func hostName() string {
@@ -104,8 +107,8 @@ func hostName() string {
 }
 
 // cloneHolder returns the live writer in this clone, or nil.
-func (s *Store) cloneHolder(ctx context.Context, env unit.EnvironmentName) (*Holder, error) {
-	err := s.atGate(ctx, env, (*flock.Flock).Close)
+func (c cloneLocks) cloneHolder(ctx context.Context, env unit.EnvironmentName) (*Holder, error) {
+	err := c.tryWriterLock(ctx, env, (*flock.Flock).Close)
 	if busy, ok := errors.AsType[busyError](err); ok {
 		return &busy.holder, nil
 	}
@@ -113,14 +116,4 @@ func (s *Store) cloneHolder(ctx context.Context, env unit.EnvironmentName) (*Hol
 		err = nil
 	}
 	return nil, err
-}
-
-// tidy keeps the objects packed, unless another process is at it. It can only
-// fail to gain speed, so it reports nothing.
-func (s *Store) tidy(ctx context.Context) {
-	lock := flock.New(filepath.Join(s.at.Repo.CommonDir, "nyl-tidy.lock"), flock.SetPermissions(0o666))
-	if locked, _ := lock.TryLock(); locked {
-		_ = s.at.Repo.Tidy(ctx)
-		_ = lock.Close()
-	}
 }

@@ -79,11 +79,11 @@ func decodeRecord(name unit.Name, content []byte, format git.Format) (*Record, e
 }
 
 // unreadable explains why a file of the state could not be read.
-func (s *Store) unreadable(ctx context.Context, ref git.RefName, file string, cause error) error {
+func (r *stateRefs) unreadable(ctx context.Context, ref git.RefName, file string, cause error) error {
 	if _, explained := errors.AsType[finding.Finding](cause); explained || ctx.Err() != nil {
 		return cause
 	}
-	return finding.Errorf(CodeDamaged, "%s of %s is damaged: %s", oneLine(file), s.describe(ref), oneLine(cause.Error())).
+	return finding.Errorf(CodeDamaged, "%s of %s is damaged: %s", oneLine(file), r.describe(ref), oneLine(cause.Error())).
 		WithHint("commit a sound version on top of that ref; its history holds the earlier ones (see docs/state.md)")
 }
 
@@ -95,12 +95,4 @@ func explainBrokenRef(err error) error {
 	}
 	return finding.Errorf(CodeDamaged, "a ref of the state is damaged: %s", oneLine(broken.Error())).
 		WithHint("write the id of its last commit into that file; `git for-each-ref refs/nyl refs/nyl-seen` or `git fsck --lost-found` shows it")
-}
-
-// describe names a ref, and the repository that it is in.
-func (s *Store) describe(ref git.RefName) string {
-	if s.Shared() {
-		return fmt.Sprintf("%s in %s", ref, s.remote.URL())
-	}
-	return string(ref)
 }

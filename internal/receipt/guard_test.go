@@ -146,8 +146,8 @@ func TestAbsentRemoteIsNotEmpty(t *testing.T) {
 	t.Parallel()
 	server, repo, s := newShared(t)
 	server.GoAway()
-	wantCode(t, readError(t, s), CodeUnreachable)
-	wantCode(t, readError(t, open(t, repo, "orign")), CodeUnreachable)
+	wantCode(t, readError(t, s), git.CodeUnreachable)
+	wantCode(t, readError(t, open(t, repo, "orign")), git.CodeUnreachable)
 }
 
 func TestAMisspeltProjectNameIsNoNewProject(t *testing.T) {

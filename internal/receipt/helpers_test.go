@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -70,7 +71,7 @@ func openAt(t testing.TB, repo *testenv.Repo, at Location) *Store {
 	t.Helper()
 	at.Repo = must(git.Open(t.Context(), repo.Dir))(t)
 	t.Cleanup(func() { _ = at.Repo.Close() })
-	at.Project, at.Backoff = "main", time.Millisecond
+	at.Project, at.Backoff = "main", cmp.Or(at.Backoff, git.Backoff(time.Millisecond))
 	return must(Open(t.Context(), at))(t)
 }
 
@@ -115,7 +116,7 @@ func lock(t testing.TB, s *Store) *Writer {
 
 func holderOf(t *testing.T, s *Store) *Holder {
 	t.Helper()
-	return must(s.holderIn(t.Context(), prod, must(s.survey(t.Context()))(t)))(t)
+	return must(s.leases.holderIn(t.Context(), prod, must(s.snapshots.listChecked(t.Context()))(t)))(t)
 }
 
 func record(name unit.Name) *Record { return &Record{Name: name, UID: "u1", Kind: "Command"} }

@@ -97,11 +97,11 @@ func (s *Store) History(ctx context.Context, env unit.EnvironmentName, name unit
 		}
 		pattern = fmt.Sprintf("^%s(.* )?%s( |$)", unitsKey, name)
 	}
-	snap, _, err := s.current(ctx, env)
+	snap, _, err := s.snapshots.current(ctx, env)
 	if err != nil || snap.commit == "" {
 		return nil, err
 	}
-	if err := s.fetchHistory(ctx, snap.commit); err != nil {
+	if err := s.refs.fetchHistory(ctx, snap.commit); err != nil {
 		return nil, err
 	}
 	commits, err := s.at.Repo.Log(ctx, snap.commit, pattern, limit)

@@ -57,18 +57,26 @@ func (l *lease) renewal(ctx context.Context, batch *git.Batch, from time.Time) (
 	return git.RefUpdate{Name: l.ref, Old: l.tip, New: commit}, err
 }
 
+// leaseKeeper takes, renews and breaks the leases of shared state.
+type leaseKeeper struct {
+	at         Location
+	refs       *stateRefs
+	snapshots  *snapshots
+	cloneLocks cloneLocks
+}
+
 // readLease passes over unknown fields. A lease that can't be read at all is an
 // unknown run's, which can be waited out or broken like any other.
-func (s *Store) readLease(ctx context.Context, env unit.EnvironmentName, commit git.CommitID) (leaseNote, error) {
-	content, err := s.readFile(ctx, s.names().lease(env), commit, leaseFile)
+func (k *leaseKeeper) readLease(ctx context.Context, env unit.EnvironmentName, commit git.CommitID) (leaseNote, error) {
+	content, err := k.refs.readFile(ctx, k.refs.names().lease(env), commit, leaseFile)
 	if err != nil && !errors.Is(err, git.ErrMissing) {
 		// A renewal may have replaced the commit before it could be fetched.
-		tips, listing := s.tips(ctx)
-		if now := tips[s.names().lease(env)]; listing == nil && now != commit {
+		tips, listing := k.refs.tips(ctx)
+		if now := tips[k.refs.names().lease(env)]; listing == nil && now != commit {
 			if now == "" {
 				return leaseNote{Holder: Holder{Who: "a run that has just ended", Expires: time.Unix(0, 0)}}, nil
 			}
-			return s.readLease(ctx, env, now)
+			return k.readLease(ctx, env, now)
 		}
 		return leaseNote{}, err
 	}
@@ -81,15 +89,15 @@ func (s *Store) readLease(ctx context.Context, env unit.EnvironmentName, commit 
 
 // watch measures on this machine's clock how long a lease has gone unrenewed,
 // so that one from a clock far ahead lapses too.
-type watch struct {
+type renewalWatch struct {
 	commit git.CommitID
 	since  time.Time
-	// patient says that there will be another look.
-	patient bool
+	// willRetry says that there will be another look.
+	willRetry bool
 }
 
 // see reports whether the lease was written since the last look.
-func (w *watch) see(commit git.CommitID) (renewed bool) {
+func (w *renewalWatch) see(commit git.CommitID) (renewed bool) {
 	if w.commit != commit {
 		renewed = w.commit != ""
 		w.commit, w.since = commit, time.Now()
@@ -98,16 +106,16 @@ func (w *watch) see(commit git.CommitID) (renewed bool) {
 }
 
 // acquire takes the lease, for a caller that holds the clone's lock.
-func (s *Store) acquire(ctx context.Context, env unit.EnvironmentName, l *lease, watched *watch) (*lease, error) {
-	l.ref = s.names().lease(env)
+func (k *leaseKeeper) acquire(ctx context.Context, env unit.EnvironmentName, l *lease, watched *renewalWatch) (*lease, error) {
+	l.ref = k.refs.names().lease(env)
 	for range leaseTries {
-		batch := s.newBatch()
-		updates, err := s.clearWay(ctx, batch, env, l, watched)
+		batch := k.refs.newBatch()
+		updates, err := k.evictHolder(ctx, batch, env, l, watched)
 		if err != nil {
 			return nil, err
 		}
 		// Stopped half-way, the push could leave a lease that nobody releases.
-		switch err := s.publishLeased(context.WithoutCancel(ctx), leaseTries, l, batch, updates); {
+		switch err := k.publishLeased(context.WithoutCancel(ctx), leaseTries, l, batch, updates); {
 		case err == nil:
 			return l, nil
 		case !errors.Is(err, errConflict):
@@ -117,17 +125,17 @@ func (s *Store) acquire(ctx context.Context, env unit.EnvironmentName, l *lease,
 	return nil, busyError{env: env, holder: Holder{Who: "other runs, in quick succession"}}
 }
 
-// clearWay returns the updates that shut out a dead holder, and a busyError for a live one.
-func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, l *lease, watched *watch) ([]git.RefUpdate, error) {
-	v, err := s.survey(ctx)
+// evictHolder returns the updates that shut out a dead holder, and a busyError for a live one.
+func (k *leaseKeeper) evictHolder(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, l *lease, watched *renewalWatch) ([]git.RefUpdate, error) {
+	v, err := k.snapshots.listChecked(ctx)
 	if l.tip = v.tips[l.ref]; err != nil || l.tip == "" {
 		return nil, err
 	}
 	// Its holder is alive, and who it is does not matter yet: that spares a fetch.
-	if watched.see(l.tip) && watched.patient {
+	if watched.see(l.tip) && watched.willRetry {
 		return nil, busyError{env: env}
 	}
-	found, err := s.readLease(ctx, env, l.tip)
+	found, err := k.readLease(ctx, env, l.tip)
 	if err != nil {
 		return nil, err
 	}
@@ -138,35 +146,35 @@ func (s *Store) clearWay(ctx context.Context, batch *git.Batch, env unit.Environ
 	case !found.lapsed() && time.Since(watched.since) < l.term:
 		return nil, busyError{env: env, holder: found.Holder}
 	}
-	snap, err := s.checked(ctx, env, v)
+	snap, err := k.snapshots.checked(ctx, env, v)
 	if err != nil {
 		return nil, err
 	}
-	return s.fence(ctx, batch, env, snap, v, l.note.Who, Change{Subject: "take over the lease of " + found.String(), Body: "reason: " + why})
+	return k.fence(ctx, batch, env, snap, v, l.note.Who, Change{Subject: "take over the lease of " + found.String(), Body: "reason: " + why})
 }
 
 // fence commits to the state, so that the old holder's next compare-and-swap fails.
-func (s *Store) fence(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, v view, who string, change Change) ([]git.RefUpdate, error) {
-	encoded, err := s.encodeChange(change, who)
+func (k *leaseKeeper) fence(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, v view, who string, change Change) ([]git.RefUpdate, error) {
+	encoded, err := k.snapshots.encodeChange(change, who)
 	if err != nil {
 		return nil, err
 	}
-	next, err := s.advance(ctx, batch, env, snap, []*pending{encoded})
+	next, err := k.snapshots.advance(ctx, batch, env, snap, []*pending{encoded})
 	if err != nil {
 		return nil, err
 	}
-	return s.stateUpdates(env, snap.commit, next.commit, v.tips[s.names().known(env)] != ""), nil
+	return k.refs.stateUpdates(env, snap.commit, next.commit, v.tips[k.refs.names().known(env)] != ""), nil
 }
 
 // publishLeased makes the updates and renews the lease in one push, so that the
 // server checks the lease with every write.
-func (s *Store) publishLeased(ctx context.Context, tries int, l *lease, batch *git.Batch, updates []git.RefUpdate) error {
+func (k *leaseKeeper) publishLeased(ctx context.Context, tries int, l *lease, batch *git.Batch, updates []git.RefUpdate) error {
 	started := time.Now()
 	renewal, err := l.renewal(ctx, batch, started)
 	if err != nil {
-		return s.writeFailure(err)
+		return k.refs.writeFailure(err)
 	}
-	if err := s.swapLease(ctx, tries, l, batch, updates, renewal); err != nil {
+	if err := k.swapLease(ctx, tries, l, batch, updates, renewal); err != nil {
 		return err
 	}
 	l.tip, l.renewed = renewal.New, started
@@ -175,20 +183,20 @@ func (s *Store) publishLeased(ctx context.Context, tries int, l *lease, batch *g
 
 // swapLease makes the updates and a last one, of the lease. It allows for an
 // earlier renewal that was given up for failed, but arrived.
-func (s *Store) swapLease(ctx context.Context, tries int, l *lease, batch *git.Batch, updates []git.RefUpdate, last git.RefUpdate) error {
-	err := s.publish(ctx, tries, batch, append(updates, last)...)
+func (k *leaseKeeper) swapLease(ctx context.Context, tries int, l *lease, batch *git.Batch, updates []git.RefUpdate, last git.RefUpdate) error {
+	err := k.refs.publish(ctx, tries, batch, append(updates, last)...)
 	if !errors.Is(err, errConflict) {
 		return err
 	}
-	tips, listing := s.tips(ctx)
+	tips, listing := k.refs.tips(ctx)
 	if listing != nil {
-		return s.writeFailure(listing)
+		return k.refs.writeFailure(listing)
 	}
 	var note leaseNote
-	content, _ := s.at.Repo.ReadObject(ctx, string(tips[l.ref])+":"+leaseFile) // the run's own renewals are all in the clone
+	content, _ := k.at.Repo.ReadObject(ctx, string(tips[l.ref])+":"+leaseFile) // the run's own renewals are all in the clone
 	if tips[l.ref] == "" || tips[l.ref] == last.Old || json.Unmarshal(content, &note) != nil || note.Run != l.note.Run {
 		return err
 	}
 	last.Old = tips[l.ref]
-	return s.publish(ctx, tries, batch, append(updates, last)...)
+	return k.refs.publish(ctx, tries, batch, append(updates, last)...)
 }

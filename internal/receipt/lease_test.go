@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"nyl/internal/git"
 	"nyl/internal/testenv"
 )
 
@@ -17,8 +18,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	const racers = 4
 	var group sync.WaitGroup
 	for range racers {
-		racer := open(t, server.Clone("--depth=1"), "origin")
-		racer.at.Backoff = 50 * time.Millisecond
+		racer := openAt(t, server.Clone("--depth=1"), Location{Repository: "origin", Backoff: git.Backoff(50 * time.Millisecond)})
 		group.Go(func() {
 			w, err := racer.Lock(t.Context(), prod, LockOptions{Who: "racer", Wait: patience})
 			if err != nil {
@@ -57,9 +57,9 @@ func TestPausedHolderCanWriteNothing(t *testing.T) {
 		wantCode(t, err, CodeBusy)
 
 		// Its last renewal lies an hour back, and it has not noticed.
-		batch := s.newBatch()
+		batch := s.refs.newBatch()
 		stale := must(paused.lease.renewal(t.Context(), batch, time.Now().Add(-time.Hour)))(t)
-		check(t, s.publish(t.Context(), 1, batch, stale))
+		check(t, s.refs.publish(t.Context(), 1, batch, stale))
 		paused.lease.tip = stale.New
 
 		next := lock(t, other)
@@ -110,11 +110,11 @@ func TestLeaseFromAClockFarAheadLapses(t *testing.T) {
 	server, _, s := newShared(t)
 	lock(t, s)
 	other := open(t, server.Clone(), "origin")
-	var watched watch
-	_, err := other.acquire(t.Context(), prod, newLease(Holder{}, "other", defaultLease), &watched)
+	var watched renewalWatch
+	_, err := other.leases.acquire(t.Context(), prod, newLease(Holder{}, "other", defaultLease), &watched)
 	wantCode(t, err, CodeBusy)
 	watched.since = watched.since.Add(-defaultLease)
-	must(other.acquire(t.Context(), prod, newLease(Holder{}, "other", defaultLease), &watched))(t)
+	must(other.leases.acquire(t.Context(), prod, newLease(Holder{}, "other", defaultLease), &watched))(t)
 }
 
 func TestLeaseIsRenewedUntilItCannotBe(t *testing.T) {
@@ -143,7 +143,7 @@ func TestLostAnswers(t *testing.T) {
 
 	// A renewal arrives that the writer took for failed.
 	forgotten := w.lease.tip
-	check(t, w.publish(t.Context(), 1, s.newBatch(), nil))
+	check(t, w.publish(t.Context(), 1, s.refs.newBatch(), nil))
 	w.lease.tip = forgotten
 	check(t, w.Commit(t.Context(), put(record("b"))))
 
@@ -185,8 +185,8 @@ func TestReadersNeedNoWriteAccessAndNeverCollide(t *testing.T) {
 			if err != nil || state.Records["a"] == nil {
 				t.Errorf("got %v, %v", state, err)
 			}
-			v, _ := reader.survey(t.Context())
-			if holder, err := reader.holderIn(t.Context(), prod, v); holder == nil {
+			v, _ := reader.snapshots.listChecked(t.Context())
+			if holder, err := reader.leases.holderIn(t.Context(), prod, v); holder == nil {
 				t.Errorf("no holder: %v", err)
 			}
 		})
@@ -255,5 +255,5 @@ func TestOneLookServesEveryEnvironment(t *testing.T) {
 	server.GoAway()
 	wantUnits(t, s, "a")
 	must(s.Read(t.Context(), "staging"))(t)
-	wantCode(t, readError(t, s), CodeUnreachable)
+	wantCode(t, readError(t, s), git.CodeUnreachable)
 }

@@ -75,39 +75,40 @@ func (s *Store) Lock(ctx context.Context, env unit.EnvironmentName, options Lock
 	deadline := time.Now().Add(options.Wait)
 	var (
 		awaited Holder
-		watched watch
+		watched renewalWatch
 	)
-	pause := s.at.Backoff
+	backoff := time.Duration(s.at.Backoff)
+	pause := backoff
 	if !s.Shared() {
 		pause /= 4 // a look at a file lock costs next to nothing
 	}
-	for ; ; pause = min(2*pause, 8*s.at.Backoff) {
-		watched.patient = time.Now().Before(deadline)
+	for ; ; pause = min(2*pause, 8*backoff) {
+		watched.willRetry = time.Now().Before(deadline)
 		w, err := s.tryLock(ctx, env, options, &watched)
 		busy, ok := errors.AsType[busyError](err)
-		if !ok || !watched.patient {
+		if !ok || !watched.willRetry {
 			return w, err
 		}
 		if h := busy.holder; options.Waiting != nil && !h.Since.IsZero() && h.String() != awaited.String() {
 			awaited = h
 			options.Waiting(h)
 		}
-		if err := sleep(ctx, min(pause, time.Until(deadline).Abs())); err != nil {
+		if err := git.Pause(ctx, min(pause, time.Until(deadline).Abs())); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (s *Store) tryLock(ctx context.Context, env unit.EnvironmentName, options LockOptions, watched *watch) (*Writer, error) {
+func (s *Store) tryLock(ctx context.Context, env unit.EnvironmentName, options LockOptions, watched *renewalWatch) (*Writer, error) {
 	holder := options.holder()
-	lock, err := s.lockClone(ctx, env, holder)
+	lock, err := s.cloneLocks.lockClone(ctx, env, holder)
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{store: s, env: env, who: options.Who, lock: lock}
 	w.life, w.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	if s.Shared() {
-		w.lease, err = s.acquire(ctx, env, newLease(holder, lock.clone, options.Lease), watched)
+		w.lease, err = s.leases.acquire(ctx, env, newLease(holder, lock.clone, options.Lease), watched)
 	}
 	if err == nil {
 		// Read only now: a whole other run may have come and gone before the lease was ours.
@@ -120,20 +121,20 @@ func (s *Store) tryLock(ctx context.Context, env unit.EnvironmentName, options L
 }
 
 // holderIn returns the environment's live writer, or nil.
-func (s *Store) holderIn(ctx context.Context, env unit.EnvironmentName, v view) (*Holder, error) {
-	if !s.Shared() {
-		return s.cloneHolder(ctx, env)
+func (k *leaseKeeper) holderIn(ctx context.Context, env unit.EnvironmentName, v view) (*Holder, error) {
+	if !k.refs.shared() {
+		return k.cloneLocks.cloneHolder(ctx, env)
 	}
-	commit := v.tips[s.names().lease(env)]
+	commit := v.tips[k.refs.names().lease(env)]
 	if commit == "" {
 		return nil, nil
 	}
-	found, err := s.readLease(ctx, env, commit)
+	found, err := k.readLease(ctx, env, commit)
 	if err != nil || found.lapsed() {
 		return nil, err
 	}
-	if found.Clone == s.cloneName(env) {
-		if alive, err := s.cloneHolder(ctx, env); alive == nil {
+	if found.Clone == k.cloneLocks.cloneName(env) {
+		if alive, err := k.cloneLocks.cloneHolder(ctx, env); alive == nil {
 			return nil, err
 		}
 	}
@@ -147,7 +148,7 @@ func (s *Store) BreakLease(ctx context.Context, env unit.EnvironmentName, note N
 		return nil, err
 	}
 	if !s.Shared() {
-		holder, err := s.cloneHolder(ctx, env)
+		holder, err := s.cloneLocks.cloneHolder(ctx, env)
 		if holder == nil {
 			return nil, err
 		}
@@ -155,7 +156,7 @@ func (s *Store) BreakLease(ctx context.Context, env unit.EnvironmentName, note N
 			WithHint("local state has no lease: end that process, and its lock goes with it")
 	}
 	for range writeTries {
-		holder, err := s.tryBreak(ctx, env, note)
+		holder, err := s.leases.tryBreak(ctx, env, note)
 		if !errors.Is(err, errConflict) {
 			return holder, err
 		}
@@ -164,22 +165,22 @@ func (s *Store) BreakLease(ctx context.Context, env unit.EnvironmentName, note N
 		WithHint("end that run, or try again")
 }
 
-func (s *Store) tryBreak(ctx context.Context, env unit.EnvironmentName, note Note) (*Holder, error) {
-	snap, v, err := s.current(ctx, env)
-	ref := s.names().lease(env)
+func (k *leaseKeeper) tryBreak(ctx context.Context, env unit.EnvironmentName, note Note) (*Holder, error) {
+	snap, v, err := k.snapshots.current(ctx, env)
+	ref := k.refs.names().lease(env)
 	if err != nil || v.tips[ref] == "" {
 		return nil, err
 	}
-	found, err := s.readLease(ctx, env, v.tips[ref])
+	found, err := k.readLease(ctx, env, v.tips[ref])
 	if err != nil {
 		return nil, err
 	}
-	batch := s.newBatch()
-	updates, err := s.fence(ctx, batch, env, snap, v, note.By, Change{Subject: "break the lease of " + found.String(), Body: "reason: " + note.Reason})
+	batch := k.refs.newBatch()
+	updates, err := k.fence(ctx, batch, env, snap, v, note.By, Change{Subject: "break the lease of " + found.String(), Body: "reason: " + note.Reason})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.publish(ctx, leaseTries, batch, append(updates, git.RefUpdate{Name: ref, Old: v.tips[ref]})...); err != nil {
+	if err := k.refs.publish(ctx, leaseTries, batch, append(updates, git.RefUpdate{Name: ref, Old: v.tips[ref]})...); err != nil {
 		return nil, err
 	}
 	return &found.Holder, nil

@@ -1,6 +1,8 @@
 package receipt
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"nyl/internal/git"
@@ -14,20 +16,20 @@ type names struct {
 	shared  bool
 }
 
-func (s *Store) names() names { return names{string(s.at.Project), s.Shared()} }
+func (r *stateRefs) names() names { return names{string(r.at.Project), r.shared()} }
 
 func (n names) asLocal() names  { return names{n.project, false} }
 func (n names) asShared() names { return names{n.project, true} }
 
-const (
-	branchPrefix = "refs/heads/"
-	stateFolder  = "nyl-state/"
-)
+const branchPrefix = "refs/heads/"
+
+// BranchFolder starts the name of every branch that holds shared state.
+const BranchFolder = "nyl-state/"
 
 // prefix is what the refs that hold the state begin with.
 func (n names) prefix() string {
 	if n.shared {
-		return branchPrefix + stateFolder + n.project + "/"
+		return branchPrefix + BranchFolder + n.project + "/"
 	}
 	return "refs/nyl/" + n.project + "/"
 }
@@ -36,7 +38,7 @@ func (n names) seenPrefix() string { return "refs/nyl-seen/" + n.project + "/" }
 
 // trackingPattern matches what the user's own fetches keep of shared state.
 func (n names) trackingPattern() string {
-	return "refs/remotes/*/" + stateFolder + n.project + "/*/state"
+	return "refs/remotes/*/" + BranchFolder + n.project + "/*/state"
 }
 
 func refAt(prefix string, env unit.EnvironmentName, last string) git.RefName {
@@ -88,4 +90,16 @@ func (n names) environmentOf(ref git.RefName) (unit.EnvironmentName, bool) {
 		}
 	}
 	return "", false
+}
+
+func (n names) environmentsIn(v view) []unit.EnvironmentName {
+	found := map[unit.EnvironmentName]bool{}
+	for _, refs := range []git.Refs{v.tips, v.clone} {
+		for ref := range refs {
+			if env, ok := n.environmentOf(ref); ok {
+				found[env] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
 }

@@ -28,11 +28,11 @@ func TestAGcBeforeTheRefMovesLosesNothing(t *testing.T) {
 	t.Parallel()
 	repo := newProject(t)
 	s := open(t, repo, "")
-	batch, sources := s.newBatch(), shelf{ref: s.names().sources(prod)}
-	update := must(sources.stock(t.Context(), batch, []git.TreeID{unreachableSource(repo, "one").Tree}))(t)
-	release := must(s.storeObjects(t.Context(), batch))(t)
+	batch, sources := s.refs.newBatch(), sourceRef{ref: s.refs.names().sources(prod)}
+	update := must(sources.hold(t.Context(), batch, []git.TreeID{unreachableSource(repo, "one").Tree}))(t)
+	release := must(s.refs.storeObjects(t.Context(), batch))(t)
 	repo.Git("gc", "--quiet", "--prune=now")
-	check(t, s.swap(t.Context(), []git.RefUpdate{update}))
+	check(t, s.refs.swap(t.Context(), []git.RefUpdate{update}))
 	release()
 	repo.Git("fsck", "--connectivity-only")
 	if kept := must(filepath.Glob(filepath.Join(repo.Dir, ".git/objects/pack/*.keep")))(t); kept != nil {

@@ -1,16 +1,16 @@
 package receipt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"path"
-	"runtime"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"nyl/internal/git"
+	"nyl/internal/parallel"
 	"nyl/internal/unit"
 )
 
@@ -23,7 +23,19 @@ type snapshot struct {
 	units, rescued map[string]git.BlobID
 }
 
-func (s *Store) emptySnapshot(env unit.EnvironmentName) *snapshot {
+// snapshots turns state commits into checked snapshots, and changes into the next commit.
+type snapshots struct {
+	at      Location
+	refs    *stateRefs
+	markers *markerReader
+	guards  *guards
+
+	mu sync.Mutex
+	// latest spares a second read the decoding of unchanged records.
+	latest map[unit.EnvironmentName]*snapshot
+}
+
+func (s *snapshots) emptySnapshot(env unit.EnvironmentName) *snapshot {
 	return &snapshot{
 		header:  s.stamp(Header{}, env, format1),
 		records: map[unit.Name]*Record{},
@@ -33,7 +45,7 @@ func (s *Store) emptySnapshot(env unit.EnvironmentName) *snapshot {
 }
 
 // stamp fills the fields of a header that are the store's.
-func (s *Store) stamp(h Header, env unit.EnvironmentName, format int) Header {
+func (s *snapshots) stamp(h Header, env unit.EnvironmentName, format int) Header {
 	h.FormatVersion, h.Project, h.Environment, h.Folder = format, s.at.Project, env, s.at.Folder
 	return h
 }
@@ -52,11 +64,11 @@ func (snap *snapshot) hasOpenAttempt() bool {
 }
 
 // current returns an environment's state as it is now.
-func (s *Store) current(ctx context.Context, env unit.EnvironmentName) (*snapshot, view, error) {
+func (s *snapshots) current(ctx context.Context, env unit.EnvironmentName) (*snapshot, view, error) {
 	if err := checkEnvironment(env); err != nil {
 		return nil, view{}, err
 	}
-	v, err := s.surveyAnew(ctx, env)
+	v, err := s.freshView(ctx, env)
 	if err != nil {
 		return nil, v, err
 	}
@@ -65,18 +77,18 @@ func (s *Store) current(ctx context.Context, env unit.EnvironmentName) (*snapsho
 }
 
 // checked returns the state that a view shows, once all checks have passed.
-func (s *Store) checked(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
+func (s *snapshots) checked(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
 	snap, err := s.load(ctx, env, v)
 	if err != nil {
 		return nil, err
 	}
-	return snap, s.checkOtherSide(ctx, env, v)
+	return snap, s.guards.checkOtherSide(ctx, env, v)
 }
 
 // load reads the state that a view shows, and checks that it is this project's
 // and continues what the clone has seen.
-func (s *Store) load(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
-	n := s.names()
+func (s *snapshots) load(ctx context.Context, env unit.EnvironmentName, v view) (*snapshot, error) {
+	n := s.refs.names()
 	tip, seen := v.tips[n.state(env)], v.clone[n.seen(env)]
 	s.mu.Lock()
 	snap := s.latest[env]
@@ -87,7 +99,7 @@ func (s *Store) load(ctx context.Context, env unit.EnvironmentName, v view) (*sn
 	if snap.commit != tip {
 		var err error
 		if tip != seen {
-			if err = s.fetch(ctx, n.state(env), tip); err != nil {
+			if err = s.refs.fetch(ctx, n.state(env), tip); err != nil {
 				return nil, err
 			}
 		}
@@ -96,33 +108,23 @@ func (s *Store) load(ctx context.Context, env unit.EnvironmentName, v view) (*sn
 		}
 		s.keep(env, snap)
 	}
-	if err := s.checkContinuity(ctx, env, v); err != nil {
+	if err := s.guards.checkContinuity(ctx, env, v); err != nil {
 		return nil, err
 	}
 	if tip != seen {
-		s.remember(ctx, git.RefUpdate{Name: n.seen(env), Old: seen, New: tip})
+		s.refs.remember(ctx, git.RefUpdate{Name: n.seen(env), Old: seen, New: tip})
 	}
 	return snap, nil
 }
 
-func (s *Store) keep(env unit.EnvironmentName, snap *snapshot) {
+func (s *snapshots) keep(env unit.EnvironmentName, snap *snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest[env] = snap
 }
 
-// remember notes in the clone what was just fetched or written, and keeps the
-// objects packed. Neither may fail a command: the clone can be read-only, and
-// another process can be doing the same.
-func (s *Store) remember(ctx context.Context, updates ...git.RefUpdate) {
-	if locked, ok := errors.AsType[*git.LockError](s.at.Repo.UpdateRefs(ctx, updates...)); ok {
-		s.locked.Store(locked)
-	}
-	s.tidy(ctx)
-}
-
 // decode reads a state commit, and takes unchanged records from an earlier one.
-func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git.CommitID, earlier *snapshot) (*snapshot, error) {
+func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit git.CommitID, earlier *snapshot) (*snapshot, error) {
 	snap := s.emptySnapshot(env)
 	snap.commit = commit
 	// The header comes first: a newer format may hold any other file.
@@ -131,15 +133,15 @@ func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git
 		snap.header, err = decodeHeader(content)
 	}
 	if err != nil {
-		return nil, s.unreadable(ctx, s.names().state(env), headerFile, err)
+		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), headerFile, err)
 	}
-	if err := s.checkOwner(ctx, env, snap.header); err != nil {
+	if err := s.guards.checkOwner(ctx, env, snap.header); err != nil {
 		return nil, err
 	}
 	// Git takes a commit in place of its tree.
 	entries, err := s.at.Repo.ListTree(ctx, git.TreeID(commit))
 	if err != nil {
-		return nil, s.unreadable(ctx, s.names().state(env), "the tree", err)
+		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), "the tree", err)
 	}
 	var changed []git.Entry
 	for _, entry := range entries {
@@ -149,7 +151,7 @@ func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git
 		case folder == rescuedFolder+"/" && strings.HasSuffix(file, rescuedSuffix):
 			snap.rescued[file] = entry.Blob
 		case folder != unitsFolder+"/" || !isRecord:
-			return nil, s.unreadable(ctx, s.names().state(env), entry.Path, errors.New("no such file belongs in the state"))
+			return nil, s.refs.unreadable(ctx, s.refs.names().state(env), entry.Path, errors.New("no such file belongs in the state"))
 		case earlier.units[file] == entry.Blob:
 			snap.units[file], snap.records[unit.Name(name)] = entry.Blob, earlier.records[unit.Name(name)]
 		default:
@@ -160,18 +162,17 @@ func (s *Store) decode(ctx context.Context, env unit.EnvironmentName, commit git
 	return snap, s.decodeRecords(ctx, env, changed, snap.records)
 }
 
-// decodeRecords decodes on all cores while git is still reading.
-func (s *Store) decodeRecords(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into map[unit.Name]*Record) error {
+// decodeRecords works in chunks, so that some cores decode while git reads for another.
+func (s *snapshots) decodeRecords(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into map[unit.Name]*Record) error {
 	const chunk = 128
-	records := make([]*Record, len(files))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	var starts []int
 	for start := 0; start < len(files); start += chunk {
-		group.Go(func() error {
-			return s.decodeChunk(ctx, env, files[start:min(start+chunk, len(files))], records[start:])
-		})
+		starts = append(starts, start)
 	}
-	if err := group.Wait(); err != nil {
+	records := make([]*Record, len(files))
+	if err := cmp.Or(parallel.Map(starts, func(start int) error {
+		return s.decodeChunk(ctx, env, files[start:min(start+chunk, len(files))], records[start:])
+	})...); err != nil {
 		return err
 	}
 	for _, record := range records {
@@ -180,19 +181,19 @@ func (s *Store) decodeRecords(ctx context.Context, env unit.EnvironmentName, fil
 	return nil
 }
 
-func (s *Store) decodeChunk(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into []*Record) error {
+func (s *snapshots) decodeChunk(ctx context.Context, env unit.EnvironmentName, files []git.Entry, into []*Record) error {
 	ids := make([]git.BlobID, len(files))
 	for i, file := range files {
 		ids[i] = file.Blob
 	}
 	contents, err := s.at.Repo.ReadBlobs(ctx, ids)
 	if err != nil {
-		return s.unreadable(ctx, s.names().state(env), "a record", err)
+		return s.refs.unreadable(ctx, s.refs.names().state(env), "a record", err)
 	}
 	for i, file := range files {
 		name := unit.Name(strings.TrimSuffix(path.Base(file.Path), recordSuffix))
 		if into[i], err = decodeRecord(name, contents[i], s.at.Repo.Format); err != nil {
-			return s.unreadable(ctx, s.names().state(env), file.Path, err)
+			return s.refs.unreadable(ctx, s.refs.names().state(env), file.Path, err)
 		}
 	}
 	return nil

@@ -164,7 +164,7 @@ type Failure struct {
 	Key          digest.Key       `json:"key,omitempty"`
 	Findings     finding.List     `json:"findings"`
 	NonRetryable bool             `json:"nonRetryable,omitempty"`
-	// Scope is the state that the failure was met in.
+	// Scope is the state that the failure was fetched in.
 	Scope driver.Scope `json:"scope,omitzero"`
 	At    time.Time    `json:"at"`
 }

@@ -57,7 +57,7 @@ func Unseal(sealed, identityFile []byte) ([]byte, error) {
 
 // Rescued returns a unit's rescued native state, still sealed.
 func (s *Store) Rescued(ctx context.Context, env unit.EnvironmentName, name unit.Name) ([]byte, error) {
-	snap, _, err := s.current(ctx, env)
+	snap, _, err := s.snapshots.current(ctx, env)
 	if err != nil {
 		return nil, err
 	}

@@ -52,8 +52,8 @@ func without(a, b []git.TreeID) []git.TreeID {
 	})
 }
 
-// shelf is a ref that keeps source trees alive.
-type shelf struct {
+// sourceRef is a ref that keeps source trees alive.
+type sourceRef struct {
 	ref git.RefName
 	tip git.CommitID
 	// held is the trees that need not be put on it again.
@@ -64,66 +64,73 @@ type shelf struct {
 	fetched bool
 }
 
-func newShelf(ref git.RefName, refs git.Refs, needed []git.TreeID) shelf {
+func newSourceRef(ref git.RefName, refs git.Refs, needed []git.TreeID) sourceRef {
 	if refs[ref] == "" {
-		return shelf{ref: ref}
+		return sourceRef{ref: ref}
 	}
-	return shelf{ref: ref, tip: refs[ref], held: needed}
+	return sourceRef{ref: ref, tip: refs[ref], held: needed}
 }
 
 // maxChain bounds the history of shared sources. With a parent, git sends only
 // the files that changed; without one, old trees are gone for good.
 const maxChain = 16
 
-const shelfMessage = "Keep the sources that units ran from\n\nChain: "
+const sourcesMessage = "Keep the sources that units ran from\n\nChain: "
 
-// stock returns the update after which the shelf holds just these trees. Each
+// hold returns the update after which the ref holds just these trees. Each
 // is in a subfolder, where no forge takes its pipeline files for the branch's own.
-func (sh *shelf) stock(ctx context.Context, batch *git.Batch, trees []git.TreeID) (git.RefUpdate, error) {
+func (kept *sourceRef) hold(ctx context.Context, batch *git.Batch, trees []git.TreeID) (git.RefUpdate, error) {
 	folders := map[string]git.TreeID{}
 	for _, tree := range trees {
 		folders[string(tree)] = tree
 	}
-	parent := sh.tip
-	if sh.chain == 0 || sh.chain >= maxChain || len(trees) == 0 {
-		parent, sh.chain = "", 0
+	parent := kept.tip
+	if kept.chain == 0 || kept.chain >= maxChain || len(trees) == 0 {
+		parent, kept.chain = "", 0
 	}
-	sh.chain++
-	commit, err := batch.Commit(ctx, git.Commit{Tree: batch.Tree(nil, folders), Parent: parent, Message: fmt.Sprintf("%s%d\n", shelfMessage, sh.chain)})
+	kept.chain++
+	commit, err := batch.Commit(ctx, git.Commit{Tree: batch.Tree(nil, folders), Parent: parent, Message: fmt.Sprintf("%s%d\n", sourcesMessage, kept.chain)})
 	if err != nil {
 		return git.RefUpdate{}, err
 	}
-	batch.Adopt(without(trees, sh.held), sh.tip)
-	update := git.RefUpdate{Name: sh.ref, Old: sh.tip, New: commit}
-	sh.tip, sh.held, sh.fetched = commit, trees, true
+	batch.Adopt(without(trees, kept.held), kept.tip)
+	update := git.RefUpdate{Name: kept.ref, Old: kept.tip, New: commit}
+	kept.tip, kept.held, kept.fetched = commit, trees, true
 	return update, nil
 }
 
-// prepare makes a shelf ready to be stocked.
-func (s *Store) prepare(ctx context.Context, sh *shelf) error {
-	if !s.Shared() || !strings.HasPrefix(string(sh.ref), branchPrefix) {
-		sh.chain = 0
+// sourceKeeper keeps the trees that units ran from, and fetches them again.
+type sourceKeeper struct {
+	at        Location
+	refs      *stateRefs
+	snapshots *snapshots
+}
+
+// prepare makes a sourceRef ready for its next commit.
+func (k *sourceKeeper) prepare(ctx context.Context, kept *sourceRef) error {
+	if !k.refs.shared() || !strings.HasPrefix(string(kept.ref), branchPrefix) {
+		kept.chain = 0
 		return nil
 	}
-	if sh.fetched || sh.tip == "" {
+	if kept.fetched || kept.tip == "" {
 		return nil
 	}
-	if err := s.fetch(ctx, sh.ref, sh.tip); err != nil {
+	if err := k.refs.fetch(ctx, kept.ref, kept.tip); err != nil {
 		return err
 	}
-	commit, err := s.at.Repo.ReadObject(ctx, string(sh.tip))
-	if _, rest, ok := strings.Cut(string(commit), shelfMessage); ok {
-		_, _ = fmt.Sscan(rest, &sh.chain) // without a length, the chain starts anew
+	commit, err := k.at.Repo.ReadObject(ctx, string(kept.tip))
+	if _, rest, ok := strings.Cut(string(commit), sourcesMessage); ok {
+		_, _ = fmt.Sscan(rest, &kept.chain) // without a length, the chain starts anew
 	}
-	sh.fetched = err == nil
+	kept.fetched = err == nil
 	return err
 }
 
 // present returns those of the trees that the clone has.
-func (s *Store) present(ctx context.Context, trees []git.TreeID) ([]git.TreeID, error) {
+func (k *sourceKeeper) present(ctx context.Context, trees []git.TreeID) ([]git.TreeID, error) {
 	var found []git.TreeID
 	for _, tree := range trees {
-		ok, err := s.at.Repo.Has(ctx, string(tree))
+		ok, err := k.at.Repo.Has(ctx, string(tree))
 		if err != nil {
 			return nil, err
 		}
@@ -134,24 +141,24 @@ func (s *Store) present(ctx context.Context, trees []git.TreeID) ([]git.TreeID, 
 	return found, nil
 }
 
-// restock returns the update, if any, after which a shelf holds the wanted
+// updateToHold returns the update, if any, after which a ref holds the wanted
 // trees. One that is lost must not stop all writing, so it is passed over.
-func (s *Store) restock(ctx context.Context, batch *git.Batch, sh *shelf, wanted []git.TreeID) ([]git.RefUpdate, error) {
-	if slices.Equal(wanted, sh.held) {
+func (k *sourceKeeper) updateToHold(ctx context.Context, batch *git.Batch, kept *sourceRef, wanted []git.TreeID) ([]git.RefUpdate, error) {
+	if slices.Equal(wanted, kept.held) {
 		return nil, nil
 	}
-	if err := s.prepare(ctx, sh); err != nil {
+	if err := k.prepare(ctx, kept); err != nil {
 		return nil, err
 	}
-	found, err := s.present(ctx, wanted)
+	found, err := k.present(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	update, err := sh.stock(ctx, batch, found)
+	update, err := kept.hold(ctx, batch, found)
 	if err != nil {
-		return nil, s.writeFailure(err)
+		return nil, k.refs.writeFailure(err)
 	}
-	sh.held = wanted
+	kept.held = wanted
 	return []git.RefUpdate{update}, nil
 }
 
@@ -161,7 +168,7 @@ func (s *Store) FetchSource(ctx context.Context, env unit.EnvironmentName, sourc
 	if source.Remote != "" {
 		wanted = union(wanted, []git.TreeID{source.Remote})
 	}
-	absent, err := s.obtain(ctx, env, wanted)
+	absent, err := s.sources.obtain(ctx, env, wanted)
 	switch {
 	case err != nil || len(absent) == 0:
 		return err
@@ -169,40 +176,40 @@ func (s *Store) FetchSource(ctx context.Context, env unit.EnvironmentName, sourc
 		return finding.Errorf(CodeSourceLost, "the recorded source holds untracked files, so only the clone that ran it has it").
 			WithHint("run the command in that clone; or commit the files and name that commit with --source")
 	}
-	return s.sourceLost(env, absent[0])
+	return s.sources.sourceLost(env, absent[0])
 }
 
-func (s *Store) sourceLost(env unit.EnvironmentName, tree git.TreeID) error {
-	return finding.Errorf(CodeSourceLost, "source tree %.12s is neither in this clone nor in %s", tree, s.describe(s.names().sources(env))).
+func (k *sourceKeeper) sourceLost(env unit.EnvironmentName, tree git.TreeID) error {
+	return finding.Errorf(CodeSourceLost, "source tree %.12s is neither in this clone nor in %s", tree, k.refs.describe(k.refs.names().sources(env))).
 		WithHint("fetch the commit that the unit ran from, or name another with --source")
 }
 
 // obtain fetches an environment's sources unless the clone has the trees, and
 // returns those that are still absent.
-func (s *Store) obtain(ctx context.Context, env unit.EnvironmentName, wanted []git.TreeID) ([]git.TreeID, error) {
-	if s.Shared() && !s.whole(ctx, wanted) {
-		v, err := s.survey(ctx)
+func (k *sourceKeeper) obtain(ctx context.Context, env unit.EnvironmentName, wanted []git.TreeID) ([]git.TreeID, error) {
+	if k.refs.shared() && !k.whole(ctx, wanted) {
+		v, err := k.snapshots.listChecked(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if tip := v.tips[s.names().sources(env)]; tip != "" {
-			if err := s.fetch(ctx, s.names().sources(env), tip); err != nil {
+		if tip := v.tips[k.refs.names().sources(env)]; tip != "" {
+			if err := k.refs.fetch(ctx, k.refs.names().sources(env), tip); err != nil {
 				return nil, err
 			}
-			s.remember(ctx, git.RefUpdate{Name: s.names().fetchedSources(env), New: tip, Unchecked: true})
+			k.refs.remember(ctx, git.RefUpdate{Name: k.refs.names().fetchedSources(env), New: tip, Unchecked: true})
 		}
 	}
-	found, err := s.present(ctx, wanted)
+	found, err := k.present(ctx, wanted)
 	return without(wanted, found), err
 }
 
 // whole reports whether the clone has the trees with all their files. A tree
 // alone proves nothing while another process is unpacking it.
-func (s *Store) whole(ctx context.Context, trees []git.TreeID) bool {
+func (k *sourceKeeper) whole(ctx context.Context, trees []git.TreeID) bool {
 	roots := make([]string, len(trees))
 	for i, tree := range trees {
 		roots[i] = string(tree)
 	}
-	missing, err := s.at.Repo.Missing(ctx, roots...)
+	missing, err := k.at.Repo.Missing(ctx, roots...)
 	return err == nil && len(missing) == 0
 }

@@ -70,12 +70,12 @@ func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
 	repo := newProject(t)
 	batch := open(t, repo, "").newBatch()
 	trees := neededTrees(map[unit.Name]*Record{"a": sent("a", commitSource(repo, "a"))}).public
-	var sh shelf
+	var kept sourceRef
 	for range maxChain + 2 {
-		must(sh.stock(t.Context(), batch, trees))(t)
+		must(kept.hold(t.Context(), batch, trees))(t)
 	}
 	check(t, batch.Store(t.Context()))
-	if count := repo.Git("rev-list", "--count", string(sh.tip)); count != "2" {
+	if count := repo.Git("rev-list", "--count", string(kept.tip)); count != "2" {
 		t.Errorf("got %s commits", count)
 	}
 }

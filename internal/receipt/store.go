@@ -3,11 +3,6 @@ package receipt
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -28,31 +23,41 @@ type Location struct {
 	// Offline keeps a store of local state from asking the clone's remotes for a
 	// shared one. It is for commands that write nothing.
 	Offline bool
-	// Backoff is the pause before the first retry; it doubles each time. Zero means 250 ms.
-	Backoff time.Duration
+	// Backoff paces retries. Zero means git.DefaultBackoff.
+	Backoff git.Backoff
 }
 
 // Store is the state of one project. It is safe for concurrent use.
 type Store struct {
 	at Location
-	// remote is nil for local state.
-	remote *git.Remote
 
-	mu sync.Mutex
-	// latest spares a second read the decoding of unchanged records.
-	latest map[unit.EnvironmentName]*snapshot
-	// vouched is the project marker that was found to be this project's.
-	vouched marker
-	// last is the latest survey, until the store writes.
-	last *sighting
-
-	lookMu sync.Mutex
-	look   remoteLook
-
-	// wrote and locked are the grounds for Warnings.
-	wrote  atomic.Bool
-	locked atomic.Pointer[git.LockError]
+	// Each part uses only those above it.
+	refs        *stateRefs
+	cloneLocks  cloneLocks
+	markers     *markerReader
+	search      *stateSearch
+	guards      *guards
+	snapshots   *snapshots
+	sources     *sourceKeeper
+	leases      *leaseKeeper
+	initialiser *initialiser
 }
+
+// newStore joins the parts. The remote is nil for local state.
+func newStore(at Location, remote *git.Remote) *Store {
+	refs := &stateRefs{at: at, remote: remote}
+	s := &Store{at: at, refs: refs, cloneLocks: cloneLocks{at: at}, markers: &markerReader{at: at, refs: refs}}
+	s.search = &stateSearch{at: at, refs: refs, markers: s.markers}
+	s.guards = &guards{at: at, refs: refs, search: s.search}
+	s.snapshots = &snapshots{at: at, refs: refs, markers: s.markers, guards: s.guards, latest: map[unit.EnvironmentName]*snapshot{}}
+	s.sources = &sourceKeeper{at: at, refs: refs, snapshots: s.snapshots}
+	s.leases = &leaseKeeper{at: at, refs: refs, snapshots: s.snapshots, cloneLocks: s.cloneLocks}
+	s.initialiser = &initialiser{at: at, refs: refs, markers: s.markers, guards: s.guards, snapshots: s.snapshots, sources: s.sources, cloneLocks: s.cloneLocks}
+	return s
+}
+
+// localStore returns the state that the clone itself holds, whatever at.Repository says.
+func localStore(at Location) *Store { return newStore(at, nil) }
 
 // Open finds the store. It reaches no remote and writes nothing.
 func Open(ctx context.Context, at Location) (*Store, error) {
@@ -60,10 +65,9 @@ func Open(ctx context.Context, at Location) (*Store, error) {
 		return nil, err
 	}
 	at.Folder = cmp.Or(at.Folder, ".")
-	at.Backoff = cmp.Or(at.Backoff, 250*time.Millisecond)
-	s := localStore(at)
+	at.Backoff = cmp.Or(at.Backoff, git.DefaultBackoff)
 	if at.Repository == "" {
-		return s, nil
+		return localStore(at), nil
 	}
 	if err := git.CheckURL(at.Repository); err != nil {
 		return nil, err
@@ -72,26 +76,20 @@ func Open(ctx context.Context, at Location) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.remote = cmp.Or(remotes[at.Repository], at.Repo.RemoteAt(at.Repo.Address(at.Folder, at.Repository)))
-	return s, nil
-}
-
-// localStore returns the state that the clone itself holds, whatever at.Repository says.
-func localStore(at Location) *Store {
-	return &Store{at: at, latest: map[unit.EnvironmentName]*snapshot{}}
+	return newStore(at, cmp.Or(remotes[at.Repository], at.Repo.RemoteAt(at.Repo.Address(at.Folder, at.Repository)))), nil
 }
 
 // Shared reports whether the state lives in state.repository.
-func (s *Store) Shared() bool { return s.remote != nil }
+func (s *Store) Shared() bool { return s.refs.shared() }
 
 // Warnings says what has weakened the store's work so far. If nothing was
 // written, it starts no process.
 func (s *Store) Warnings(ctx context.Context) finding.List {
 	var warnings finding.List
-	if s.wrote.Load() {
+	if s.refs.wrote.Load() {
 		warnings = s.at.Repo.CheckDurability(ctx)
 	}
-	if locked := s.locked.Load(); locked != nil {
+	if locked := s.refs.locked.Load(); locked != nil {
 		warnings = append(warnings, finding.Warnf(CodeWrite, "this clone can't note how far the state has come, so it may miss a rewind: %s", oneLine(locked.Error())).
 			WithHint("%s", unlockHint(locked)))
 	}
@@ -117,11 +115,11 @@ func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, err
 	}
 	var unattended git.CommitID
 	for {
-		v, err := s.surveyFor(ctx, env)
+		v, err := s.snapshots.viewFor(ctx, env)
 		if err != nil {
 			return nil, err
 		}
-		snap, err := s.checked(ctx, env, v)
+		snap, err := s.snapshots.checked(ctx, env, v)
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +127,7 @@ func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, err
 		if !snap.hasOpenAttempt() || snap.commit == unattended {
 			return state, nil
 		}
-		holder, err := s.holderIn(ctx, env, v)
+		holder, err := s.leases.holderIn(ctx, env, v)
 		if state.Live = holder != nil; state.Live || err != nil {
 			return state, err
 		}
@@ -141,25 +139,26 @@ func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, err
 // Environments returns those that have a state, or ought to: Read explains one
 // that has lost it.
 func (s *Store) Environments(ctx context.Context) ([]unit.EnvironmentName, error) {
-	v, err := s.surveyFor(ctx, "")
+	v, err := s.snapshots.viewFor(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	return s.environments(v), nil
-}
-
-func (s *Store) environments(v view) []unit.EnvironmentName {
-	found := map[unit.EnvironmentName]bool{}
-	for _, refs := range []git.Refs{v.tips, v.clone} {
-		for ref := range refs {
-			if env, ok := s.names().environmentOf(ref); ok {
-				found[env] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(found))
+	return s.refs.names().environmentsIn(v), nil
 }
 
 func checkEnvironment(env unit.EnvironmentName) error {
 	return unit.CheckName("environment", string(env))
+}
+
+// StartedFrom returns the origin of the clone that initialised shared state, or "".
+func (s *Store) StartedFrom(ctx context.Context) (string, error) {
+	if !s.Shared() {
+		return "", nil
+	}
+	if s.markers.lastVerified().commit == "" {
+		if _, err := s.snapshots.listChecked(ctx); err != nil {
+			return "", err
+		}
+	}
+	return s.markers.lastVerified().Origin, nil
 }

@@ -66,11 +66,11 @@ func TestLookingIsNotWriting(t *testing.T) {
 	defer stop()
 	looker.Go(func() {
 		for range 3000 {
-			_, _ = s.cloneHolder(ctx, prod)
+			_, _ = s.cloneLocks.cloneHolder(ctx, prod)
 		}
 	})
 	for range 50 {
-		check(t, must(s.lockClone(ctx, prod, Holder{}))(t).release())
+		check(t, must(s.cloneLocks.lockClone(ctx, prod, Holder{}))(t).release())
 	}
 }
 
@@ -133,10 +133,10 @@ func TestAPatientChangeGoesOutWithTheNextOrAlone(t *testing.T) {
 	repo := newProject(t)
 	s := open(t, repo, "")
 	w := lock(t, s)
-	patient := put(record("a"))
-	patient.Patience = time.Hour
+	willRetry := put(record("a"))
+	willRetry.Patience = time.Hour
 	committed := make(chan error)
-	go func() { committed <- w.Commit(t.Context(), patient) }()
+	go func() { committed <- w.Commit(t.Context(), willRetry) }()
 	eventually(t, func() bool {
 		w.queueMu.Lock()
 		defer w.queueMu.Unlock()

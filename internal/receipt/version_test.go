@@ -114,7 +114,7 @@ func TestTheFormatRisesAndFallsWithTheFeaturesInUse(t *testing.T) {
 			t.Errorf("step %d left format %d, want %d", i, got, step.want)
 		}
 	}
-	if marker := server.Bare.Git("show", string(s.names().marker())+":"+markerFile); !strings.Contains(marker, `"formatVersion": 1`) {
+	if marker := server.Bare.Git("show", string(s.refs.names().marker())+":"+markerFile); !strings.Contains(marker, `"formatVersion": 1`) {
 		t.Errorf("the marker is %s", marker)
 	}
 }

@@ -37,7 +37,7 @@ func TestAnOldGitIsNamedOnlyAfterAWrite(t *testing.T) {
 func TestAReftableLockIsNamedAndLeftAlone(t *testing.T) {
 	_, repo, writer := newShared(t)
 	write(t, writer, put(record("a")))
-	repo.Git("update-ref", "-d", string(writer.names().seen(prod)))
+	repo.Git("update-ref", "-d", string(writer.refs.names().seen(prod)))
 	local := newProject(t)
 	const lockFile = ".git/reftable/tables.list.lock"
 	repo.Write(lockFile, "")

@@ -9,6 +9,7 @@ import (
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
+	"nyl/internal/parallel"
 	"nyl/internal/unit"
 )
 
@@ -25,10 +26,11 @@ type Writer struct {
 	end  context.CancelCauseFunc
 	lost chan struct{}
 	// expiry ends life when the lease can no longer be trusted.
-	expiry  *time.Timer
-	renewer sync.WaitGroup
-	losing  sync.Once
-	closing sync.Once
+	expiry *time.Timer
+	// renewing ends when keepRenewing has returned.
+	renewing sync.WaitGroup
+	losing   sync.Once
+	closing  sync.Once
 
 	queueMu sync.Mutex
 	queue   []*pending
@@ -38,7 +40,7 @@ type Writer struct {
 	// lease is nil for local state.
 	lease            *lease
 	snap             *snapshot
-	sources, private shelf
+	sources, private sourceRef
 	known            bool
 	commits          int
 	// refusal is why nothing more may be written.
@@ -53,21 +55,26 @@ const tidyPeriod = 32
 
 // start reads the state, and begins to renew the lease.
 func (w *Writer) start(ctx context.Context) error {
-	snap, v, err := w.store.current(ctx, w.env)
+	snap, v, err := w.store.snapshots.current(ctx, w.env)
 	if err != nil {
 		return err
 	}
-	if err := w.store.checkFirstWrite(ctx, w.env, v); err != nil {
+	if err := w.store.guards.checkFirstWrite(ctx, w.env, v); err != nil {
 		return err
 	}
-	n, needed := w.store.names(), neededTrees(snap.records)
+	n, needed := w.store.refs.names(), neededTrees(snap.records)
 	w.first, w.snap, w.lost = snap, snap, make(chan struct{})
-	w.sources = newShelf(n.sources(w.env), v.tips, needed.public)
-	w.private = newShelf(n.private(w.env), v.clone, needed.private)
+	w.sources = newSourceRef(n.sources(w.env), v.tips, needed.public)
+	w.private = newSourceRef(n.private(w.env), v.clone, needed.private)
 	w.known = v.tips[n.known(w.env)] != ""
 	if w.lease != nil {
-		w.expiry = time.AfterFunc(w.lease.remaining(), func() { w.lose("the lease could not be renewed in time") })
-		w.renewer.Go(w.keepRenewing)
+		w.expiry = parallel.AfterFunc(w.lease.remaining(), func() { w.lose("the lease could not be renewed in time") })
+		w.renewing.Add(1)
+		// Not a parallel.Group: a panic here must end the run at once, and not when it closes.
+		parallel.Go(func() {
+			w.keepRenewing()
+			w.renewing.Done()
+		})
 	}
 	return nil
 }
@@ -92,7 +99,7 @@ func (w *Writer) Commit(ctx context.Context, change Change) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	p, err := w.store.encodeChange(change, w.who)
+	p, err := w.store.snapshots.encodeChange(change, w.who)
 	if err != nil {
 		return err
 	}
@@ -144,8 +151,8 @@ func (w *Writer) explain(err error) error {
 }
 
 func (w *Writer) write(ctx context.Context, changes []*pending) error {
-	s, batch := w.store, w.store.newBatch()
-	next, err := s.advance(ctx, batch, w.env, w.snap, changes)
+	s, batch := w.store, w.store.refs.newBatch()
+	next, err := s.snapshots.advance(ctx, batch, w.env, w.snap, changes)
 	if err != nil {
 		return err
 	}
@@ -153,24 +160,24 @@ func (w *Writer) write(ctx context.Context, changes []*pending) error {
 	if err != nil {
 		return err
 	}
-	if err := w.publish(ctx, writeTries, batch, append(updates, s.stateUpdates(w.env, w.snap.commit, next.commit, w.known)...)); err != nil {
+	if err := w.publish(ctx, writeTries, batch, append(updates, s.refs.stateUpdates(w.env, w.snap.commit, next.commit, w.known)...)); err != nil {
 		return err
 	}
 	w.snap, w.known = next, true
-	s.keep(w.env, next)
+	s.snapshots.keep(w.env, next)
 	if w.commits++; w.commits%tidyPeriod == 0 {
-		s.tidy(ctx)
+		s.refs.tidy(ctx)
 	}
 	return nil
 }
 
-// keepSources shelves the trees that the next state needs, beside those of the
+// keepSources keeps the trees that the next state needs, beside those of the
 // present one, so that a crash between two refs loses neither's. It returns the
 // update that must go with the state's.
 func (w *Writer) keepSources(ctx context.Context, batch *git.Batch, next *snapshot) ([]git.RefUpdate, error) {
 	s, after := w.store, neededTrees(next.records)
 	if len(without(after.private, w.private.held)) > 0 {
-		if err := w.stockPrivate(ctx, union(neededTrees(w.snap.records).private, after.private)); err != nil {
+		if err := w.keepPrivate(ctx, union(neededTrees(w.snap.records).private, after.private)); err != nil {
 			return nil, err
 		}
 	}
@@ -179,31 +186,31 @@ func (w *Writer) keepSources(ctx context.Context, batch *git.Batch, next *snapsh
 	}
 	before := neededTrees(w.snap.records).public
 	added := without(after.public, before)
-	found, err := s.present(ctx, added)
+	found, err := s.sources.present(ctx, added)
 	if err != nil {
 		return nil, err
 	}
 	if absent := without(added, found); len(absent) > 0 {
-		return nil, s.sourceLost(w.env, absent[0])
+		return nil, s.sources.sourceLost(w.env, absent[0])
 	}
-	return s.restock(ctx, batch, &w.sources, union(before, after.public))
+	return s.sources.updateToHold(ctx, batch, &w.sources, union(before, after.public))
 }
 
-func (w *Writer) stockPrivate(ctx context.Context, wanted []git.TreeID) error {
+func (w *Writer) keepPrivate(ctx context.Context, wanted []git.TreeID) error {
 	local := localStore(w.store.at)
-	batch := local.newBatch()
-	updates, err := local.restock(ctx, batch, &w.private, wanted)
+	batch := local.refs.newBatch()
+	updates, err := local.sources.updateToHold(ctx, batch, &w.private, wanted)
 	if err != nil || len(updates) == 0 {
 		return err
 	}
-	return local.publish(ctx, leaseTries, batch, updates...)
+	return local.refs.publish(ctx, leaseTries, batch, updates...)
 }
 
 func (w *Writer) publish(ctx context.Context, tries int, batch *git.Batch, updates []git.RefUpdate) error {
 	if w.lease == nil {
-		return w.store.publish(ctx, tries, batch, updates...)
+		return w.store.refs.publish(ctx, tries, batch, updates...)
 	}
-	if err := w.store.publishLeased(ctx, tries, w.lease, batch, slices.Clip(updates)); err != nil {
+	if err := w.store.leases.publishLeased(ctx, tries, w.lease, batch, slices.Clip(updates)); err != nil {
 		return err
 	}
 	w.expiry.Reset(w.lease.remaining())
@@ -221,13 +228,13 @@ func (w *Writer) keepRenewing() {
 		case <-ticker.C:
 		}
 		w.turn.Lock()
-		_ = w.explain(w.publish(w.life, readTries, w.store.newBatch(), nil))
+		_ = w.explain(w.publish(w.life, git.ReadTries, w.store.refs.newBatch(), nil))
 		w.turn.Unlock()
 	}
 }
 
-// closePatience bounds the last push; the lease would lapse without it.
-const closePatience = time.Minute
+// closeTimeout bounds the last push; the lease would lapse without it.
+const closeTimeout = time.Minute
 
 // Close drops the sources that no record needs, and gives up the lease and the
 // lock. All that was committed is safe even if it fails.
@@ -236,13 +243,13 @@ func (w *Writer) Close() (err error) {
 		w.turn.Lock()
 		w.end(errClosed)
 		w.turn.Unlock()
-		w.renewer.Wait()
+		w.renewing.Wait()
 		w.turn.Lock()
 		defer w.turn.Unlock()
 		if w.expiry != nil {
 			w.expiry.Stop()
 		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.life), closePatience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.life), closeTimeout)
 		defer cancel()
 		err = errors.Join(w.finish(ctx), w.lock.release())
 	})
@@ -250,41 +257,41 @@ func (w *Writer) Close() (err error) {
 }
 
 func (w *Writer) finish(ctx context.Context) (err error) {
-	s, batch := w.store, w.store.newBatch()
+	s, batch := w.store, w.store.refs.newBatch()
 	var updates []git.RefUpdate
 	// After a failed write the state may be either of two, so all sources stay.
 	if w.commits > 0 && w.refusal == nil && errors.Is(context.Cause(w.life), errClosed) {
 		needed := neededTrees(w.snap.records)
-		updates, err = s.restock(ctx, batch, &w.sources, needed.public)
-		err = errors.Join(err, w.stockPrivate(ctx, needed.private))
+		updates, err = s.sources.updateToHold(ctx, batch, &w.sources, needed.public)
+		err = errors.Join(err, w.keepPrivate(ctx, needed.private))
 	}
 	var last error
 	switch {
 	case w.lease != nil:
-		last = s.swapLease(ctx, readTries, w.lease, batch, updates, git.RefUpdate{Name: w.lease.ref, Old: w.lease.tip})
+		last = s.leases.swapLease(ctx, git.ReadTries, w.lease, batch, updates, git.RefUpdate{Name: w.lease.ref, Old: w.lease.tip})
 	case len(updates) > 0:
-		last = s.publish(ctx, readTries, batch, updates...)
+		last = s.refs.publish(ctx, git.ReadTries, batch, updates...)
 	}
 	// A conflict means that the lease is another's, so there is nothing to give up.
 	if !errors.Is(last, errConflict) {
 		err = errors.Join(err, last)
 	}
 	if w.commits > 0 {
-		w.leaveTrace(ctx)
+		w.rememberTip(ctx)
 	}
 	return err
 }
 
-// leaveTrace remembers how far the run wrote, unless a reader has seen further.
-func (w *Writer) leaveTrace(ctx context.Context) {
-	s, n := w.store, w.store.names()
+// rememberTip remembers how far the run wrote, unless a reader has seen further.
+func (w *Writer) rememberTip(ctx context.Context) {
+	s, n := w.store, w.store.refs.names()
 	if !s.Shared() {
-		s.tidy(ctx)
+		s.refs.tidy(ctx)
 		return
 	}
 	if w.sources.fetched && w.refusal == nil {
 		// Kept so that the next fetch brings only what is new.
-		s.remember(ctx, git.RefUpdate{Name: n.fetchedSources(w.env), New: w.sources.tip, Unchecked: true})
+		s.refs.remember(ctx, git.RefUpdate{Name: n.fetchedSources(w.env), New: w.sources.tip, Unchecked: true})
 	}
 	refs, err := s.at.Repo.ListRefs(ctx, n.seenPrefix())
 	if err != nil {
@@ -292,6 +299,6 @@ func (w *Writer) leaveTrace(ctx context.Context) {
 	}
 	seen := refs[n.seen(w.env)]
 	if newer, _ := s.at.Repo.Reaches(ctx, w.snap.commit, seen); newer || seen == "" {
-		s.remember(ctx, git.RefUpdate{Name: n.seen(w.env), Old: seen, New: w.snap.commit})
+		s.refs.remember(ctx, git.RefUpdate{Name: n.seen(w.env), Old: seen, New: w.snap.commit})
 	}
 }

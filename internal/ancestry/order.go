@@ -1,8 +1,7 @@
-package receipt
+package ancestry
 
 import (
 	"context"
-	"time"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -12,11 +11,11 @@ import (
 // last reconciled. That is so if next is an ancestor of last, or if last is on
 // the default branch and next lacks it. A last commit that exists nowhere any
 // more can't be undone. If the clone and its remote can't tell, it is an error.
-func (s *Store) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
+func (c *Checker) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
 	if last == "" || next == "" || last == next {
 		return false, nil
 	}
-	o := orderCheck{store: s, repo: s.at.Repo, last: last, next: next}
+	o := orderCheck{checker: c, repo: c.Repo, last: last, next: next}
 	found, err := o.compare(ctx)
 	if err == nil && found == orderUnknown {
 		found, err = o.fetchAndCompare(ctx)
@@ -47,7 +46,7 @@ const (
 
 // orderCheck is one call of CheckOrder.
 type orderCheck struct {
-	store      *Store
+	checker    *Checker
 	repo       *git.Repo
 	last, next git.CommitID
 }
@@ -70,7 +69,7 @@ func (o orderCheck) compare(ctx context.Context) (order, error) {
 
 // fetchAndCompare fetches ever more history, until the order is known.
 func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
-	remote, err := o.store.sourceRemote(ctx)
+	remote, err := o.checker.sourceRemote(ctx)
 	if err != nil {
 		return orderUnknown, err
 	}
@@ -83,17 +82,17 @@ func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
 		depth  git.Depth
 		commit git.CommitID
 	}{{git.RecentHistory, o.next}, {git.KeepDepth, o.last}, {git.WholeHistory, o.last}} {
-		if o.store.deepen(ctx, remote, step.depth, step.commit) != nil {
+		if remote.Deepen(ctx, step.depth, step.commit) != nil {
 			continue
 		}
 		if found, err := o.compare(ctx); found != orderUnknown || err != nil {
 			return found, err
 		}
 	}
-	err = o.store.reach(ctx, remote, func() error {
+	err = o.checker.Backoff.Read(ctx, remote, func() error {
 		branches, err := remote.Branches(ctx, branchPrefix)
-		if tips := sourceTips(branches, branchPrefix); len(tips) > 0 {
-			return o.store.complete(ctx, remote, tips)
+		if tips := o.checker.sourceTips(branches, branchPrefix); len(tips) > 0 {
+			return fetchWholeHistory(ctx, remote, tips)
 		}
 		return err
 	})
@@ -119,20 +118,17 @@ func (o orderCheck) compareWithAllFetched(ctx context.Context) (order, error) {
 }
 
 func (o orderCheck) tooShallow() error {
-	return finding.Errorf(CodeUnreachable, "can't tell whether commit %.12s would undo %.12s, which was last reconciled: the clone's history is cut off, and no remote has the rest",
+	return finding.Errorf(git.CodeUnreachable, "can't tell whether commit %.12s would undo %.12s, which was last reconciled: the clone's history is cut off, and no remote has the rest",
 		o.next, o.last).WithHint("run the command in a clone that has the whole history")
 }
 
-// glancePatience bounds a look at a remote that local state can do without.
-const glancePatience = 10 * time.Second
-
 func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err error) {
-	remote, err := o.store.sourceRemote(ctx)
+	remote, err := o.checker.sourceRemote(ctx)
 	if err != nil {
 		return false, err
 	}
-	if o.store.Shared() && remote != nil {
-		return o.askRemote(ctx, remote, readTries)
+	if o.checker.StateRepository != "" && remote != nil {
+		return o.askRemote(ctx, remote, git.ReadTries)
 	}
 	// Local state is written from this clone alone, so its own branches count,
 	// pushed or not. They also let it work offline.
@@ -153,29 +149,29 @@ func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err 
 	case remote == nil:
 		return false, nil
 	case known == git.AncestryUnknown:
-		return o.askRemote(ctx, remote, readTries)
+		return o.askRemote(ctx, remote, git.ReadTries)
 	}
 	// Last may have been merged since the clone's latest fetch. Offline, that fetch has the final say.
-	glance, cancel := context.WithTimeout(ctx, glancePatience)
+	bounded, cancel := context.WithTimeout(ctx, git.OptionalReadTimeout)
 	defer cancel()
-	found, _ = o.askRemote(glance, remote.Unattended(), 1)
+	found, _ = o.askRemote(bounded, remote.Unattended(), 1)
 	return found, ctx.Err()
 }
 
 // askRemote fetches as much of the remote's default branch as it takes to tell whether last is on it.
 func (o orderCheck) askRemote(ctx context.Context, remote *git.Remote, tries int) (bool, error) {
 	var found git.Ancestry
-	err := o.store.retry(ctx, tries, func() error {
+	err := o.checker.Backoff.Retry(ctx, tries, func() error {
 		tips, err := remote.DefaultTips(ctx)
 		if err != nil {
 			return err
 		}
 		found, err = o.findLast(ctx, tips)
-		for _, depth := range everDeeper {
+		for _, depth := range fetchDepths {
 			if err != nil || found != git.AncestryUnknown {
 				break
 			}
-			if err = o.store.deepen(ctx, remote, depth, tips...); err == nil {
+			if err = remote.Deepen(ctx, depth, tips...); err == nil {
 				found, err = o.findLast(ctx, tips)
 			}
 		}
@@ -184,7 +180,7 @@ func (o orderCheck) askRemote(ctx context.Context, remote *git.Remote, tries int
 	if err == nil && found == git.AncestryUnknown {
 		return false, o.tooShallow()
 	}
-	return found == git.IsAncestor, unreachable(remote, err)
+	return found == git.IsAncestor, remote.Unreachable(err)
 }
 
 // findLast tells whether any of the tips has last in its history.

@@ -8,23 +8,32 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
 	"nyl/internal/unit"
 )
 
-// This file guards a project that seems to have no state. If its units are on
-// record under another name, or in a place that nyl.toml no longer names, they
-// would all be created again.
+// stateSearch looks elsewhere for the state of a project that seems to have none.
+// If its units are on record under another name, or in a place that nyl.toml no
+// longer names, they would all be created again.
+type stateSearch struct {
+	at      Location
+	refs    *stateRefs
+	markers *markerReader
+
+	mu     sync.Mutex
+	result searchResult
+}
 
 // everyProject spells the refs of all projects, as patterns.
 var everyProject = names{project: "*"}
 
 // checkNotRenamedInClone goes by the states that the clone holds or has fetched.
-func (s *Store) checkNotRenamedInClone(ctx context.Context) error {
+func (s *stateSearch) checkNotRenamedInClone(ctx context.Context) error {
 	patterns := []string{string(everyProject.state("*"))}
-	if !s.Shared() {
+	if !s.refs.shared() {
 		patterns = append(patterns, string(everyProject.asShared().seen("*")), everyProject.trackingPattern())
 	}
 	others, err := s.at.Repo.ListRefs(ctx, patterns...)
@@ -44,10 +53,10 @@ func (s *Store) checkNotRenamedInClone(ctx context.Context) error {
 }
 
 // checkNotRenamedOnRemote goes by the states of the other projects in state.repository.
-func (s *Store) checkNotRenamedOnRemote(ctx context.Context) error {
+func (s *stateSearch) checkNotRenamedOnRemote(ctx context.Context) error {
 	var branches git.Refs
-	if err := s.reach(ctx, s.remote, func() (err error) {
-		branches, err = s.remote.Branches(ctx, branchPrefix+stateFolder)
+	if err := s.at.Backoff.Read(ctx, s.refs.remote, func() (err error) {
+		branches, err = s.refs.remote.Branches(ctx, branchPrefix+BranchFolder)
 		return err
 	}); err != nil {
 		return err
@@ -55,15 +64,15 @@ func (s *Store) checkNotRenamedOnRemote(ctx context.Context) error {
 	return s.checkNotRenamedAmong(ctx, branches)
 }
 
-func (s *Store) checkNotRenamedAmong(ctx context.Context, branches git.Refs) error {
+func (s *stateSearch) checkNotRenamedAmong(ctx context.Context, branches git.Refs) error {
 	for _, ref := range slices.Sorted(maps.Keys(branches)) {
-		project, _, _ := strings.Cut(strings.TrimPrefix(string(ref), branchPrefix+stateFolder), "/")
+		project, _, _ := strings.Cut(strings.TrimPrefix(string(ref), branchPrefix+BranchFolder), "/")
 		other := names{project: project, shared: true}
 		env, ok := other.environmentOf(ref)
-		if !ok || ref != other.state(env) || other == s.names() {
+		if !ok || ref != other.state(env) || other == s.refs.names() {
 			continue
 		}
-		if err := s.fetch(ctx, ref, branches[ref]); err != nil {
+		if err := s.refs.fetch(ctx, ref, branches[ref]); err != nil {
 			return err
 		}
 		h, err := s.formerHeader(ctx, ref, branches[ref])
@@ -77,7 +86,7 @@ func (s *Store) checkNotRenamedAmong(ctx context.Context, branches git.Refs) err
 		case err != nil:
 			return err
 		case ours:
-			return s.renamed(*h, fmt.Sprintf("git push %s %s:%snyl-retired/%s/%s :%s", s.pushTarget(), branches[ref], branchPrefix, project, env, ref))
+			return s.renamed(*h, fmt.Sprintf("git push %s %s:%snyl-retired/%s/%s :%s", s.refs.pushTarget(), branches[ref], branchPrefix, project, env, ref))
 		}
 	}
 	return nil
@@ -85,7 +94,7 @@ func (s *Store) checkNotRenamedAmong(ctx context.Context, branches git.Refs) err
 
 // formerHeader returns the header of a state that has units of this folder under
 // another name, and nil for any other state.
-func (s *Store) formerHeader(ctx context.Context, ref git.RefName, commit git.CommitID) (*Header, error) {
+func (s *stateSearch) formerHeader(ctx context.Context, ref git.RefName, commit git.CommitID) (*Header, error) {
 	if hasUnits, err := s.at.Repo.Has(ctx, string(commit)+":"+unitsFolder); !hasUnits {
 		return nil, err
 	}
@@ -100,7 +109,7 @@ func (s *Store) formerHeader(ctx context.Context, ref git.RefName, commit git.Co
 	}
 	switch {
 	case err != nil:
-		return nil, localStore(s.at).unreadable(ctx, ref, headerFile, fmt.Errorf("%w; it may be this project's state under another name", err))
+		return nil, localStore(s.at).refs.unreadable(ctx, ref, headerFile, fmt.Errorf("%w; it may be this project's state under another name", err))
 	case h.Folder != s.at.Folder || h.Project == s.at.Project:
 		return nil, nil
 	}
@@ -109,11 +118,11 @@ func (s *Store) formerHeader(ctx context.Context, ref git.RefName, commit git.Co
 
 // sameSource reports whether another project's shared state may have been written
 // from this source repository. Several repositories can share one for their states.
-func (s *Store) sameSource(ctx context.Context, h Header, markerRef git.RefName, markerCommit git.CommitID) (bool, error) {
+func (s *stateSearch) sameSource(ctx context.Context, h Header, markerRef git.RefName, markerCommit git.CommitID) (bool, error) {
 	if markerCommit == "" {
 		return true, nil
 	}
-	m, err := s.readMarker(ctx, markerRef, markerCommit)
+	m, err := s.markers.readMarker(ctx, markerRef, markerCommit)
 	if err != nil {
 		return false, err
 	}
@@ -124,9 +133,9 @@ func (s *Store) sameSource(ctx context.Context, h Header, markerRef git.RefName,
 	origin := remotes["origin"]
 	switch {
 	case origin == nil || m.Origin == "" || h.SourceCommit == "":
-		foreign, err := s.unrelated(ctx, m)
+		foreign, err := s.markers.unrelated(ctx, m)
 		return !foreign, err
-	case repositoryAt(origin.URL()) == repositoryAt(m.Origin):
+	case git.RepositoryAt(origin.URL()) == git.RepositoryAt(m.Origin):
 		return true, nil
 	}
 	// The repository may have moved. If so, it has the commit that was last reconciled.
@@ -134,8 +143,8 @@ func (s *Store) sameSource(ctx context.Context, h Header, markerRef git.RefName,
 		return found, err
 	}
 	var found bool
-	err = s.reach(ctx, origin, func() (err error) {
-		if found = s.deepen(ctx, origin, git.KeepDepth, h.SourceCommit) == nil; !found {
+	err = s.at.Backoff.Read(ctx, origin, func() (err error) {
+		if found = origin.Deepen(ctx, git.KeepDepth, h.SourceCommit) == nil; !found {
 			// Only a remote that answers has said no.
 			_, err = origin.DefaultTips(ctx)
 		}
@@ -144,7 +153,7 @@ func (s *Store) sameSource(ctx context.Context, h Header, markerRef git.RefName,
 	return found, err
 }
 
-func (s *Store) renamed(former Header, forget string) error {
+func (s *stateSearch) renamed(former Header, forget string) error {
 	return finding.Errorf(CodeForeign, "the project in this folder is recorded as %q, and project.name is now %q", former.Project, s.at.Project).
 		WithHint("restore project.name in nyl.toml; or, to have nyl forget the units of environment %q, run `%s`", former.Environment, forget)
 }
@@ -153,83 +162,84 @@ func (s *Store) renamed(former Header, forget string) error {
 // single-branch clone lacks. It returns the project's shared states as the refs
 // that remember them, and adds those to the clone. Only a writer must be sure:
 // for a reader, a remote that can't be reached holds none.
-func (s *Store) findSharedStates(ctx context.Context, writing bool) (git.Refs, error) {
-	s.lookMu.Lock()
-	defer s.lookMu.Unlock()
-	if s.at.Offline || s.look.sure || s.look.made && !writing {
-		return s.look.found, nil
+func (s *stateSearch) findSharedStates(ctx context.Context, writing bool) (git.Refs, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.at.Offline || s.result.sure || s.result.made && !writing {
+		return s.result.found, nil
 	}
 	remotes, err := s.at.Repo.PartlyFetchedRemotes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	look := remoteLook{made: true, sure: true, found: git.Refs{}}
+	result := searchResult{made: true, sure: true, found: git.Refs{}}
 	for _, name := range slices.Sorted(maps.Keys(remotes)) {
-		shared := localStore(s.at)
-		shared.at.Repository, shared.remote = name, remotes[name]
+		at := s.at
+		at.Repository = name
+		shared := newStore(at, remotes[name]).search
 		branches, err := shared.stateBranches(ctx, writing)
 		switch {
 		case err != nil && writing:
 			return nil, err
 		case err != nil:
-			look.sure = false
+			result.sure = false
 			continue
 		}
-		if err := shared.meet(ctx, branches, look.found); err != nil {
+		if err := shared.fetchStates(ctx, branches, result.found); err != nil {
 			return nil, err
 		}
 	}
-	s.look = look
-	return look.found, nil
+	s.result = result
+	return result.found, nil
 }
 
-// remoteLook is what findSharedStates has learnt.
-type remoteLook struct {
+// searchResult is what findSharedStates has learnt.
+type searchResult struct {
 	// made says that the remotes were asked, and sure that all of them answered.
 	made, sure bool
 	found      git.Refs
 }
 
 // stateBranches lists the shared states of all projects.
-func (s *Store) stateBranches(ctx context.Context, writing bool) (branches git.Refs, err error) {
+func (s *stateSearch) stateBranches(ctx context.Context, writing bool) (branches git.Refs, err error) {
 	if !writing {
-		glance, cancel := context.WithTimeout(ctx, glancePatience)
+		bounded, cancel := context.WithTimeout(ctx, git.OptionalReadTimeout)
 		defer cancel()
-		return s.remote.Unattended().Branches(glance, branchPrefix+stateFolder)
+		return s.refs.remote.Unattended().Branches(bounded, branchPrefix+BranchFolder)
 	}
-	err = s.retry(ctx, readTries, func() (err error) {
-		branches, err = s.remote.Branches(ctx, branchPrefix+stateFolder)
+	err = s.at.Backoff.Retry(ctx, git.ReadTries, func() (err error) {
+		branches, err = s.refs.remote.Branches(ctx, branchPrefix+BranchFolder)
 		return err
 	})
-	if !gitFailed(err) {
+	if !git.Failed(err) {
 		return branches, err
 	}
-	return nil, finding.Errorf(CodeUnreachable, "can't tell whether project %q has a shared state: this clone holds only a part of %s, which can't be read: %s",
-		s.at.Project, s.remote.URL(), oneLine(err.Error())).
+	return nil, finding.Errorf(git.CodeUnreachable, "can't tell whether project %q has a shared state: this clone holds only a part of %s, which can't be read: %s",
+		s.at.Project, s.refs.remote.URL(), oneLine(err.Error())).
 		WithHint("check the network and Git's credentials, which only this first write needs; or run it in a full clone")
 }
 
-// meet fetches and remembers this project's states among the branches, and adds them to found.
-func (s *Store) meet(ctx context.Context, branches, found git.Refs) error {
-	n := s.names()
-	var met []unit.EnvironmentName
+// fetchStates fetches and remembers this project's states among the branches, and adds them to found.
+func (s *stateSearch) fetchStates(ctx context.Context, branches, found git.Refs) error {
+	n := s.refs.names()
+	var fetched []unit.EnvironmentName
 	for ref, tip := range branches {
 		if env, ok := n.environmentOf(ref); ok && ref == n.state(env) {
-			if err := s.fetch(ctx, ref, tip); err != nil {
+			if err := s.refs.fetch(ctx, ref, tip); err != nil {
 				return err
 			}
-			met = append(met, env)
+			fetched = append(fetched, env)
 		}
 	}
-	if met == nil {
+	if fetched == nil {
 		return s.checkNotRenamedAmong(ctx, branches)
 	}
 	// All or none: once the clone has one of these refs, it does not look again.
 	var updates []git.RefUpdate
-	for _, env := range met {
+	for _, env := range fetched {
 		found[n.seen(env)] = branches[n.state(env)]
 		updates = append(updates, git.RefUpdate{Name: n.seen(env), New: branches[n.state(env)]})
 	}
-	s.remember(ctx, updates...)
+	s.refs.remember(ctx, updates...)
 	return nil
 }

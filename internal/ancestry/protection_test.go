@@ -1,4 +1,4 @@
-package receipt
+package ancestry
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func TestProtectionInShallowClones(t *testing.T) {
 	repo.Git("checkout", "-q", "main")
 	repo.Commit("third")
 	repo.Git("push", "-q", "origin", "main", "feature", string(second)+":refs/heads/behind", "feature:refs/heads/x/refs/heads/main")
-	runner := func(branch string) *Store {
+	runner := func(branch string) *Checker {
 		return open(t, server.Clone("--depth=1", "--branch="+branch), "origin")
 	}
 
@@ -27,21 +27,10 @@ func TestProtectionInShallowClones(t *testing.T) {
 	wantCode(t, open(t, repo, "").CheckProtected(t.Context(), []string{"main"}, git.CommitID(repo.Commit("unpushed"))), CodeUnprotected)
 
 	server.GoAway()
-	wantCode(t, s.CheckProtected(t.Context(), []string{"feature"}, feature), CodeUnreachable)
+	wantCode(t, s.CheckProtected(t.Context(), []string{"feature"}, feature), git.CodeUnreachable)
 
 	repo.Git("remote", "remove", "origin")
 	alone := open(t, repo, "")
 	check(t, alone.CheckProtected(t.Context(), []string{"main"}, second))
 	wantCode(t, alone.CheckProtected(t.Context(), []string{"main"}, feature), CodeUnprotected)
-}
-
-func TestAnAddressNamesItsRepositoryOverAnyTransport(t *testing.T) {
-	t.Parallel()
-	for _, url := range []string{
-		"https://example.com/acme/infra", "https://example.com/Acme/infra.git/", "git@example.com:acme/infra.git", "ssh://example.com:2222/acme/infra.git",
-	} {
-		if got := repositoryAt(url); got != "example.com/acme/infra" {
-			t.Errorf("%s gave %s", url, got)
-		}
-	}
 }

@@ -1,4 +1,4 @@
-package receipt
+package ancestry
 
 import (
 	"os"
@@ -20,7 +20,7 @@ type forkedHistory struct {
 func newForkedHistory(t *testing.T) forkedHistory {
 	t.Helper()
 	var h forkedHistory
-	h.server, h.repo, _ = newShared(t)
+	h.server, h.repo = newServer(t)
 	h.first, h.second = git.CommitID(h.repo.Git("rev-parse", "HEAD")), git.CommitID(h.repo.Commit("second"))
 	on := func(branch string) git.CommitID {
 		h.repo.Git("checkout", "-q", "-B", branch, string(h.second))
@@ -32,7 +32,7 @@ func newForkedHistory(t *testing.T) forkedHistory {
 	return h
 }
 
-func wantOrder(t *testing.T, s *Store, last, next git.CommitID, rollback bool) {
+func wantOrder(t *testing.T, s *Checker, last, next git.CommitID, rollback bool) {
 	t.Helper()
 	if got := must(s.CheckOrder(t.Context(), last, next))(t); got != rollback {
 		t.Errorf("from %.7s to %.7s: got rollback %v", last, next, got)
@@ -76,10 +76,10 @@ func TestOrderWithoutTheRemote(t *testing.T) {
 	h := newForkedHistory(t)
 	shallow := h.server.Clone("--depth=1", "--branch=feature")
 	h.server.GoAway()
-	cannotTell := func(s *Store, last git.CommitID) {
+	cannotTell := func(s *Checker, last git.CommitID) {
 		t.Helper()
 		_, err := s.CheckOrder(t.Context(), last, h.feature)
-		wantCode(t, err, CodeUnreachable)
+		wantCode(t, err, git.CodeUnreachable)
 	}
 	shared, local := open(t, h.repo, "origin"), open(t, h.repo, "")
 	wantOrder(t, shared, h.first, h.feature, false)

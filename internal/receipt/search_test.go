@@ -31,7 +31,7 @@ func TestAPartialCloneFindsTheStateThatItsConfigurationLost(t *testing.T) {
 	alone := open(t, shallow, "")
 	wantUnits(t, alone)
 	_, err := alone.Lock(t.Context(), prod, LockOptions{})
-	wantCode(t, err, CodeUnreachable)
+	wantCode(t, err, git.CodeUnreachable)
 	server.ComeBack()
 	wantUnits(t, openAt(t, shallow, Location{Offline: true}))
 	_, err = alone.Lock(t.Context(), prod, LockOptions{})
