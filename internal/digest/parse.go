@@ -1,10 +1,15 @@
 package digest
 
 import (
-	"bytes"
 	"encoding/json"
-	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
+
+// asEncodingJSON accepts what encoding/json does: the last of two equal names
+// wins, and a byte that is not UTF-8 becomes U+FFFD.
+var asEncodingJSON = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Parse reads one JSON document exactly.
 func Parse(data []byte) (Value, error) {
@@ -13,93 +18,59 @@ func Parse(data []byte) (Value, error) {
 	return v, err
 }
 
-// UnmarshalJSON reads the value exactly. Every command decodes every record, so
-// it walks the text itself, which encoding/json has already found to be valid.
-func (v *Value) UnmarshalJSON(data []byte) (err error) {
-	*v, err = (&walker{rest: data}).value()
+// UnmarshalJSON reads the value exactly, for encoding/json.
+func (v *Value) UnmarshalJSON(data []byte) error { return jsonv2.Unmarshal(data, v, asEncodingJSON) }
+
+// UnmarshalJSONFrom reads the value exactly, from the decoder of a document that holds it.
+func (v *Value) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
+	*v, err = readValue(decoder)
 	return err
 }
 
-// walker reads valid JSON.
-type walker struct{ rest []byte }
-
-// next passes over white space and separators, and returns the byte after them.
-func (w *walker) next() byte {
-	w.rest = bytes.TrimLeft(w.rest, " \t\r\n,:")
-	return w.rest[0]
-}
-
-func (w *walker) take(n int) []byte {
-	taken := w.rest[:n]
-	w.rest = w.rest[n:]
-	return taken
-}
-
-func (w *walker) value() (Value, error) {
-	switch first := w.next(); first {
+func readValue(decoder *jsontext.Decoder) (Value, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return Value{}, err
+	}
+	switch token.Kind() {
 	case '{':
-		return w.object()
+		return readObject(decoder)
 	case '[':
-		return w.array()
+		return readArray(decoder)
 	case '"':
-		text, err := w.text()
-		return String(text), err
+		return String(token.String()), nil
+	case '0':
+		return Number(token.String())
+	case 't', 'f':
+		return Bool(token.Bool()), nil
 	default:
-		end := bytes.IndexAny(w.rest, " \t\r\n,]}")
-		if end < 0 {
-			end = len(w.rest)
-		}
-		switch literal := w.take(end); first {
-		case 'n':
-			return Value{}, nil
-		case 't', 'f':
-			return Bool(first == 't'), nil
-		default:
-			return Number(string(literal))
-		}
+		return Value{}, nil
 	}
 }
 
-func (w *walker) object() (Value, error) {
+func readObject(decoder *jsontext.Decoder) (Value, error) {
 	fields := map[string]Value{}
-	for w.take(1); w.next() != '}'; {
-		name, err := w.text()
-		if err == nil {
-			fields[name], err = w.value()
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return Object(fields), err
 		}
-		if err != nil {
+		name := token.String() // the next read voids the token
+		if fields[name], err = readValue(decoder); err != nil {
 			return Value{}, err
 		}
 	}
-	w.take(1)
-	return Object(fields), nil
 }
 
-func (w *walker) array() (Value, error) {
+func readArray(decoder *jsontext.Decoder) (Value, error) {
 	items := []Value{}
-	for w.take(1); w.next() != ']'; {
-		item, err := w.value()
+	for decoder.PeekKind() != ']' {
+		item, err := readValue(decoder)
 		if err != nil {
 			return Value{}, err
 		}
 		items = append(items, item)
 	}
-	w.take(1)
-	return Array(items...), nil
-}
-
-func (w *walker) text() (string, error) {
-	end, escaped := 1, false
-	for ; w.rest[end] != '"'; end++ {
-		if w.rest[end] == '\\' {
-			end, escaped = end+1, true
-		}
-	}
-	quoted := w.take(end + 1)
-	if !escaped && utf8.Valid(quoted) {
-		return string(quoted[1:end]), nil
-	}
-	var text string
-	err := json.Unmarshal(quoted, &text)
-	return text, err
+	_, err := decoder.ReadToken()
+	return Array(items...), err
 }

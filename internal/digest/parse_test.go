@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 )
 
-// FuzzParse holds the walker to encoding/json's reading of the same text.
+// FuzzParse holds Parse to encoding/json's reading of the same text.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		`{"a": [1, -2.50e1, {"b": null}], "": true, "a": false}`, `"\"\\\u00e9\ud800,:]}"`, "\"\xff\"", ` [ ] `, `{}`, `1e99999`, `{"a"`, `1 2`, ``,
@@ -28,7 +29,7 @@ func FuzzParse(f *testing.F) {
 		if err := decoder.Decode(&decoded); err != nil {
 			t.Fatal(err)
 		}
-		// The walker also refuses a huge exponent under a key that a later one replaces.
+		// Parse also refuses a huge exponent under a key that a later one replaces.
 		if want, wantErr := fromDecoded(decoded); err == nil && (wantErr != nil || !got.Equal(want)) || err != nil && wantErr == nil && !bytes.ContainsAny(data, "eE") {
 			t.Fatalf("%q: got %s, %v; want %s, %v", data, got, err, want, wantErr)
 		}
@@ -66,5 +67,16 @@ func fromDecoded(decoded any) (Value, error) {
 		return Object(fields), nil
 	default:
 		return Value{}, fmt.Errorf("a %T is not an exact value", decoded)
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	resource := `{"address": "aws_subnet.private[3]", "values": {"cidr": "10.0.3.0/24", "ports": [80, 443], "public": false, "policy": "{\"a\": 1}", "tags": null}}`
+	data := []byte("[" + strings.Repeat(resource+",", 999) + resource + "]")
+	b.SetBytes(int64(len(data)))
+	for b.Loop() {
+		if _, err := Parse(data); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
