@@ -39,11 +39,20 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: ^(cmd|test|examples)/|_test\.go$
+        path: ^(test|examples)/|_test\.go$
+      - linters: [forbidigo]
+        path: ^cmd/
+        text: only cmd/nyl exits|the stream that the caller gives
+      - linters: [forbidigo]
+        path: ^internal/(parallel|testenv|tofu/relay)/
+        text: use package parallel
 
   settings:
     forbidigo:
+      analyze-types: true
       forbid:
+        - pattern: ^((time|context)\.AfterFunc|sync\.WaitGroup\.Go|errgroup\..*)$
+          msg: use package parallel, so that a panic can't end nyl with status 2
         - pattern: ^(os\.Exit|log\.Fatal.*)$
           msg: return an error; only cmd/nyl exits
         - pattern: ^(fmt\.Print.*|print|println)$

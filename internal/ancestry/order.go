@@ -53,11 +53,11 @@ type orderCheck struct {
 
 // compare goes by what the clone holds.
 func (o orderCheck) compare(ctx context.Context) (order, error) {
-	forward, err := o.repo.FindAncestor(ctx, o.next, o.last)
+	forward, err := o.repo.History().FindAncestor(ctx, o.next, o.last)
 	if err != nil || forward == git.IsAncestor {
 		return orderForward, err
 	}
-	switch backward, err := o.repo.FindAncestor(ctx, o.last, o.next); {
+	switch backward, err := o.repo.History().FindAncestor(ctx, o.last, o.next); {
 	case backward == git.IsAncestor:
 		return orderBackward, nil
 	case backward == git.NotAncestor && forward == git.NotAncestor:
@@ -105,13 +105,13 @@ func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
 // compareWithAllFetched takes a last commit that is still absent for gone,
 // unless it may lie beyond a cut in the history of next.
 func (o orderCheck) compareWithAllFetched(ctx context.Context) (order, error) {
-	switch has, err := o.repo.Has(ctx, string(o.last)); {
+	switch has, err := o.repo.History().Has(ctx, string(o.last)); {
 	case err != nil:
 		return orderUnknown, err
 	case has:
 		return o.compare(ctx)
 	}
-	if forward, err := o.repo.FindAncestor(ctx, o.next, o.last); forward != git.NotAncestor {
+	if forward, err := o.repo.History().FindAncestor(ctx, o.next, o.last); forward != git.NotAncestor {
 		return orderUnknown, err
 	}
 	return orderLastGone, nil
@@ -187,7 +187,7 @@ func (o orderCheck) askRemote(ctx context.Context, remote *git.Remote, tries int
 func (o orderCheck) findLast(ctx context.Context, tips []git.CommitID) (git.Ancestry, error) {
 	answer := git.NotAncestor
 	for _, tip := range tips {
-		found, err := o.repo.FindAncestor(ctx, tip, o.last)
+		found, err := o.repo.History().FindAncestor(ctx, tip, o.last)
 		if found == git.IsAncestor || err != nil {
 			return found, err
 		}

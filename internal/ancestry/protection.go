@@ -79,7 +79,7 @@ func matching(branches git.Refs, patterns []string) []git.CommitID {
 
 func (c *Checker) anyReaches(ctx context.Context, tips []git.CommitID, commit git.CommitID) (bool, error) {
 	for _, tip := range tips {
-		if ok, err := c.Repo.Reaches(ctx, tip, commit); ok || err != nil {
+		if ok, err := c.Repo.History().Reaches(ctx, tip, commit); ok || err != nil {
 			return ok, err
 		}
 	}

@@ -60,7 +60,7 @@ func (c *Checker) holdsSource(ctx context.Context, remote string) (bool, error) 
 		return false, err
 	}
 	for _, tip := range c.sourceTips(tracking, prefix) {
-		if shares, err := c.Repo.SharesHistory(ctx, tip); shares || err != nil {
+		if shares, err := c.Repo.History().SharesHistory(ctx, tip); shares || err != nil {
 			return shares, err
 		}
 	}

@@ -73,12 +73,12 @@ func namedFiles(s spec, tree fs.FS) []driver.Input {
 	return files
 }
 
-func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
-	s, faults := readSpec(subject.Fields, subject.Project)
+func (kind) Inspect(request driver.InspectRequest) (driver.Scope, finding.List) {
+	s, faults := readSpec(request.Fields, request.Project)
 	if faults != nil {
 		return driver.Scope{}, faults
 	}
-	if info, err := fs.Stat(subject.Project.FS, s.folder); s.WorkingDir != "" && (err != nil || !info.IsDir()) {
+	if info, err := fs.Stat(request.Project.FS, s.folder); s.WorkingDir != "" && (err != nil || !info.IsDir()) {
 		return driver.Scope{}, finding.List{
 			finding.Errorf(CodeSpec, "workingDir %q is not a folder of the source tree", s.WorkingDir).
 				WithHint("correct the path; a folder counts only if it holds a file that Git does not ignore").
@@ -87,10 +87,10 @@ func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 	}
 	for _, step := range s.steps() {
 		if step.inTree() {
-			faults = append(faults, inspectScript(step, path.Join(s.folder, step.args[0]), subject.Project)...)
+			faults = append(faults, inspectScript(step, path.Join(s.folder, step.args[0]), request.Project)...)
 		}
 	}
-	return driver.Scope{}, append(faults, uncoveredFiles(s, subject)...)
+	return driver.Scope{}, append(faults, uncoveredFiles(s, request)...)
 }
 
 // Probe looks for the command's program alone: a machine that never verifies or

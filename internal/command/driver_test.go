@@ -105,7 +105,7 @@ func TestInspect(t *testing.T) {
 		`{"command":["./run.sh up"]}`:                  "NYL-COMMAND-PROGRAM /command/0",
 		`{"command":["x"],"teardown":["./make"]}`:      "NYL-COMMAND-PROGRAM /teardown/0",
 	} {
-		_, faults := command.Driver().Inspect(driver.Subject{Fields: parse(t, fields), Project: project})
+		_, faults := command.Driver().Inspect(driver.InspectRequest{Fields: parse(t, fields), Project: project})
 		var got []string
 		for _, fault := range faults {
 			got = append(got, string(fault.Code)+" "+fault.Field)

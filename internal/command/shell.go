@@ -21,16 +21,16 @@ var (
 
 // uncoveredFiles warns of the files that a shell's script names and that are no
 // inputs. They are not made inputs, since that would change the unit's key.
-func uncoveredFiles(s spec, subject driver.Subject) (faults finding.List) {
+func uncoveredFiles(s spec, request driver.InspectRequest) (faults finding.List) {
 	for _, step := range s.steps() {
 		for i := 1; i < len(step.args); i++ {
 			if !scriptFlag.MatchString(step.args[i-1]) {
 				continue
 			}
-			for _, name := range filesInScript(step.args[i], s.folder, subject.Project.FS) {
-				if !isCovered(name, subject) {
-					faults = append(faults, finding.Warnf(CodeFileUncovered, "%s uses %s, which files does not cover: a change to it would be skipped", step.field, subject.Project.Display(name)).
-						WithHint("%s", s.hintToCover(name, subject.Project)).InField(string(step.pointer().Child(strconv.Itoa(i)))))
+			for _, name := range filesInScript(step.args[i], s.folder, request.Project.FS) {
+				if !isCovered(name, request) {
+					faults = append(faults, finding.Warnf(CodeFileUncovered, "%s uses %s, which files does not cover: a change to it would be skipped", step.field, request.Project.Display(name)).
+						WithHint("%s", s.hintToCover(name, request.Project)).InField(string(step.pointer().Child(strconv.Itoa(i)))))
 				}
 			}
 		}
@@ -64,8 +64,8 @@ func filesInScript(script, folder string, tree fs.FS) (names []string) {
 }
 
 // isCovered also takes a covered link above the file, which counts with all that it leads to.
-func isCovered(name string, subject driver.Subject) bool {
-	return name != "." && (subject.Covered(name) || isCovered(path.Dir(name), subject))
+func isCovered(name string, request driver.InspectRequest) bool {
+	return name != "." && (request.Covered(name) || isCovered(path.Dir(name), request))
 }
 
 // hintToCover names the default too, since setting files ends it.

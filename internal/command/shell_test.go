@@ -29,7 +29,7 @@ func TestAScriptInAShellStringIsWarnedOfAndIsNoInput(t *testing.T) {
 		if description, _ := command.Driver().Describe(fields, project); len(description.Inputs.Files) > 0 {
 			t.Errorf("%s: the key gains %v", written, description.Inputs.Files)
 		}
-		_, faults := command.Driver().Inspect(driver.Subject{Fields: fields, Project: project, Covered: func(name string) bool {
+		_, faults := command.Driver().Inspect(driver.InspectRequest{Fields: fields, Project: project, Covered: func(name string) bool {
 			return strings.Contains(written, "workingDir") && strings.HasPrefix(name, "job/")
 		}})
 		if len(faults) != min(1, len(hint)) || hint != "" && (faults.HasErrors() || faults[0].Code != command.CodeFileUncovered || faults[0].Hint != hint) {

@@ -21,7 +21,7 @@ type Driver interface {
 	Describe(fields digest.Value, project Files) (Description, finding.List)
 	// Inspect makes every check that needs no tool. It runs for validate, and for
 	// units that will run. References are still unresolved.
-	Inspect(Subject) (Scope, finding.List)
+	Inspect(InspectRequest) (Scope, finding.List)
 	Opener
 }
 
@@ -112,8 +112,8 @@ type Remote struct {
 	Commit     string
 }
 
-// Subject is a unit under inspection.
-type Subject struct {
+// InspectRequest is a unit to inspect, with the files that it can see.
+type InspectRequest struct {
 	Fields  digest.Value
 	Outputs Outputs
 	Project Files

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"nyl/internal/parallel"
 )
 
 const (
@@ -89,11 +91,11 @@ func Run(ctx context.Context, child Child) (Exit, error) {
 	}
 
 	relayed := make(chan struct{})
-	go func() {
+	parallel.Go(func() {
 		defer close(relayed)
 		relay(child.Output, reader)
-	}()
-	stop := context.AfterFunc(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) })
+	})
+	stop := parallel.WhenDone(ctx, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) })
 	_ = cmd.Wait() // ProcessState says all that the error would
 	exit := exitOf(cmd.ProcessState)
 	exit.Interrupted = !stop()

@@ -8,14 +8,14 @@ import (
 )
 
 // OwnAttributes returns the attributes that this clone alone sets, if any.
-func (r *Repo) OwnAttributes() []byte {
-	content, _ := os.ReadFile(filepath.Join(r.CommonDir, "info", "attributes")) // Git too passes over one that it can't read
+func (w Worktree) OwnAttributes() []byte {
+	content, _ := os.ReadFile(filepath.Join(w.repo.CommonDir, "info", "attributes")) // Git too passes over one that it can't read
 	return content
 }
 
 // Filters returns the name of the filter of each path that has one, according
 // to the clone's own attributes and the given .gitattributes files, keyed by their paths.
-func (r *Repo) Filters(ctx context.Context, attributes map[string][]byte, paths []string) (map[string]string, error) {
+func (w Worktree) Filters(ctx context.Context, attributes map[string][]byte, paths []string) (map[string]string, error) {
 	dir, err := scratchFolder()
 	if err != nil {
 		return nil, err
@@ -34,11 +34,11 @@ func (r *Repo) Filters(ctx context.Context, attributes map[string][]byte, paths 
 			return nil, err
 		}
 	}
-	out, err := r.Run(ctx, Call{
+	out, err := w.repo.Run(ctx, Call{
 		Args:  []string{"-c", "core.attributesFile=" + os.DevNull, "-C", worktree, "check-attr", "-z", "--stdin", "filter"},
 		Stdin: []byte(strings.Join(paths, "\x00")),
 		Env: []string{
-			"GIT_DIR=" + r.CommonDir, "GIT_WORK_TREE=" + worktree, "GIT_INDEX_FILE=" + filepath.Join(dir, "index"),
+			"GIT_DIR=" + w.repo.CommonDir, "GIT_WORK_TREE=" + worktree, "GIT_INDEX_FILE=" + filepath.Join(dir, "index"),
 			"GIT_ATTR_NOSYSTEM=1", "GIT_FLUSH=0",
 		},
 	})

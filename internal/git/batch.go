@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+
+	"nyl/internal/parallel"
 )
 
 // batch is a git command that answers requests for as long as its Repo is
@@ -34,11 +36,11 @@ func (b *batch) exchange(ctx context.Context, r *Repo, request []byte, read func
 			return fmt.Errorf("can't start git: %w", err)
 		}
 	}
-	var sending sync.WaitGroup
+	var sending parallel.Group
 	defer sending.Wait()
 	sending.Go(func() { _, _ = b.stdin.Write(request) }) // a failed write shows as a short answer
 
-	disarm := context.AfterFunc(ctx, b.cancel)
+	disarm := parallel.WhenDone(ctx, b.cancel)
 	err := read(b.stdout)
 	if disarm() && err == nil {
 		return nil

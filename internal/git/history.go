@@ -10,6 +10,12 @@ import (
 	"time"
 )
 
+// History answers questions about the commits and objects that a clone holds.
+type History struct{ repo *Repo }
+
+// History returns that part of the repository.
+func (r *Repo) History() History { return History{r} }
+
 // LogEntry is one commit of a history.
 type LogEntry struct {
 	Commit          CommitID
@@ -21,7 +27,7 @@ type LogEntry struct {
 // Log returns the first-parent history of a commit, newest first. A positive
 // limit bounds it. With a pattern, an extended regular expression, it holds
 // only the commits whose message has a line that matches.
-func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int) ([]LogEntry, error) {
+func (h History) Log(ctx context.Context, tip CommitID, pattern string, limit int) ([]LogEntry, error) {
 	args := []string{"log", "-z", "--first-parent", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--format=%H%n%T%n%ct%n%an <%ae>%n%B"}
 	if pattern != "" {
 		args = append(args, "--extended-regexp", "--grep="+pattern)
@@ -29,7 +35,7 @@ func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int)
 	if limit > 0 {
 		args = append(args, "--max-count="+strconv.Itoa(limit))
 	}
-	out, err := r.Run(ctx, Call{Args: append(args, "--end-of-options", string(tip), "--")})
+	out, err := h.repo.Run(ctx, Call{Args: append(args, "--end-of-options", string(tip), "--")})
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +52,8 @@ func (r *Repo) Log(ctx context.Context, tip CommitID, pattern string, limit int)
 }
 
 // Has reports whether the object store holds the object with this id.
-func (r *Repo) Has(ctx context.Context, id string) (bool, error) {
-	err := r.StreamBlobs(ctx, []BlobID{BlobID(id)}, func(int, int64, io.Reader) error { return nil })
+func (h History) Has(ctx context.Context, id string) (bool, error) {
+	err := h.repo.StreamBlobs(ctx, []BlobID{BlobID(id)}, func(int, int64, io.Reader) error { return nil })
 	if errors.Is(err, ErrMissing) {
 		return false, nil
 	}
@@ -56,8 +62,8 @@ func (r *Repo) Has(ctx context.Context, id string) (bool, error) {
 
 // Missing returns the ids of the trees and files that the clone lacks below these
 // commits or trees, their history aside. It fails if it lacks one of those itself.
-func (r *Repo) Missing(ctx context.Context, roots ...string) ([]string, error) {
-	out, err := r.Run(ctx, Call{
+func (h History) Missing(ctx context.Context, roots ...string) ([]string, error) {
+	out, err := h.repo.Run(ctx, Call{
 		Args:  []string{"rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "--stdin"},
 		Stdin: []byte(strings.Join(roots, "\n") + "\n"),
 	})
@@ -72,16 +78,16 @@ func (r *Repo) Missing(ctx context.Context, roots ...string) ([]string, error) {
 
 // Reaches reports whether ancestor is tip or lies in its history, as far as the
 // clone knows: an absent commit reaches nothing, and nothing reaches it.
-func (r *Repo) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error) {
+func (h History) Reaches(ctx context.Context, tip, ancestor CommitID) (bool, error) {
 	if tip == ancestor {
 		return tip != "", nil
 	}
 	for _, id := range []CommitID{tip, ancestor} {
-		if ok, err := r.Has(ctx, string(id)); !ok {
+		if ok, err := h.Has(ctx, string(id)); !ok {
 			return false, err
 		}
 	}
-	return r.ask(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(ancestor), string(tip))
+	return h.ask(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(ancestor), string(tip))
 }
 
 // Ancestry is what a clone can tell of whether one commit lies in another's history.
@@ -97,24 +103,24 @@ const (
 
 // FindAncestor is Reaches for a caller that must not take a shallow clone's
 // ignorance for a no.
-func (r *Repo) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ancestry, error) {
-	switch found, err := r.Reaches(ctx, tip, ancestor); {
+func (h History) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ancestry, error) {
+	switch found, err := h.Reaches(ctx, tip, ancestor); {
 	case err != nil:
 		return AncestryUnknown, err
 	case found:
 		return IsAncestor, nil
 	}
-	if ok, err := r.Has(ctx, string(tip)); !ok {
+	if ok, err := h.Has(ctx, string(tip)); !ok {
 		return AncestryUnknown, err
 	}
 	// A cut below the ancestor can't hide it. Git shows a cut as a commit without
 	// parents, though the object itself names them.
-	roots, err := r.output(ctx, "rev-list", "--max-parents=0", "--ignore-missing", "--end-of-options", string(tip), "^"+string(ancestor), "--")
+	roots, err := h.repo.output(ctx, "rev-list", "--max-parents=0", "--ignore-missing", "--end-of-options", string(tip), "^"+string(ancestor), "--")
 	if err != nil {
 		return AncestryUnknown, err
 	}
 	for root := range strings.FieldsSeq(roots) {
-		commit, err := r.ReadObject(ctx, root)
+		commit, err := h.repo.ReadObject(ctx, root)
 		if _, afterTree, _ := strings.Cut(string(commit), "\n"); err != nil || strings.HasPrefix(afterTree, "parent ") {
 			return AncestryUnknown, err
 		}
@@ -123,12 +129,12 @@ func (r *Repo) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ancest
 }
 
 // SharesHistory reports whether HEAD has an ancestor in common with a commit.
-func (r *Repo) SharesHistory(ctx context.Context, commit CommitID) (bool, error) {
-	return r.ask(ctx, "merge-base", "--end-of-options", "HEAD", string(commit))
+func (h History) SharesHistory(ctx context.Context, commit CommitID) (bool, error) {
+	return h.ask(ctx, "merge-base", "--end-of-options", "HEAD", string(commit))
 }
 
-func (r *Repo) ask(ctx context.Context, args ...string) (bool, error) {
-	_, err := r.output(ctx, args...)
+func (h History) ask(ctx context.Context, args ...string) (bool, error) {
+	_, err := h.repo.output(ctx, args...)
 	if saidNo(err) {
 		return false, nil
 	}
@@ -136,17 +142,17 @@ func (r *Repo) ask(ctx context.Context, args ...string) (bool, error) {
 }
 
 // Shallow reports whether the clone's history is cut off.
-func (r *Repo) Shallow(ctx context.Context) (bool, error) {
-	answer, err := r.output(ctx, "rev-parse", "--is-shallow-repository")
+func (h History) Shallow(ctx context.Context) (bool, error) {
+	answer, err := h.repo.output(ctx, "rev-parse", "--is-shallow-repository")
 	return answer == "true", err
 }
 
 // FirstCommit returns the commit that HEAD's history starts from, or "" if
 // that can't be told: the clone is shallow, or HEAD is unborn.
-func (r *Repo) FirstCommit(ctx context.Context) (CommitID, error) {
-	if shallow, err := r.Shallow(ctx); shallow || err != nil {
+func (h History) FirstCommit(ctx context.Context) (CommitID, error) {
+	if shallow, err := h.Shallow(ctx); shallow || err != nil {
 		return "", err
 	}
-	id, err := r.output(ctx, "rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", "HEAD", "--")
+	id, err := h.repo.output(ctx, "rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", "HEAD", "--")
 	return CommitID(id), err
 }

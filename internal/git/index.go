@@ -10,6 +10,12 @@ import (
 	"strings"
 )
 
+// Worktree reads a worktree's index and files, and stores them without touching the user's index.
+type Worktree struct{ repo *Repo }
+
+// Worktree returns that part of the repository.
+func (r *Repo) Worktree() Worktree { return Worktree{r} }
+
 // IndexEntry is a path that the user's index tracks.
 type IndexEntry struct {
 	Entry
@@ -21,12 +27,12 @@ type IndexEntry struct {
 }
 
 // Index lists the user's index, sorted by path.
-func (r *Repo) Index(ctx context.Context) ([]IndexEntry, error) {
-	return r.listIndex(ctx, nil)
+func (w Worktree) Index(ctx context.Context) ([]IndexEntry, error) {
+	return w.listIndex(ctx, nil)
 }
 
-func (r *Repo) listIndex(ctx context.Context, env []string) ([]IndexEntry, error) {
-	out, err := r.Run(ctx, Call{Args: []string{"ls-files", "-z", "--stage", "-v"}, Env: env})
+func (w Worktree) listIndex(ctx context.Context, env []string) ([]IndexEntry, error) {
+	out, err := w.repo.Run(ctx, Call{Args: []string{"ls-files", "-z", "--stage", "-v"}, Env: env})
 	if err != nil {
 		return nil, err
 	}
@@ -43,37 +49,37 @@ func (r *Repo) listIndex(ctx context.Context, env []string) ([]IndexEntry, error
 }
 
 // Touched lists the tracked paths whose working copies may differ from the index.
-func (r *Repo) Touched(ctx context.Context) ([]string, error) {
-	out, err := r.Run(ctx, Call{Args: []string{"diff-files", "-z", "--name-only", "--ignore-submodules"}})
+func (w Worktree) Touched(ctx context.Context) ([]string, error) {
+	out, err := w.repo.Run(ctx, Call{Args: []string{"diff-files", "-z", "--name-only", "--ignore-submodules"}})
 	return Records(out), err
 }
 
 // Untracked lists the files that are neither tracked nor ignored. A nested
 // repository is listed as its folder, with a closing slash.
-func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
-	out, err := r.Run(ctx, Call{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
+func (w Worktree) Untracked(ctx context.Context) ([]string, error) {
+	out, err := w.repo.Run(ctx, Call{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
 	return Records(out), err
 }
 
 // TracksModes reports whether `git add` takes the executable bit from the file system.
-func (r *Repo) TracksModes(ctx context.Context) bool {
-	value, _ := r.output(ctx, "config", "--type=bool", "core.fileMode") // fails when unset, which means true
+func (w Worktree) TracksModes(ctx context.Context) bool {
+	value, _ := w.repo.output(ctx, "config", "--type=bool", "core.fileMode") // fails when unset, which means true
 	return value != "false"
 }
 
 // Examine returns, sorted by path, the entries that `git add` would make of
 // the working copies. They are given as the user's index has them, with no
 // Blob if it doesn't: line ends and modes depend on what is there.
-func (r *Repo) Examine(ctx context.Context, files []Entry) ([]Entry, error) {
-	return r.add(ctx, files, "--info-only")
+func (w Worktree) Examine(ctx context.Context, files []Entry) ([]Entry, error) {
+	return w.add(ctx, files, "--info-only")
 }
 
 // Store is Examine that also stores the blobs.
-func (r *Repo) Store(ctx context.Context, files []Entry) ([]Entry, error) {
-	return r.add(ctx, files)
+func (w Worktree) Store(ctx context.Context, files []Entry) ([]Entry, error) {
+	return w.add(ctx, files)
 }
 
-func (r *Repo) add(ctx context.Context, files []Entry, options ...string) (added []Entry, err error) {
+func (w Worktree) add(ctx context.Context, files []Entry, options ...string) (added []Entry, err error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
@@ -81,13 +87,13 @@ func (r *Repo) add(ctx context.Context, files []Entry, options ...string) (added
 	for _, file := range files {
 		paths.WriteString(file.Path + "\x00")
 	}
-	err = r.inScratchIndex(ctx, func(env []string) error {
-		index, err := r.listIndex(ctx, env)
+	err = w.inScratchIndex(ctx, func(env []string) error {
+		index, err := w.listIndex(ctx, env)
 		for _, entry := range index {
 			added = append(added, entry.Entry)
 		}
 		return err
-	}, r.setEntries(files), Call{
+	}, w.setEntries(files), Call{
 		Args:  slices.Concat([]string{"update-index", "--add"}, options, []string{"-z", "--stdin"}),
 		Stdin: paths.Bytes(),
 	})
@@ -95,25 +101,25 @@ func (r *Repo) add(ctx context.Context, files []Entry, options ...string) (added
 }
 
 // EditTree stores base, which may be "", with some entries replaced. One with no Blob is removed.
-func (r *Repo) EditTree(ctx context.Context, base TreeID, edits []Entry) (tree TreeID, err error) {
+func (w Worktree) EditTree(ctx context.Context, base TreeID, edits []Entry) (tree TreeID, err error) {
 	var calls []Call
 	if base != "" {
 		calls = append(calls, Call{Args: []string{"read-tree", "--no-recurse-submodules", "--", string(base)}})
 	}
-	err = r.inScratchIndex(ctx, func(env []string) error {
+	err = w.inScratchIndex(ctx, func(env []string) error {
 		// A partial clone need not hold the blobs that stay as they are.
-		out, err := r.Run(ctx, Call{Args: slices.Concat(plainIndex, []string{"write-tree", "--missing-ok"}), Env: env})
+		out, err := w.repo.Run(ctx, Call{Args: slices.Concat(plainIndex, []string{"write-tree", "--missing-ok"}), Env: env})
 		tree = TreeID(bytes.TrimSpace(out))
 		return err
-	}, append(calls, r.setEntries(edits))...)
+	}, append(calls, w.setEntries(edits))...)
 	return tree, err
 }
 
-func (r *Repo) setEntries(entries []Entry) Call {
+func (w Worktree) setEntries(entries []Entry) Call {
 	var info []byte
 	for _, entry := range entries {
 		if entry.Blob == "" {
-			entry.Mode, entry.Blob = "0", BlobID(r.Format.Zero())
+			entry.Mode, entry.Blob = "0", BlobID(w.repo.Format.Zero())
 		}
 		info = fmt.Appendf(info, "%s %s\t%s\x00", entry.Mode, entry.Blob, entry.Path)
 	}
@@ -123,7 +129,7 @@ func (r *Repo) setEntries(entries []Entry) Call {
 var plainIndex = []string{"-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false", "-c", "core.safecrlf=false"}
 
 // inScratchIndex makes the calls on a new, private index, and lets result read it.
-func (r *Repo) inScratchIndex(ctx context.Context, result func(env []string) error, calls ...Call) error {
+func (w Worktree) inScratchIndex(ctx context.Context, result func(env []string) error, calls ...Call) error {
 	dir, err := scratchFolder()
 	if err != nil {
 		return err
@@ -131,7 +137,7 @@ func (r *Repo) inScratchIndex(ctx context.Context, result func(env []string) err
 	defer os.RemoveAll(dir)
 	env := []string{"GIT_INDEX_FILE=" + filepath.Join(dir, "index")}
 	for _, call := range calls {
-		if _, err := r.Run(ctx, Call{Args: slices.Concat(plainIndex, call.Args), Stdin: call.Stdin, Env: env}); err != nil {
+		if _, err := w.repo.Run(ctx, Call{Args: slices.Concat(plainIndex, call.Args), Stdin: call.Stdin, Env: env}); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (b *Batch) packAdopted(ctx context.Context) ([]byte, error) {
 	}
 	for _, commit := range []CommitID{"HEAD", b.safe} {
 		tree := string(commit) + "^{tree}"
-		if found, err := b.repo.Has(ctx, tree); err != nil {
+		if found, err := b.repo.History().Has(ctx, tree); err != nil {
 			return nil, err
 		} else if found {
 			request = fmt.Appendf(request, "^%s\n", tree)

@@ -79,7 +79,7 @@ func (r *Repo) PartlyFetchedRemotes(ctx context.Context) (map[string]*Remote, er
 	if len(remotes) == 0 {
 		return nil, err
 	}
-	shallow, err := r.Shallow(ctx)
+	shallow, err := r.History().Shallow(ctx)
 	maps.DeleteFunc(remotes, func(_ string, remote *Remote) bool { return remote.tracksAll && !shallow })
 	return remotes, err
 }
@@ -176,7 +176,7 @@ func (m *Remote) FetchFiles(ctx context.Context, commit CommitID) error {
 	if promised, _ := fs.Glob(os.DirFS(m.repo.CommonDir), "objects/pack/*.promisor"); len(promised) == 0 { // the pattern is valid
 		return nil
 	}
-	missing, err := m.repo.Missing(ctx, string(commit))
+	missing, err := m.repo.History().Missing(ctx, string(commit))
 	if err != nil || len(missing) == 0 {
 		return err
 	}
@@ -227,7 +227,7 @@ func (m *Remote) Deepen(ctx context.Context, depth Depth, commits ...CommitID) e
 	}
 	defer lock.Close()
 	if depth != KeepDepth {
-		if shallow, err := m.repo.Shallow(ctx); !shallow {
+		if shallow, err := m.repo.History().Shallow(ctx); !shallow {
 			return err
 		}
 	}

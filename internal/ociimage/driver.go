@@ -65,17 +65,17 @@ func (kind) Describe(fields digest.Value, project driver.Files) (driver.Descript
 	}, nil
 }
 
-func (kind) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
-	s, faults := readSpec(subject.Fields, subject.Project)
+func (kind) Inspect(request driver.InspectRequest) (driver.Scope, finding.List) {
+	s, faults := readSpec(request.Fields, request.Project)
 	if faults != nil {
 		return driver.Scope{}, faults
 	}
 	faults = s.check()
-	if info, err := fs.Stat(subject.Project.FS, s.context); err != nil || !info.IsDir() {
+	if info, err := fs.Stat(request.Project.FS, s.context); err != nil || !info.IsDir() {
 		faults = append(faults, invalid(contextField, "the context %q is not a folder of the source tree", s.Context.Path).
 			WithHint("correct the path; a folder counts only if it holds a file that Git does not ignore"))
 	}
-	if len(subject.Outputs) > 0 {
+	if len(request.Outputs) > 0 {
 		faults = append(faults, invalid("/outputs", "an OciImage has no outputs").
 			WithHint("remove them, and refer to its artifact: {fromUnit: {unit: NAME, artifact: %s, pointer: /reference}}", artifactName))
 	}

@@ -77,7 +77,7 @@ func TestInspectNamesTheBadField(t *testing.T) {
 		`{"registryAuth":{"a.io/b":{}}}`:                                                           "/registryAuth/a.io~1b",
 		`{"registryAuth":{"docker.io":{},"index.docker.io":{}}}`:                                   "/registryAuth/index.docker.io",
 	} {
-		_, faults := Driver().Inspect(driver.Subject{Fields: fieldsWith(t, more), Project: project})
+		_, faults := Driver().Inspect(driver.InspectRequest{Fields: fieldsWith(t, more), Project: project})
 		var got []string
 		for _, fault := range faults {
 			got = append(got, fault.Field)

@@ -1,6 +1,9 @@
 package parallel
 
 import (
+	"context"
+	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,5 +29,32 @@ func TestAPanicThatNobodyWaitsForReachesTheLastResort(t *testing.T) {
 	Go(func() { panic("bug") })
 	if got := <-caught; got.Cause != "bug" {
 		t.Errorf("caught %v", got)
+	}
+}
+
+func TestAPanicInACallbackReachesTheLastResort(t *testing.T) {
+	caught := make(chan *Panic)
+	OnPanic(func(p *Panic) { caught <- p })
+	AfterFunc(0, func() { panic("timer") })
+	if got := <-caught; got.Cause != "timer" {
+		t.Errorf("caught %v", got)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	WhenDone(ctx, func() { panic("context") })
+	cancel()
+	if got := <-caught; got.Cause != "context" {
+		t.Errorf("caught %v", got)
+	}
+}
+
+func TestAllReturnsTheFirstErrorOfTheList(t *testing.T) {
+	secondRan := make(chan struct{})
+	err := All(
+		func() error { return nil },
+		func() error { <-secondRan; return io.EOF },
+		func() error { close(secondRan); return io.ErrClosedPipe },
+	)
+	if !errors.Is(err, io.EOF) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -157,7 +157,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 		}
 		maps.Copy(covered, setOf(s.externalPaths()))
 	}
-	scope, findings := s.Driver.Inspect(driver.Subject{
+	scope, findings := s.Driver.Inspect(driver.InspectRequest{
 		Fields: spec.Fields, Outputs: spec.Outputs, Project: p.Files, Source: s.code,
 		Covered: func(file string) bool { return covered[file] }, Ignored: ignored, Disk: disk,
 		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(),

@@ -97,3 +97,10 @@ func BenchmarkCommit(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkDecodeRecord(b *testing.B) {
+	content := must(os.ReadFile(sampleRecord))(b)
+	for b.Loop() {
+		must(decodeRecord("database", content, git.SHA1))(b)
+	}
+}

@@ -44,13 +44,13 @@ func (g *guards) checkContinuity(ctx context.Context, env unit.EnvironmentName, 
 
 // continues reports whether a state's history holds an earlier commit.
 func (g *guards) continues(ctx context.Context, tip, earlier git.CommitID) (bool, error) {
-	if ok, err := g.at.Repo.Reaches(ctx, tip, earlier); ok || err != nil {
+	if ok, err := g.at.Repo.History().Reaches(ctx, tip, earlier); ok || err != nil {
 		return ok, err
 	}
 	if err := g.refs.fetchHistory(ctx, tip); err != nil {
 		return false, err
 	}
-	return g.at.Repo.Reaches(ctx, tip, earlier)
+	return g.at.Repo.History().Reaches(ctx, tip, earlier)
 }
 
 func (g *guards) rewound(env unit.EnvironmentName, v view, what string) error {

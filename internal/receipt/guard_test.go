@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"nyl/internal/finding"
+	"nyl/internal/git"
 	"nyl/internal/testenv"
 	"nyl/internal/unit"
 )

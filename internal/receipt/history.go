@@ -104,7 +104,7 @@ func (s *Store) History(ctx context.Context, env unit.EnvironmentName, name unit
 	if err := s.refs.fetchHistory(ctx, snap.commit); err != nil {
 		return nil, err
 	}
-	commits, err := s.at.Repo.Log(ctx, snap.commit, pattern, limit)
+	commits, err := s.at.Repo.History().Log(ctx, snap.commit, pattern, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -127,7 +127,7 @@ func (i *initialiser) publishLocal(ctx context.Context, env unit.EnvironmentName
 }
 
 func (i *initialiser) writeMarker(ctx context.Context, who string) error {
-	first, err := i.at.Repo.FirstCommit(ctx)
+	first, err := i.at.Repo.History().FirstCommit(ctx)
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (i *initialiser) recommit(ctx context.Context, env unit.EnvironmentName, ti
 	if i.at.Committer == (git.Committer{}) {
 		return tip, nil
 	}
-	history, err := i.at.Repo.Log(ctx, tip, "", 0)
+	history, err := i.at.Repo.History().Log(ctx, tip, "", 0)
 	if err != nil {
 		return "", err
 	}

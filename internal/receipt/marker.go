@@ -80,14 +80,14 @@ func (r *markerReader) unrelated(ctx context.Context, m marker) (bool, error) {
 	if m.FirstCommit == "" {
 		return false, nil
 	}
-	if ok, err := r.at.Repo.Has(ctx, string(m.FirstCommit)); ok || err != nil {
+	if ok, err := r.at.Repo.History().Has(ctx, string(m.FirstCommit)); ok || err != nil {
 		return false, err
 	}
 	origin, err := r.originURL(ctx)
 	if err != nil || origin == r.refs.remote.URL() || origin != "" && origin == m.Origin {
 		return false, err
 	}
-	first, err := r.at.Repo.FirstCommit(ctx)
+	first, err := r.at.Repo.History().FirstCommit(ctx)
 	return first != "", err
 }
 

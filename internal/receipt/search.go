@@ -95,7 +95,7 @@ func (s *stateSearch) checkNotRenamedAmong(ctx context.Context, branches git.Ref
 // formerHeader returns the header of a state that has units of this folder under
 // another name, and nil for any other state.
 func (s *stateSearch) formerHeader(ctx context.Context, ref git.RefName, commit git.CommitID) (*Header, error) {
-	if hasUnits, err := s.at.Repo.Has(ctx, string(commit)+":"+unitsFolder); !hasUnits {
+	if hasUnits, err := s.at.Repo.History().Has(ctx, string(commit)+":"+unitsFolder); !hasUnits {
 		return nil, err
 	}
 	// The state may be of a newer format, so unknown fields are passed over.
@@ -139,7 +139,7 @@ func (s *stateSearch) sameSource(ctx context.Context, h Header, markerRef git.Re
 		return true, nil
 	}
 	// The repository may have moved. If so, it has the commit that was last reconciled.
-	if found, err := s.at.Repo.Has(ctx, string(h.SourceCommit)); found || err != nil {
+	if found, err := s.at.Repo.History().Has(ctx, string(h.SourceCommit)); found || err != nil {
 		return found, err
 	}
 	var found bool

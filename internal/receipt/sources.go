@@ -130,7 +130,7 @@ func (k *sourceKeeper) prepare(ctx context.Context, kept *sourceRef) error {
 func (k *sourceKeeper) present(ctx context.Context, trees []git.TreeID) ([]git.TreeID, error) {
 	var found []git.TreeID
 	for _, tree := range trees {
-		ok, err := k.at.Repo.Has(ctx, string(tree))
+		ok, err := k.at.Repo.History().Has(ctx, string(tree))
 		if err != nil {
 			return nil, err
 		}
@@ -210,6 +210,6 @@ func (k *sourceKeeper) whole(ctx context.Context, trees []git.TreeID) bool {
 	for i, tree := range trees {
 		roots[i] = string(tree)
 	}
-	missing, err := k.at.Repo.Missing(ctx, roots...)
+	missing, err := k.at.Repo.History().Missing(ctx, roots...)
 	return err == nil && len(missing) == 0
 }

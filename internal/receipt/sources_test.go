@@ -68,7 +68,7 @@ func TestSourcesOutliveAForcePush(t *testing.T) {
 func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
 	t.Parallel()
 	repo := newProject(t)
-	batch := open(t, repo, "").newBatch()
+	batch := open(t, repo, "").refs.newBatch()
 	trees := neededTrees(map[unit.Name]*Record{"a": sent("a", commitSource(repo, "a"))}).public
 	var kept sourceRef
 	for range maxChain + 2 {

@@ -298,7 +298,7 @@ func (w *Writer) rememberTip(ctx context.Context) {
 		return // as for remember; the next read meets the same error
 	}
 	seen := refs[n.seen(w.env)]
-	if newer, _ := s.at.Repo.Reaches(ctx, w.snap.commit, seen); newer || seen == "" {
+	if newer, _ := s.at.Repo.History().Reaches(ctx, w.snap.commit, seen); newer || seen == "" {
 		s.refs.remember(ctx, git.RefUpdate{Name: n.seen(w.env), Old: seen, New: w.snap.commit})
 	}
 }

@@ -89,7 +89,7 @@ func inspect(t *testing.T, repo *testenv.Repo, u *unit.Unit) (driver.Scope, find
 			covered[file.Path] = true
 		}
 	}
-	return kind.Inspect(driver.Subject{
+	return kind.Inspect(driver.InspectRequest{
 		Fields: u.Spec.Fields, Outputs: u.Spec.Outputs, Project: files, Source: tree,
 		Covered: func(name string) bool { return covered[name] }, Ignored: tree.Ignored,
 	})

@@ -25,7 +25,7 @@ func (t *Tree) checkUnfiltered(entry git.Entry) error {
 // findFilters asks Git only if the clone, or one of the tree's .gitattributes files, sets a filter.
 func (t *Tree) findFilters() (map[string]string, error) {
 	attributes := map[string][]byte{}
-	setsFilter := bytes.Contains(t.repo.OwnAttributes(), []byte("filter="))
+	setsFilter := bytes.Contains(t.repo.Worktree().OwnAttributes(), []byte("filter="))
 	for _, entry := range t.entries {
 		if path.Base(entry.Path) != ".gitattributes" || !fileMode(entry).IsRegular() {
 			continue
@@ -40,5 +40,5 @@ func (t *Tree) findFilters() (map[string]string, error) {
 	if !setsFilter {
 		return map[string]string{}, nil
 	}
-	return t.repo.Filters(context.Background(), attributes, t.Paths())
+	return t.repo.Worktree().Filters(context.Background(), attributes, t.Paths())
 }

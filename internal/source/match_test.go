@@ -102,7 +102,7 @@ func largeTree(f fixture) git.TreeID {
 	for i := range entries {
 		entries[i] = git.Entry{Path: fmt.Sprintf("units/%d/%d.tf", i/20, i), Mode: git.ModeFile, Blob: blob}
 	}
-	return must(f.repo.EditTree(f.t.Context(), "", entries))
+	return must(f.repo.Worktree().EditTree(f.t.Context(), "", entries))
 }
 
 func BenchmarkMatchThousandUnits(b *testing.B) {

@@ -82,7 +82,7 @@ func (t *Tree) Snapshot(ctx context.Context, overlay []string) (Snapshot, error)
 	}
 	err := t.store(ctx, unstored)
 	if err == nil {
-		snapshot.Tree, err = t.repo.EditTree(ctx, snapshot.Tree, edits)
+		snapshot.Tree, err = t.repo.Worktree().EditTree(ctx, snapshot.Tree, edits)
 	}
 	return snapshot, err
 }
@@ -97,7 +97,7 @@ func (t *Tree) edit(name string) (git.Entry, error) {
 
 // store writes the working copies' blobs, which must be those that keys were computed from.
 func (t *Tree) store(ctx context.Context, files []git.Entry) error {
-	stored, err := t.repo.Store(ctx, files)
+	stored, err := t.repo.Worktree().Store(ctx, files)
 	for _, file := range files {
 		c := t.copyOf(file.Path)
 		id, _ := c.blob() // edit has reported any fault

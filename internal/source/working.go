@@ -12,9 +12,8 @@ import (
 	"sync"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"nyl/internal/git"
+	"nyl/internal/parallel"
 )
 
 // workingState is what the working view has beyond a stored tree.
@@ -32,13 +31,13 @@ func Working(ctx context.Context, repo *git.Repo) (*Tree, error) {
 		base               *Tree
 		index              []git.IndexEntry
 		touched, untracked []string
-		group              errgroup.Group
 	)
-	group.Go(func() (err error) { base, err = head(ctx, repo); return err })
-	group.Go(func() (err error) { index, err = repo.Index(ctx); return err })
-	group.Go(func() (err error) { touched, err = repo.Touched(ctx); return err })
-	group.Go(func() (err error) { untracked, err = repo.Untracked(ctx); return err })
-	if err := group.Wait(); err != nil {
+	if err := parallel.All(
+		func() (err error) { base, err = head(ctx, repo); return err },
+		func() (err error) { index, err = repo.Worktree().Index(ctx); return err },
+		func() (err error) { touched, err = repo.Worktree().Touched(ctx); return err },
+		func() (err error) { untracked, err = repo.Worktree().Untracked(ctx); return err },
+	); err != nil {
 		return nil, err
 	}
 
@@ -140,7 +139,7 @@ func (s *scan) addTracked(ctx context.Context, index []git.IndexEntry, touched [
 			s.entries = append(s.entries, entry.Entry)
 		}
 	}
-	examined, err := s.repo.Examine(ctx, doubtful)
+	examined, err := s.repo.Worktree().Examine(ctx, doubtful)
 	for _, entry := range examined {
 		if c := s.copies[entry.Path]; c.indexed.Blob == entry.Blob {
 			delete(s.copies, entry.Path)
@@ -153,7 +152,7 @@ func (s *scan) addTracked(ctx context.Context, index []git.IndexEntry, touched [
 }
 
 func (s *scan) addUntracked(ctx context.Context, paths []string) error {
-	tracksModes := sync.OnceValue(func() bool { return s.repo.TracksModes(ctx) })
+	tracksModes := sync.OnceValue(func() bool { return s.repo.Worktree().TracksModes(ctx) })
 	for _, name := range paths {
 		if folder, nested := strings.CutSuffix(name, "/"); nested {
 			s.entries = append(s.entries, git.Entry{Path: folder, Mode: git.ModeSubmodule})

@@ -47,7 +47,7 @@ func (r *report) providerConfig(d *document, f *filler, forgiving bool) exact.No
 	spec := layer(f, []exact.Node{d.spec()})
 	r.unfilled(spec, forgiving)
 	r.references(spec, "")
-	r.add(providerConfigSchema().Check(shape.Subject{Root: spec, Name: "spec", Open: isUnfilled})...)
+	r.add(providerConfigSchema().Check(shape.Document{Root: spec, Name: "spec", Open: isUnfilled})...)
 	return spec
 }
 

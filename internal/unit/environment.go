@@ -7,6 +7,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 	"nyl/internal/unit/exact"
 	"nyl/internal/unit/shape"
 )
@@ -100,7 +101,7 @@ func (p *Project) declare(d *document) *declaration {
 			WithHint("split it into several environments or projects").At(d.position))
 		return e
 	}
-	for _, family := range inParallel(e.selected, func(u *document) family { return p.resolve(u, f) }) {
+	for _, family := range parallel.Map(e.selected, func(u *document) family { return p.resolve(u, f) }) {
 		e.add(family.faults...)
 		for _, u := range family.units {
 			e.admit(u)
@@ -119,7 +120,7 @@ func (e *declaration) readSpec(spec exact.Node, f *filler) exact.Node {
 	e.unfilled(spec, false)
 	e.refuseStateDir(spec.Without("values"))
 	e.references(spec, "")
-	e.add(environmentSchema().Check(shape.Subject{Root: spec, Name: "spec", Open: isUnfilled})...)
+	e.add(environmentSchema().Check(shape.Document{Root: spec, Name: "spec", Open: isUnfilled})...)
 	e.Rules = Rules{
 		Policy:        policyOf(spec.Field("policy")),
 		Checks:        e.checks(spec.Field("checks")),

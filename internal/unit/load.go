@@ -5,14 +5,13 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 	"nyl/internal/unit/exact"
 	"nyl/internal/unit/shape"
 )
@@ -83,7 +82,7 @@ type manifest struct {
 }
 
 func readManifests(files driver.Files, candidates, kinds []string) []manifest {
-	return inParallel(candidates, func(path string) manifest {
+	return parallel.Map(candidates, func(path string) manifest {
 		m, shown := manifest{path: path}, files.Display(path)
 		content, err := readUnfiltered(files.FS, path)
 		if err == nil {
@@ -115,27 +114,11 @@ func readUnfiltered(files fs.FS, path string) ([]byte, error) {
 	}
 }
 
-// inParallel maps items on all cores, and keeps their order.
-func inParallel[T, R any](items []T, work func(T) R) []R {
-	results := make([]R, len(items))
-	var taken atomic.Int64
-	var group sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
-		group.Go(func() {
-			for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
-				results[i] = work(items[i])
-			}
-		})
-	}
-	group.Wait()
-	return results
-}
-
 // document checks all of a document but its spec. It returns nil if the document
 // has no usable kind or name.
 func (r *report) document(root exact.Node, kinds []string) *document {
 	spec := root.Field("spec")
-	r.add(documentSchema().Check(shape.Subject{Root: root.With("spec", exact.Node{Type: spec.Type, Text: spec.Text, Position: spec.Position})})...)
+	r.add(documentSchema().Check(shape.Document{Root: root.With("spec", exact.Node{Type: spec.Type, Text: spec.Text, Position: spec.Position})})...)
 	apiVersion, kind, name := root.Field("apiVersion"), root.Field("kind"), root.Field("metadata", "name")
 	if !slices.Contains(kinds, kind.Text) {
 		if kind.Exists() {
@@ -219,7 +202,7 @@ func (p *Project) checkDefaults(r *report) {
 		} else if !used[defaults.Name] {
 			filled := new(filler).fill(defaults)
 			r.unfilled(filled, true)
-			r.checkShape(k, shape.Subject{Root: filled, Name: "units." + defaults.Name, Partial: true})
+			r.checkShape(k, shape.Document{Root: filled, Name: "units." + defaults.Name, Partial: true})
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (r *report) misspeltReference(n exact.Node) {
 }
 
 func (r *report) reference(n exact.Node) (Reference, bool) {
-	faults := referenceSchema().Check(shape.Subject{Root: n, Name: n.Name, Open: isUnfilled})
+	faults := referenceSchema().Check(shape.Document{Root: n, Name: n.Name, Open: isUnfilled})
 	r.add(faults...)
 	from := n.Field(referenceKey)
 	if faults != nil || isUnfilled(from) || slices.ContainsFunc(from.Children, isUnfilled) {

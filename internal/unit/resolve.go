@@ -135,7 +135,7 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	forgiving := f.environment == "" || spec.Field("enabled").IsFalse()
 	r.unfilled(spec, forgiving)
 	r.unfilled(spec.Field("deletionPolicy"), f.environment == "")
-	spec = r.checkShape(k, shape.Subject{Root: spec, Name: "spec"}).Without("variants")
+	spec = r.checkShape(k, shape.Document{Root: spec, Name: "spec"}).Without("variants")
 
 	u.Spec.References = r.references(spec, k.ReferenceField)
 	for i, reference := range u.Spec.References {
@@ -161,16 +161,16 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 }
 
 // checkShape returns the tree as it was checked: with placeholders' values as text where the kind wants that.
-func (r *report) checkShape(k *kind, subject shape.Subject) exact.Node {
+func (r *report) checkShape(k *kind, checked shape.Document) exact.Node {
 	schema, err := k.schema()
 	if err != nil {
 		r.add(finding.From(err, finding.Internal)...)
-		return subject.Root
+		return checked.Root
 	}
-	subject.Root = schema.WithText(subject.Root)
-	subject.Open = func(n exact.Node) bool { return isUnfilled(n) || isReference(n) }
-	r.add(schema.Check(subject)...)
-	return subject.Root
+	checked.Root = schema.WithText(checked.Root)
+	checked.Open = func(n exact.Node) bool { return isUnfilled(n) || isReference(n) }
+	r.add(schema.Check(checked)...)
+	return checked.Root
 }
 
 // withStateDir returns a tree's value with the state folder's placeholder in

@@ -137,7 +137,7 @@ func TestSchemaTakesPlaceholdersAndRefusesTypos(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, len(schema.Check(shape.Subject{Root: documents[0].Root})), want)
+		same(t, len(schema.Check(shape.Document{Root: documents[0].Root})), want)
 	}
 }
 

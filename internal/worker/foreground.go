@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"nyl/internal/driver"
+	"nyl/internal/parallel"
 	"nyl/internal/secret"
 )
 
@@ -26,8 +27,8 @@ type Streams struct{ In, Out, Err *os.File }
 // RunForeground runs a prepared command on the user's streams, and returns its
 // status as a shell would give it. Its standard output is never touched; its
 // errors are masked unless they go to a terminal. When ctx ends, the command
-// gets one interrupt, and is awaited. The worker stands guard over it: Kill
-// reaches it, and so does the death of this process.
+// gets one interrupt, and is awaited. The worker watches it, and stops it
+// after Kill or when this process dies.
 func (p *Process) RunForeground(ctx context.Context, command driver.Command, streams Streams, masker *secret.Masker) (int, error) {
 	interactive := term.IsTerminal(int(streams.In.Fd()))
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), command.Path, command.Args...)
@@ -37,14 +38,14 @@ func (p *Process) RunForeground(ctx context.Context, command driver.Command, str
 	// out of it, so that a signal to the group does not reach it twice.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !interactive}
 	if !term.IsTerminal(int(streams.Err.Fd())) {
-		cmd.Stderr = p.spillway.writer
-		defer p.spillway.relay(masker.Lines(func(line string) { _, _ = fmt.Fprintln(streams.Err, line) }))()
+		cmd.Stderr = p.stderrPipe.writer
+		defer p.stderrPipe.relay(masker.Lines(func(line string) { _, _ = fmt.Fprintln(streams.Err, line) }))()
 	}
 	if err := cmd.Start(); err != nil {
 		return 0, err
 	}
-	p.send(order{Verb: verbAdopt, Ward: wardOf(cmd.Process.Pid)})
-	defer context.AfterFunc(ctx, func() {
+	p.send(order{Verb: verbAdopt, Foreground: newForegroundCommand(cmd.Process.Pid)})
+	defer parallel.WhenDone(ctx, func() {
 		p.send(order{Verb: verbInterrupt}) // so that the worker never adds a second
 		if !interactive || !errors.Is(context.Cause(ctx), ErrKeyboard) {
 			_ = cmd.Process.Signal(os.Interrupt) // it may have ended by itself
@@ -59,19 +60,19 @@ func (p *Process) RunForeground(ctx context.Context, command driver.Command, str
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// spillway is the pipe for a foreground command's errors. The worker has its
-// reading end too, as standard input: were this process the only reader, its
-// death would kill the tool at the next word, with the state still locked.
-type spillway struct{ reader, writer *os.File }
+// stderrPipe is the pipe for a foreground command's errors. The worker has its
+// reading end too, as standard input. If this process were the only reader and died,
+// the tool's next write would kill it, with the state still locked.
+type stderrPipe struct{ reader, writer *os.File }
 
 // relay copies what arrives. The function that it returns waits for the rest.
-func (s spillway) relay(to io.WriteCloser) (finish func()) {
+func (s stderrPipe) relay(to io.WriteCloser) (finish func()) {
 	copied := make(chan struct{})
-	go func() {
+	parallel.Go(func() {
 		defer close(copied)
 		_, _ = io.Copy(to, s.reader)
 		_ = to.Close() // it only flushes
-	}()
+	})
 	return func() {
 		_ = s.writer.Close()
 		select {
@@ -81,4 +82,4 @@ func (s spillway) relay(to io.WriteCloser) (finish func()) {
 	}
 }
 
-func (s spillway) close() { _, _ = s.writer.Close(), s.reader.Close() }
+func (s stderrPipe) close() { _, _ = s.writer.Close(), s.reader.Close() }

@@ -9,6 +9,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 )
 
 var errTimeout = errors.New("timed out")
@@ -26,28 +27,28 @@ type guard struct {
 	abandoned bool
 }
 
-// verdict is how a guarded call ended.
-type verdict struct {
+// callResult is how a guarded call ended.
+type callResult struct {
 	err error
-	// violent says that the call was killed or panicked, at no point of its own choosing.
-	violent bool
+	// killed says that the call was killed or panicked, at no point of its own choosing.
+	killed bool
 }
 
 // run returns the call's value, which is zero if it was abandoned.
-func run[T any](g *guard, call func() (T, error)) (T, verdict) {
+func run[T any](g *guard, call func() (T, error)) (T, callResult) {
 	start := time.Now()
 	defer func() { g.spent += time.Since(start) }()
-	defer time.AfterFunc(g.timeout-g.spent, func() { g.cancel(errTimeout) }).Stop()
-	defer time.AfterFunc(g.timeout-g.spent+g.grace, g.halt).Stop()
+	defer parallel.AfterFunc(g.timeout-g.spent, func() { g.cancel(errTimeout) }).Stop()
+	defer parallel.AfterFunc(g.timeout-g.spent+g.grace, g.halt).Stop()
 
 	var value T
-	ended := make(chan verdict, 1)
-	go func() {
+	ended := make(chan callResult, 1)
+	parallel.Go(func() {
 		ended <- protect(func() (err error) {
 			value, err = call()
 			return err
 		})
-	}()
+	})
 	select {
 	case v := <-ended:
 		return value, v
@@ -56,28 +57,28 @@ func run[T any](g *guard, call func() (T, error)) (T, verdict) {
 	sweep(os.Getpid(), os.Getpid())
 	select {
 	case v := <-ended:
-		v.violent = true
+		v.killed = true
 		return value, v
-	case <-time.After(lastWords):
+	case <-time.After(rescueTime):
 		g.abandoned = true
-		return *new(T), verdict{err: context.Canceled, violent: true}
+		return *new(T), callResult{err: context.Canceled, killed: true}
 	}
 }
 
 // protect turns a panic into an error, so that its text is masked like any other.
-func protect(call func() error) (v verdict) {
+func protect(call func() error) (v callResult) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			v = verdict{violent: true, err: finding.Errorf(finding.Internal, "panic: %v\n%s", cause, debug.Stack()).
+			v = callResult{killed: true, err: finding.Errorf(finding.Internal, "panic: %v\n%s", cause, debug.Stack()).
 				WithHint("this is a bug in nyl; please report it")}
 		}
 	}()
-	return verdict{err: call()}
+	return callResult{err: call()}
 }
 
 // explain makes the result of a call that failed. The reason for a stop comes
 // first, and then what the driver has to say beyond having been stopped.
-func (g *guard) explain(ctx context.Context, v verdict) *Result {
+func (g *guard) explain(ctx context.Context, v callResult) *Result {
 	failure := driver.Failure{Findings: finding.From(v.err, CodeExecution)}
 	if own, ok := errors.AsType[*driver.Failure](v.err); ok {
 		failure = *own

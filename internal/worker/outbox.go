@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"nyl/internal/parallel"
 )
 
 const (
@@ -29,7 +31,7 @@ func (o *outbox) log(line string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.lines) == 0 {
-		time.AfterFunc(batchDelay, func() { o.send(reply{}) })
+		parallel.AfterFunc(batchDelay, func() { o.send(reply{}) })
 	}
 	o.lines = append(o.lines, line)
 	if o.size += len(line) + lineOverhead; o.size >= batchBytes {

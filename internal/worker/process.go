@@ -12,16 +12,17 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 )
 
 // Process is the parent's handle on a worker. Call Plan and perhaps Apply, or
 // Prepare; then Close. Kill may be called at any time, from any goroutine.
 type Process struct {
-	command  *exec.Cmd
-	attempt  attempt
-	scratch  scratch
-	crash    crashReport
-	spillway spillway
+	command    *exec.Cmd
+	attempt    attempt
+	scratch    scratch
+	crash      crashReport
+	stderrPipe stderrPipe
 	// patience is how long a worker that keeps to its own timeout can take.
 	patience time.Duration
 	// interruption is the error of Start's context, and release stops watching it.
@@ -76,13 +77,13 @@ func (p *Process) Prepare(invocation driver.Invocation) (driver.Command, []strin
 // is killed at once; the worker has a moment to rescue a state and say so.
 func (p *Process) Kill() {
 	p.killed.Store(true)
-	go func() { // a worker that is stuck may not be reading
+	parallel.Go(func() { // a worker that is stuck may not be reading
 		p.send(order{Verb: verbHalt})
 		_ = p.orders.Close()
-	}()
+	})
 	select {
 	case <-p.ended:
-	case <-time.After(lastWords):
+	case <-time.After(rescueTime):
 		p.clear()
 	}
 }
@@ -92,9 +93,9 @@ func (p *Process) Kill() {
 func (p *Process) Close() (rescued string) {
 	p.release()
 	_ = p.orders.Close()
-	defer time.AfterFunc(p.patience, p.Kill).Stop()
+	defer parallel.AfterFunc(p.patience, p.Kill).Stop()
 	<-p.ended
-	p.spillway.close()
+	p.stderrPipe.close()
 	// A state that can't be moved stays in the checkout, whose release sets it aside and says so.
 	_ = p.attempt.clearRemains()
 	if !p.intended {
@@ -114,7 +115,7 @@ func (p *Process) call(o order) *answer {
 		// The context's own notice might arrive after the order.
 		p.send(order{Verb: verbInterrupt})
 	}
-	defer time.AfterFunc(p.patience, p.Kill).Stop()
+	defer parallel.AfterFunc(p.patience, p.Kill).Stop()
 	p.send(o)
 	if a, ok := <-p.answers; ok && a.answers(o.Verb) {
 		return a

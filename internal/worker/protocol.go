@@ -49,7 +49,7 @@ const (
 type order struct {
 	Verb       verb              `json:"verb"`
 	Invocation driver.Invocation `json:"invocation,omitzero"`
-	Ward       ward              `json:"ward,omitzero"`
+	Foreground foregroundCommand `json:"foreground,omitzero"`
 }
 
 // reply is a line from the worker.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nyl/internal/driver"
+	"nyl/internal/parallel"
 	"nyl/internal/secret"
 )
 
@@ -41,7 +42,7 @@ func Serve(drivers driver.Set) int {
 
 	s := newServer(given, drivers, newOutbox(os.NewFile(repliesFile, "replies")), cancel)
 	calls := make(chan order, 1)
-	go s.listen(orders, calls)
+	parallel.Go(func() { s.listen(orders, calls) })
 	s.serve(ctx, calls)
 	return 0
 }
@@ -76,7 +77,7 @@ func newServer(given setup, drivers driver.Set, out *outbox, cancel context.Canc
 func (s *server) listen(orders *json.Decoder, calls chan<- order) {
 	defer close(calls)
 	defer s.guard.cancel(nil)
-	var foreground ward
+	var foreground foregroundCommand
 	for {
 		var next order
 		if orders.Decode(&next) != nil {
@@ -85,7 +86,7 @@ func (s *server) listen(orders *json.Decoder, calls chan<- order) {
 		}
 		switch next.Verb {
 		case verbAdopt:
-			foreground = next.Ward
+			foreground = next.Foreground
 		case verbInterrupt:
 			s.guard.cancel(nil)
 			foreground.interrupted = true

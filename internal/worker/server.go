@@ -172,14 +172,14 @@ func (s *server) applyPlan(ctx context.Context) *Result {
 	case !s.planned || s.Attempt == "":
 		result = failed(finding.Errorf(finding.Internal, "there is no plan that may be applied"))
 	case ctx.Err() != nil:
-		result = s.guard.explain(ctx, verdict{err: ctx.Err()})
+		result = s.guard.explain(ctx, callResult{err: ctx.Err()})
 	default:
 		outcome, v := run(&s.guard, func() (driver.Outcome, error) { return s.execution.Apply(ctx) })
 		if v.err == nil {
 			return &Result{Outcome: outcome, Finished: time.Now().UTC()}
 		}
 		result = s.guard.explain(ctx, v)
-		result.Outcome, result.Failure.Uncertain = outcome, result.Failure.Uncertain || v.violent
+		result.Outcome, result.Failure.Uncertain = outcome, result.Failure.Uncertain || v.killed
 		return result
 	}
 	result.NotStarted = true

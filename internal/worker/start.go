@@ -13,6 +13,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 )
 
 // Start starts a job's worker. When ctx ends, its tool is interrupted once and
@@ -28,17 +29,17 @@ func Start(ctx context.Context, job Job) (*Process, error) {
 	}
 	p := &Process{
 		attempt: given.Attempt, scratch: given.Scratch, interruption: ctx.Err,
-		patience: given.Timeout + given.Grace + 2*lastWords,
+		patience: given.Timeout + given.Grace + 2*rescueTime,
 		answers:  make(chan *answer, 1), ended: make(chan struct{}),
 	}
 	replies, err := p.spawn(job, ceiling)
 	if err != nil {
-		p.spillway.close()
+		p.stderrPipe.close()
 		return nil, setupFault("start the unit's worker", err)
 	}
-	go p.attend(replies, job)
+	parallel.Go(func() { p.attend(replies, job) })
 	_ = json.NewEncoder(p.orders).Encode(given) // a worker that died is reported by the first call
-	p.release = context.AfterFunc(ctx, func() { p.send(order{Verb: verbInterrupt}) })
+	p.release = parallel.WhenDone(ctx, func() { p.send(order{Verb: verbInterrupt}) })
 	return p, nil
 }
 
@@ -74,7 +75,7 @@ func (p *Process) spawn(job Job, ceiling string) (replies *os.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.spillway.reader, p.spillway.writer, err = os.Pipe(); err != nil {
+	if p.stderrPipe.reader, p.stderrPipe.writer, err = os.Pipe(); err != nil {
 		return nil, err
 	}
 	theirOrders, orders, err := os.Pipe()
@@ -92,7 +93,7 @@ func (p *Process) spawn(job Job, ceiling string) (replies *os.File, err error) {
 	p.command = exec.Command(program, Argument)
 	p.command.Env = append(slices.Clone(job.Admitted.Variables), "TMPDIR="+p.scratch.temp(), ceiling)
 	p.command.ExtraFiles = append([]*os.File{theirOrders, theirReplies}, job.Inherit...)
-	p.command.Stdin, p.command.Stderr, p.command.WaitDelay = p.spillway.reader, &p.crash, time.Second
+	p.command.Stdin, p.command.Stderr, p.command.WaitDelay = p.stderrPipe.reader, &p.crash, time.Second
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := p.command.Start(); err != nil {
 		_, _ = orders.Close(), replies.Close()

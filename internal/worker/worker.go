@@ -22,8 +22,8 @@ const Argument = "__worker"
 const (
 	defaultTimeout = 60 * time.Minute
 	defaultGrace   = 2 * time.Minute
-	// lastWords is how long a driver has to rescue a state once its tool is killed.
-	lastWords = 3 * time.Second
+	// rescueTime is how long a driver has to rescue a state once its tool is killed.
+	rescueTime = 3 * time.Second
 )
 
 // Job is one execution.

@@ -28,7 +28,7 @@ func (i inspection) absent(r reach) *finding.Finding {
 	entry := quoted(shown)
 	if folder := i.submoduleOf(r); folder != "" && !i.isSupplied(r, folder) {
 		hint := "run `git submodule update --init`, and add " + quoted(driver.QuoteGlob(i.source.Display(folder))) + " to externalFiles"
-		if i.subject.Disk == nil {
+		if i.request.Disk == nil {
 			hint = "commit those files to the source's own repository"
 		}
 		return new(report(CodeFileIgnored, "%s reads %s, but %s is a submodule, which is empty in a run", r.Read, shown, i.source.Display(folder)).WithHint("%s", hint))
@@ -37,10 +37,10 @@ func (i inspection) absent(r reach) *finding.Finding {
 		return new(report(CodeFileIgnored, "%s reads %s, but %s is in no commit, so a run would go without it", r.Read, shown, i.source.Display(name)).
 			WithHint("commit it, and %s", i.addGlob(shown)))
 	}
-	if i.subject.Disk == nil {
+	if i.request.Disk == nil {
 		return nil
 	}
-	switch name, err := r.find(i.subject.Disk, i.isWithheld); {
+	switch name, err := r.find(i.request.Disk, i.isWithheld); {
 	case err != nil:
 		return new(report(CodeFileIgnored, "%s reads %s, and nyl can't tell whether Git ignores files there: %v", r.Read, shown, err).WithHint("make it readable"))
 	case name != "":
@@ -55,7 +55,7 @@ func (i inspection) absent(r reach) *finding.Finding {
 
 // submoduleOf returns a submodule that a read reaches into, or "". One that externalFiles does not supply comes first.
 func (i inspection) submoduleOf(r reach) (found string) {
-	for _, folder := range i.subject.Submodules {
+	for _, folder := range i.request.Submodules {
 		if r.enters(folder) && !r.passesOver(folder) {
 			if found = folder; !i.isSupplied(r, folder) {
 				break
@@ -67,20 +67,20 @@ func (i inspection) submoduleOf(r reach) (found string) {
 
 // isSupplied reports whether externalFiles brings all that is read from a submodule, and that is not nothing.
 func (i inspection) isSupplied(r reach, submodule string) bool {
-	if i.subject.Disk == nil {
+	if i.request.Disk == nil {
 		return false
 	}
-	if entries, _ := fs.ReadDir(i.subject.Disk, submodule); len(entries) == 0 {
+	if entries, _ := fs.ReadDir(i.request.Disk, submodule); len(entries) == 0 {
 		return false // it is not initialised, so there is no telling what it holds
 	}
-	lacking, err := r.find(i.subject.Disk, func(name string) bool {
+	lacking, err := r.find(i.request.Disk, func(name string) bool {
 		return within(name, submodule) && !i.covered(name) && !litter.MatchString(name)
 	})
 	return lacking == "" && err == nil
 }
 
 func (i inspection) isUncommitted(name string) bool {
-	return i.subject.Uncommitted != nil && i.subject.Uncommitted(name) && !litter.MatchString(name) && !i.covered(name)
+	return i.request.Uncommitted != nil && i.request.Uncommitted(name) && !litter.MatchString(name) && !i.covered(name)
 }
 
 // isWithheld reports whether a file of the worktree is kept from a checkout. Ignored
@@ -89,7 +89,7 @@ func (i inspection) isWithheld(name string) bool {
 	if _, err := fs.Lstat(i.overlay, name); err == nil || litter.MatchString(name) || i.covered(name) {
 		return false
 	}
-	return i.subject.Ignored(name)
+	return i.request.Ignored(name)
 }
 
 // isUnbuilt reports whether a fileset finds nothing here, where Git would ignore
@@ -99,6 +99,6 @@ func (i inspection) isUnbuilt(r reach) bool {
 		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !litter.MatchString(name)
 	}
 	tracked, _ := r.find(i.overlay, counts) // a fault counts as no file, which stops the run
-	external, _ := r.find(i.subject.Disk, func(name string) bool { return counts(name) && i.covered(name) })
-	return tracked == "" && external == "" && slices.ContainsFunc(r.samples(), i.subject.Ignored)
+	external, _ := r.find(i.request.Disk, func(name string) bool { return counts(name) && i.covered(name) })
+	return tracked == "" && external == "" && slices.ContainsFunc(r.samples(), i.request.Ignored)
 }

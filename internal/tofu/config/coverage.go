@@ -15,17 +15,17 @@ import (
 
 // covered reports whether a change to the file that a path leads to would make the unit due.
 func (i inspection) covered(name string) bool {
-	if i.added[name] != nil || i.subject.Covered(name) {
+	if i.added[name] != nil || i.request.Covered(name) {
 		return true
 	}
 	target, links, err := module.RealPath(i.overlay, name)
-	return err == nil && links != nil && i.subject.Covered(target) && !slices.ContainsFunc(links, i.uncoveredLink)
+	return err == nil && links != nil && i.request.Covered(target) && !slices.ContainsFunc(links, i.uncoveredLink)
 }
 
 func (i inspection) uncovered(name string) bool { return !i.covered(name) }
 
 // uncoveredLink matters because pointing a link elsewhere changes what is read.
-func (i inspection) uncoveredLink(link string) bool { return !i.subject.Covered(link) }
+func (i inspection) uncoveredLink(link string) bool { return !i.request.Covered(link) }
 
 // quoted spells a glob for YAML.
 func quoted(glob string) string { return "'" + strings.ReplaceAll(glob, "'", "''") + "'" }
@@ -73,8 +73,8 @@ func (i inspection) wouldCover(name string) bool {
 }
 
 // inputGlobs returns the unit's globs, each as it is written and with the links before its first wildcard followed.
-func (t Tool) inputGlobs(subject driver.Subject) []string {
-	description, _ := t.Describe(subject.Fields, subject.Project) // the engine has reported any fault
+func (t Tool) inputGlobs(request driver.InspectRequest) []string {
+	description, _ := t.Describe(request.Fields, request.Project) // the engine has reported any fault
 	var globs []string
 	for _, input := range description.Inputs.Globs {
 		glob := input.Path
@@ -84,7 +84,7 @@ func (t Tool) inputGlobs(subject driver.Subject) []string {
 		}
 		globs = append(globs, glob)
 		base, rest := doublestar.SplitPattern(glob)
-		if target, links, err := module.RealPath(subject.Source, base); err == nil && links != nil {
+		if target, links, err := module.RealPath(request.Source, base); err == nil && links != nil {
 			globs = append(globs, path.Join(driver.QuoteGlob(target), rest))
 		}
 	}

@@ -47,24 +47,24 @@ func backendBlock(kind, body string) string {
 }
 
 // inspect runs Inspect with the inputs that Describe gives.
-func inspect(t *testing.T, tool config.Tool, files tree, subject driver.Subject) (driver.Scope, finding.List) {
+func inspect(t *testing.T, tool config.Tool, files tree, request driver.InspectRequest) (driver.Scope, finding.List) {
 	t.Helper()
-	subject.Source = files.fs()
-	subject.Project = driver.Files{FS: subject.Source, Project: "."}
-	description, faults := tool.Describe(subject.Fields, subject.Project)
+	request.Source = files.fs()
+	request.Project = driver.Files{FS: request.Source, Project: "."}
+	description, faults := tool.Describe(request.Fields, request.Project)
 	if len(faults) > 0 {
 		t.Fatal(faults)
 	}
-	external := subject.Covered
-	subject.Covered = func(name string) bool {
+	external := request.Covered
+	request.Covered = func(name string) bool {
 		_, held := files[name]
 		return external != nil && external(name) || held && slices.ContainsFunc(description.Inputs.Globs, func(glob driver.Input) bool {
 			return doublestar.MatchUnvalidated(glob.Path, name) || strings.HasPrefix(name, glob.Path+"/")
 		})
 	}
-	if subject.Ignored == nil {
-		subject.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") || subject.Disk != nil }
+	if request.Ignored == nil {
+		request.Ignored = func(name string) bool { return strings.HasPrefix(name, "ignored/") || request.Disk != nil }
 	}
-	subject.Uncommitted = func(name string) bool { return strings.Contains(name, "uncommitted") }
-	return tool.Inspect(subject)
+	request.Uncommitted = func(name string) bool { return strings.Contains(name, "uncommitted") }
+	return tool.Inspect(request)
 }

@@ -12,24 +12,24 @@ import (
 
 // offTree returns the files that the tool would load from the user's own copy of
 // the root module, and that the tree lacks.
-func (t Tool) offTree(spec Spec, subject driver.Subject) []string {
-	dir, faults := spec.Source.dir(subject.Project)
-	if subject.Disk == nil || spec.Source.Remote != nil || faults != nil {
+func (t Tool) offTree(spec Spec, request driver.InspectRequest) []string {
+	dir, faults := spec.Source.dir(request.Project)
+	if request.Disk == nil || spec.Source.Remote != nil || faults != nil {
 		return nil
 	}
-	return lacking(subject.Source, append(module.AutoVarFiles(subject.Disk, dir), t.configFiles(subject.Disk, dir)...))
+	return lacking(request.Source, append(module.AutoVarFiles(request.Disk, dir), t.configFiles(request.Disk, dir)...))
 }
 
 // offTreeInCalls is offTree for the local modules.
 func (i inspection) offTreeInCalls() []string {
 	var names []string
 	for _, call := range i.module.Calls {
-		if call.Dir != "" && i.subject.Disk != nil && i.spec.Source.Remote == nil {
-			names = append(names, i.tool.configFiles(i.subject.Disk, call.Dir)...)
+		if call.Dir != "" && i.request.Disk != nil && i.spec.Source.Remote == nil {
+			names = append(names, i.tool.configFiles(i.request.Disk, call.Dir)...)
 		}
 	}
 	slices.Sort(names)
-	return lacking(i.subject.Source, slices.Compact(names))
+	return lacking(i.request.Source, slices.Compact(names))
 }
 
 // configFiles returns the paths of a folder's configuration files; none if it can't be read.
@@ -54,7 +54,7 @@ func lacking(tree fs.FS, names []string) []string {
 // checkIgnored stops a run that would plan without values or resources that the user's own runs have.
 func (i inspection) checkIgnored(offTree []string) {
 	for _, name := range offTree {
-		if i.covered(name) || !i.subject.Ignored(name) {
+		if i.covered(name) || !i.request.Ignored(name) {
 			continue
 		}
 		report := finding.Errorf

@@ -17,16 +17,16 @@ import (
 
 // Inspect implements driver.Driver. It returns the scope beside any findings,
 // whenever the backend's type is known.
-func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
-	spec, faults := parse(subject.Fields)
+func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List) {
+	spec, faults := parse(request.Fields)
 	if faults != nil {
 		return driver.Scope{}, faults
 	}
-	offTree := t.offTree(spec, subject)
-	external := slices.DeleteFunc(slices.Clone(offTree), func(name string) bool { return !subject.Covered(name) })
-	i := inspection{t.assemble(spec, subject.Project, subject.Source, func(variable string) bool {
-		return len(external) > 0 || admits(subject.Environment, "TF_VAR_"+variable)
-	}), subject, t.inputGlobs(subject)}
+	offTree := t.offTree(spec, request)
+	external := slices.DeleteFunc(slices.Clone(offTree), func(name string) bool { return !request.Covered(name) })
+	i := inspection{t.assemble(spec, request.Project, request.Source, func(variable string) bool {
+		return len(external) > 0 || admits(request.Environment, "TF_VAR_"+variable)
+	}), request, t.inputGlobs(request)}
 	i.checkEncryption()
 	i.checkIgnored(offTree)
 	if i.module == nil {
@@ -48,7 +48,7 @@ func (t Tool) Inspect(subject driver.Subject) (driver.Scope, finding.List) {
 
 type inspection struct {
 	*assembly
-	subject driver.Subject
+	request driver.InspectRequest
 	// globs matches the files that are inputs, and those that would be.
 	globs []string
 }
@@ -58,7 +58,7 @@ func (i inspection) checkEncryption() {
 		return
 	}
 	const hint = "use kind: OpenTofu, which encrypts; or remove it"
-	if admits(i.subject.Environment, "TF_ENCRYPTION") {
+	if admits(i.request.Environment, "TF_ENCRYPTION") {
 		i.report(finding.Errorf(CodeEncryption, "the unit admits TF_ENCRYPTION, which Terraform ignores: it would write the state in plain text").
 			WithHint(hint + ", and narrow any glob of env.passthrough that matches it").InField("/env"))
 	}
@@ -86,12 +86,12 @@ func (i inspection) checkLockFile() {
 			WithHint("add extraFiles: [{source: <a path in the project>, destination: %s}], and run `nyl update provider-locks`", module.LockFile).InField("/source"))
 	case err == nil:
 		i.report(i.tool.checkLocked(i.source.Display(name), content, i.module)...)
-	case i.subject.Covered(name): // an external file
+	case i.request.Covered(name): // an external file
 	case i.spec.Source.Remote != nil:
 		i.report(finding.Errorf(CodeLockFile, "the pinned commit has no %s", name).
 			WithHint("keep one in the project, and add extraFiles: [{source: <its path>, destination: %s}]", module.LockFile).InField("/source"))
 	default:
-		i.report(missingLock(i.source.Display(name), i.subject.Ignored(name)))
+		i.report(missingLock(i.source.Display(name), i.request.Ignored(name)))
 	}
 }
 
@@ -207,13 +207,13 @@ func outlivesCheckout(file string) bool {
 }
 
 func (i inspection) checkOutputs() {
-	for _, name := range i.subject.Outputs.Names() {
+	for _, name := range i.request.Outputs.Names() {
 		field := string(digest.Pointer("/outputs").Child(name))
 		switch output, ok := i.module.Outputs[name]; {
 		case !ok:
 			i.report(finding.Errorf(driver.CodeOutputMissing, "the unit declares output %q, but the root module has none of that name", name).
 				WithHint("%s", suggest(name, i.module.Outputs)).InField(field))
-		case output.Sensitive && !i.subject.Outputs[name].Sensitive:
+		case output.Sensitive && !i.request.Outputs[name].Sensitive:
 			i.report(finding.Errorf(driver.CodeOutputSensitive, "output %q is sensitive in the module, but the unit does not declare it so", name).
 				WithHint("set outputs.%s.sensitive: true; its value is then never recorded", name).InField(field))
 		}

@@ -103,7 +103,7 @@ func TestInspect(t *testing.T) {
 				"mods/a/main.tf": "", "mods/b/main.tf": "", "data/a.txt": "text",
 			}
 			maps.Copy(files, c.files)
-			_, faults := inspect(t, cmp.Or(c.tool, config.OpenTofu), files, driver.Subject{Fields: spec(t, c.fields), Outputs: c.outputs, Environment: c.env})
+			_, faults := inspect(t, cmp.Or(c.tool, config.OpenTofu), files, driver.InspectRequest{Fields: spec(t, c.fields), Outputs: c.outputs, Environment: c.env})
 			if len(faults) != min(1, len(c.want)) || strings.Contains(faults.Error(), "canary") {
 				t.Fatalf("got %v", faults)
 			}
@@ -122,7 +122,7 @@ func TestIgnoredFilesThatTheToolWouldLoad(t *testing.T) {
 		"terraform.tfvars": "error", "x.auto.tfvars.json": "error", "more.tf": "error", "override.tf": "warning", "other.tfvars": "", "main.tf": "",
 		"m/more.tf": "error", "m/main.tf": "", "m/terraform.tfvars": "",
 	} {
-		_, faults := inspect(t, config.OpenTofu, files, driver.Subject{Fields: spec(t, ""), Disk: tree{"app/" + name: ""}.fs()})
+		_, faults := inspect(t, config.OpenTofu, files, driver.InspectRequest{Fields: spec(t, ""), Disk: tree{"app/" + name: ""}.fs()})
 		got := ""
 		if faults.Has(config.CodeFileIgnored) {
 			got = string(faults[0].Severity)

@@ -47,7 +47,7 @@ func TestTheEnvironmentPlacesAState(t *testing.T) {
 					name, value, _ := strings.Cut(variable, "=")
 					env[name] = value
 				}
-				recorded, _ := inspect(t, config.OpenTofu, files, driver.Subject{Fields: fields})
+				recorded, _ := inspect(t, config.OpenTofu, files, driver.InspectRequest{Fields: fields})
 				if alone := config.OpenTofu.Locate(recorded, fields, nil); alone != recorded {
 					t.Errorf("%s {%s}: with no variables, %s became %s", backend, written, recorded, alone)
 				}

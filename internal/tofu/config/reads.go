@@ -148,7 +148,7 @@ func (r reach) shown(files driver.Files) string {
 
 func (i inspection) checkReads() {
 	for _, read := range i.module.Reads {
-		r, ok := reachOf(i.module, read, i.overlay, i.subject.Disk)
+		r, ok := reachOf(i.module, read, i.overlay, i.request.Disk)
 		if !ok {
 			continue
 		}
@@ -175,7 +175,7 @@ func (i inspection) missesChanges(r reach) bool {
 		return false
 	}
 	return slices.ContainsFunc(r.samples(), func(name string) bool {
-		return !i.covered(name) && !i.wouldCover(name) && !i.wouldCoverAsWritten(r, name) && !i.subject.Ignored(name)
+		return !i.covered(name) && !i.wouldCover(name) && !i.wouldCoverAsWritten(r, name) && !i.request.Ignored(name)
 	})
 }
 

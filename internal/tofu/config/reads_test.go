@@ -83,7 +83,7 @@ func TestWhatAModuleReads(t *testing.T) {
 			maps.Copy(files, c.files)
 			disk := maps.Clone(files)
 			maps.Copy(disk, c.disk)
-			_, faults := inspect(t, config.OpenTofu, files, driver.Subject{
+			_, faults := inspect(t, config.OpenTofu, files, driver.InspectRequest{
 				Fields: spec(t, c.fields), Disk: disk.fs(), Ignored: ignored.MatchString, Submodules: strings.Fields(c.submodule),
 				Covered: func(name string) bool {
 					_, ok := c.disk[name]

@@ -40,9 +40,9 @@ func TestOnePlaceHasOneScope(t *testing.T) {
 		placeOf := map[driver.Scope]int{}
 		for i, spellings := range places {
 			for j, fields := range spellings {
-				subject := driver.Subject{Fields: spec(t, fields)}
-				scope, faults := inspect(t, config.OpenTofu, files, subject)
-				other, _ := inspect(t, config.Terraform, files, subject)
+				request := driver.InspectRequest{Fields: spec(t, fields)}
+				scope, faults := inspect(t, config.OpenTofu, files, request)
+				other, _ := inspect(t, config.Terraform, files, request)
 				if earlier, seen := placeOf[scope]; len(faults) > 0 || scope != other || scope.Type != backend || seen != (j > 0) || seen && earlier != i {
 					t.Errorf("%s {%s}: scope %s, findings %v", backend, fields, scope, faults)
 				}

@@ -15,8 +15,8 @@ import (
 )
 
 type explainer struct {
-	schema  *Schema
-	subject Subject
+	schema   *Schema
+	document Document
 }
 
 // breach is one keyword of the schema that one value fails.
@@ -33,7 +33,7 @@ type breach struct {
 func (e explainer) breach(failure *jsonschema.ValidationError) breach {
 	_, fragment, _ := strings.Cut(failure.AbsoluteKeywordLocation, "#")
 	parent, keyword := path.Split(fragment)
-	b := breach{keyword: keyword, node: e.subject.Root, name: e.subject.Name}
+	b := breach{keyword: keyword, node: e.document.Root, name: e.document.Name}
 	b.rules, _ = e.schema.source.At(pointer(strings.TrimSuffix(parent, "/")))
 	for _, segment := range pointer(failure.InstanceLocation).Segments() {
 		if b.node.IsList() {
@@ -44,7 +44,7 @@ func (e explainer) breach(failure *jsonschema.ValidationError) breach {
 		if child, ok := b.node.Child(segment); ok {
 			b.node = child
 		}
-		b.open = b.open || e.subject.Open != nil && e.subject.Open(b.node)
+		b.open = b.open || e.document.Open != nil && e.document.Open(b.node)
 	}
 	return b
 }
@@ -98,7 +98,7 @@ func (e explainer) explainChoice(b breach, failure *jsonschema.ValidationError) 
 	switch {
 	case len(near) == 0:
 		return finding.List{e.wrongType(b, types)}
-	case len(near) > 1 && len(missing) == len(near) && !e.subject.Partial:
+	case len(near) > 1 && len(missing) == len(near) && !e.document.Partial:
 		return finding.List{e.fault(b, "needs %s", either(missing))}
 	}
 	return slices.MinFunc(near, func(a, b finding.List) int { return cmp.Compare(len(a), len(b)) })

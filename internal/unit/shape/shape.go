@@ -37,8 +37,8 @@ func Compile(source digest.Value, code finding.Code) (*Schema, error) {
 	return &Schema{source: source, compiled: compiled, code: code}, nil
 }
 
-// Subject is a tree to check.
-type Subject struct {
+// Document is a tree to check.
+type Document struct {
 	Root exact.Node
 	// Name is what messages call the root, such as "spec".
 	Name string
@@ -48,11 +48,11 @@ type Subject struct {
 	Partial bool
 }
 
-// Check returns all that is wrong with the subject.
-func (s *Schema) Check(subject Subject) finding.List {
-	err := s.compiled.Validate(decoded(subject.Root))
+// Check returns all that is wrong with the document.
+func (s *Schema) Check(document Document) finding.List {
+	err := s.compiled.Validate(decoded(document.Root))
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return explainer{s, subject}.explain(failure)
+		return explainer{s, document}.explain(failure)
 	}
 	return finding.From(err, finding.Internal)
 }
@@ -82,3 +82,6 @@ func decoded(n exact.Node) any {
 		return nil
 	}
 }
+
+// Subject is the former name of Document.
+type Subject = Document

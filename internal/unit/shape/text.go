@@ -27,7 +27,7 @@ func (s *Schema) WithText(root exact.Node) exact.Node {
 		return root
 	}
 	places := map[digest.Pointer]bool{}
-	explainer{s, Subject{Root: root}}.wantingText(failure, places)
+	explainer{s, Document{Root: root}}.wantingText(failure, places)
 	return withTextAt(root, "", places)
 }
 

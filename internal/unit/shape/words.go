@@ -108,7 +108,7 @@ func (e explainer) unknownFields(b breach) finding.List {
 }
 
 func (e explainer) missingFields(b breach, required digest.Value) finding.List {
-	if e.subject.Partial {
+	if e.document.Partial {
 		return nil
 	}
 	var faults finding.List
