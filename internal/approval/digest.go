@@ -17,7 +17,7 @@ type Target struct {
 	// Operation is apply or destroy.
 	Operation driver.Operation
 	Key       digest.Key
-	// UnconfirmedAt is the unit's revision at which a create was left unconfirmed, or zero.
+	// UnconfirmedAt is the unit's revision if resources may exist that its state does not know, or zero.
 	UnconfirmedAt int
 }
 
@@ -34,7 +34,7 @@ func Digest(s Target, plan driver.Plan) digest.Digest {
 		parts[name] = digest.String(string(part))
 	}
 	// A plan that creates the same again must not pass on the review that came before the doubt.
-	if s.UnconfirmedAt > 0 && creates(plan) {
+	if s.UnconfirmedAt > 0 && plan.Creates() {
 		parts["unconfirmed create"] = digest.Int(s.UnconfirmedAt)
 	}
 	return digest.Of(digest.Object(map[string]digest.Value{

@@ -116,7 +116,7 @@ func emptyOverState(plan driver.Plan) bool {
 // withheld says why a plan has to wait, or nothing if it need not.
 func withheld(c Case, review string, planned digest.Digest) (string, finding.List) {
 	switch {
-	case c.Grant.Digest == planned, review == "" && isRemainder(c):
+	case c.Grant.Digest == planned, reviewedInDoubt(c), review == "" && isRemainder(c):
 		return "", nil
 	case c.Grant.Digest != "" && review != "":
 		return "its plan needs a new review: " + review, finding.List{mismatch(c, planned)}
@@ -139,15 +139,19 @@ func withheld(c Case, review string, planned digest.Digest) (string, finding.Lis
 	}
 }
 
+// reviewedInDoubt reports whether this very plan was reviewed while an attempt
+// seemed lost, whose outcome has since been found.
+func reviewedInDoubt(c Case) bool {
+	if c.Grant.Digest == "" || c.Target.UnconfirmedAt > 0 {
+		return false
+	}
+	c.Target.UnconfirmedAt = c.Record.Revision
+	return c.Grant.Digest == Digest(c.Target, c.Plan)
+}
+
 // harmless reports whether a manual unit's plan has nothing in it to approve.
 func harmless(c Case) bool {
 	return emptyOverState(c.Plan) && (c.Rule.BindPlan || c.Current)
-}
-
-func creates(plan driver.Plan) bool {
-	return slices.ContainsFunc(plan.Changes, func(change driver.Change) bool {
-		return change.Action == driver.ActionCreate || change.Action == driver.ActionReplace
-	})
 }
 
 // reviewReason says why a plan needs a reviewed digest whatever the unit's approval, or nothing.
@@ -161,9 +165,9 @@ func reviewReason(c Case) string {
 		return "" // the rest is about a native state
 	case r.Repair != nil:
 		return "its tool was run by hand"
-	case len(unconfirmed) > 0 && (creates(c.Plan) || c.Target.Operation == driver.OperationDestroy):
+	case len(unconfirmed) > 0:
 		return unconfirmed[0].Message
-	case creates(c.Plan) && (r.Unconfirmed || r.Attempt != nil):
+	case c.Plan.Creates() && (r.Unconfirmed || r.Attempt != nil):
 		return "a lost run may already have created these resources"
 	case r.LostApply() && c.Target.Operation == driver.OperationDestroy && len(c.Plan.Changes) == 0:
 		return "a lost run may have created resources that no state knows"

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"slices"
+
 	"nyl/internal/digest"
 	"nyl/internal/finding"
 )
@@ -80,3 +82,10 @@ type Plan struct {
 
 // Empty reports whether the plan changes nothing.
 func (p Plan) Empty() bool { return !p.Opaque && len(p.Changes) == 0 && len(p.OutputChanges) == 0 }
+
+// Creates reports whether the plan makes a new object, also as a replacement.
+func (p Plan) Creates() bool {
+	return slices.ContainsFunc(p.Changes, func(change Change) bool {
+		return change.Action == ActionCreate || change.Action == ActionReplace
+	})
+}

@@ -81,7 +81,8 @@ func TakeOver(r *receipt.Record, u *unit.Unit, uid receipt.UID) *receipt.Record 
 // current, whatever the source says.
 func Begin(r *receipt.Record, attempt receipt.Attempt, sent receipt.Sent, plan driver.Plan) *receipt.Record {
 	next := *r
-	next.Unconfirmed = r.LostApply()
+	// If the code that was lost has nothing left to create, all that it created is in the state.
+	next.Unconfirmed = r.Unconfirmed || r.LostApply() && (r.Attempt.Inputs.Key != attempt.Inputs.Key || plan.State == nil || plan.Creates())
 	next.Attempt, next.Sent, next.Superseded = &attempt, &sent, true
 	next.Failure, next.Acknowledgement, next.Retained = nil, nil, false
 	if changesSomething(plan, r) {
@@ -153,6 +154,8 @@ func succeed(r *receipt.Record, end End) *receipt.Record {
 	next := &receipt.Record{
 		Name: r.Name, UID: r.UID, Kind: r.Kind, Labels: r.Labels, Governing: r.Governing, Edges: union(needs, nil),
 		Sent: r.Sent, Native: r.Native, Revision: r.Revision, Hold: r.Hold,
+		// What was lost may have been taken out of the code, and may come back.
+		Unconfirmed: r.Unconfirmed && !r.Attempt.Approval.Reviewed && !r.Sent.Scope.IsZero(),
 		Receipt: &receipt.Receipt{
 			Inputs: r.Attempt.Inputs, Published: end.Outcome.Published, ToolVersion: end.Outcome.ToolVersion,
 			Approval: r.Attempt.Approval, Started: r.Attempt.Started, Finished: end.At,

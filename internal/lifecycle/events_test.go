@@ -60,7 +60,7 @@ func TestTeardownLeavesNothingButAHold(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	claim := func(env unit.EnvironmentName, name unit.Name, declared bool) Claim {
-		return Claim{unit.ID{Environment: env, Unit: name}, scope, declared}
+		return Claim{unit.ID{Environment: env, Unit: name}, scope, declared, false}
 	}
 	own := []Claim{claim("prod", "db", true), claim("prod", "db", false), {Owner: unit.ID{Environment: "prod", Unit: "job"}}, {Owner: unit.ID{Environment: "dev", Unit: "job"}}}
 	if got := Conflicts(own); len(got) > 0 {
@@ -69,5 +69,45 @@ func TestConflicts(t *testing.T) {
 	want := []Conflict{{claim("test", "old", false), claim("prod", "db", true)}}
 	if got := Conflicts(append(own, claim("test", "old", false))); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAnIncompleteScopeConflictsOnlyWithAComplete(t *testing.T) {
+	claim := func(name unit.Name, incomplete bool) Claim {
+		return Claim{Owner: unit.ID{Environment: "prod", Unit: name}, Scope: scope, Declared: true, Incomplete: incomplete}
+	}
+	for _, incomplete := range [][2]bool{{true, true}, {true, false}, {false, true}} {
+		got := Conflicts([]Claim{claim("a", incomplete[0]), claim("b", incomplete[1])})
+		if conflict := incomplete[0] != incomplete[1]; (len(got) == 1) != conflict {
+			t.Errorf("%v: got %v", incomplete, got)
+		}
+	}
+}
+
+func TestADoubtOutlastsASuccessThatDidNotSettleIt(t *testing.T) {
+	lost, empty := again(desired(edited), driver.OperationApply), driver.Plan{State: firstState}
+	succeed := func(d *Desired, reviewed bool) *receipt.Record {
+		r := begun(d, lost, driver.OperationApply, empty)
+		r.Attempt.Approval.Reviewed = reviewed
+		return Finish(r, End{Outcome: driver.Outcome{State: firstState}})
+	}
+	if succeed(desired(edited), false).Unconfirmed {
+		t.Error("the same code has nothing left to create, and is still in doubt")
+	}
+	if !succeed(desired(), false).Unconfirmed {
+		t.Error("backing the change out ended the doubt")
+	}
+	if succeed(desired(), true).Unconfirmed {
+		t.Error("a reviewed plan did not end the doubt")
+	}
+}
+
+func TestUnconfirmedAddressesOutlastARepair(t *testing.T) {
+	named := finding.Errorf(driver.CodeCreateUnconfirmed, "a.b may exist")
+	r := Finish(again(desired(edited), driver.OperationApply), End{Failure: &driver.Failure{Findings: finding.List{named}}})
+	for _, next := range []*receipt.Record{Recover(r, note), Repair(r, receipt.Repair{Status: new(0)})} {
+		if !next.Unconfirmed || next.Review != named.Message {
+			t.Errorf("got %+v", next)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 
 	"nyl/internal/driver"
@@ -12,6 +13,9 @@ type Claim struct {
 	Owner    unit.ID
 	Scope    driver.Scope
 	Declared bool
+	// Incomplete says that the unit's env.values add to this scope. Another unit
+	// that has it with nothing added may get the same through a secret or passthrough.
+	Incomplete bool
 }
 
 // Conflict is two units that claim one scope. If either claim is only recorded, it is First.
@@ -24,7 +28,7 @@ func Conflicts(claims []Claim) []Conflict {
 		declared[claim] = claim.Declared
 	}
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool {
-		return c.Scope.IsZero() || !c.Declared && declared[Claim{c.Owner, c.Scope, true}]
+		return c.Scope.IsZero() || !c.Declared && declared[Claim{c.Owner, c.Scope, true, c.Incomplete}]
 	})
 	slices.SortFunc(claims, func(a, b Claim) int {
 		if a.Declared != b.Declared {
@@ -36,12 +40,18 @@ func Conflicts(claims []Claim) []Conflict {
 		return a.Owner.Compare(b.Owner)
 	})
 	var conflicts []Conflict
-	first := map[driver.Scope]Claim{}
+	// Two incomplete claims are judged by their complete ones.
+	first, firstComplete := map[driver.Scope]Claim{}, map[driver.Scope]Claim{}
 	for _, claim := range claims {
-		if earlier, taken := first[claim.Scope]; taken {
+		rivals := first
+		if claim.Incomplete {
+			rivals = firstComplete
+		}
+		if earlier, taken := rivals[claim.Scope]; taken && earlier.Owner != claim.Owner {
 			conflicts = append(conflicts, Conflict{earlier, claim})
-		} else {
-			first[claim.Scope] = claim
+		}
+		if first[claim.Scope] = cmp.Or(first[claim.Scope], claim); !claim.Incomplete {
+			firstComplete[claim.Scope] = cmp.Or(firstComplete[claim.Scope], claim)
 		}
 	}
 	return conflicts

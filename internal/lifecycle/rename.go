@@ -34,6 +34,18 @@ func CodeOf(kind driver.Kind, origin string, parts map[string]string) Code {
 	return code
 }
 
+// WithEditsUndone returns the parts of a new unit's key, with each file that was
+// moved there and edited given the content that it had in a leaving unit's receipt.
+func WithEditsUndone(parts map[string]string, leaving *receipt.Record, movedTo map[string]string) map[string]string {
+	undone := maps.Clone(parts)
+	for from, to := range movedTo {
+		if before := leaving.Receipt.Parts[partFile+from]; before != "" && parts[partFile+to] != "" {
+			undone[partFile+to] = before
+		}
+	}
+	return undone
+}
+
 // RecordedCode returns the code that a unit last ran with.
 func RecordedCode(r *receipt.Record) Code {
 	var parts map[string]string

@@ -48,9 +48,17 @@ func Recover(r *receipt.Record, note receipt.Note) *receipt.Record {
 		// The receipt speaks of a state that is no longer there.
 		next.Superseded = true
 	}
-	next.Unconfirmed = r.LostApply()
+	next.Unconfirmed, next.Review = r.LostApply(), reviewAfterFailure(r)
 	next.Attempt, next.Failure, next.Acknowledgement = nil, nil, &acknowledgement
 	return &next
+}
+
+// reviewAfterFailure keeps the addresses of unconfirmed creates when the failure that names them is dropped.
+func reviewAfterFailure(r *receipt.Record) string {
+	if unconfirmed := r.UnconfirmedCreates(); r.Review == "" && len(unconfirmed) > 0 {
+		return unconfirmed[0].Message
+	}
+	return r.Review
 }
 
 // Repair records that the unit's tool is run by hand. A call that succeeded ends
@@ -59,7 +67,7 @@ func Repair(r *receipt.Record, repair receipt.Repair) *receipt.Record {
 	next := *r
 	next.Repair, next.Superseded = &repair, true
 	if repair.Status != nil && *repair.Status == 0 {
-		next.Failure = nil
+		next.Failure, next.Review = nil, reviewAfterFailure(r)
 	}
 	return &next
 }

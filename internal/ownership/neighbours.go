@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"nyl/internal/engine"
-	"nyl/internal/lifecycle"
 	"nyl/internal/unit"
 )
 
@@ -82,37 +81,6 @@ func load(ctx context.Context, c *engine.Command, name unit.EnvironmentName, dep
 		}
 	}
 	return c.WithoutManifests(ctx, name)
-}
-
-// Renames pairs an environment's new units with leaving ones that have
-// the same code. All units of an environment that is no longer declared are leaving.
-func Renames(ctx context.Context, e *engine.Environment, others []*engine.Environment) map[unit.Name]unit.ID {
-	arriving, leaving := map[unit.ID]lifecycle.Code{}, map[unit.ID]lifecycle.Code{}
-	for _, env := range append([]*engine.Environment{e}, others...) {
-		for name, r := range env.Ledger.All() {
-			if r.Sent != nil && !r.Retained && (env.Authority == lifecycle.ManifestsAbsent || env == e && e.Declared.Enabled(name) == nil) {
-				leaving[env.ID(name)] = lifecycle.RecordedCode(r)
-			}
-		}
-	}
-	if len(leaving) == 0 {
-		return nil
-	}
-	var staying []lifecycle.Code
-	for _, name := range e.Declared.Units.Order {
-		if s, r := e.Declared.Unit(ctx, name), e.Ledger.Get(name); r == nil || r.Sent == nil {
-			arriving[e.ID(name)] = lifecycle.CodeOf(s.Desired.Unit.Kind, s.Description.Origin, s.Desired.Parts(nil))
-		} else {
-			staying = append(staying, lifecycle.RecordedCode(r))
-		}
-	}
-	renames := map[unit.Name]unit.ID{}
-	for owner, counterpart := range lifecycle.Renames(arriving, leaving, staying) {
-		if owner.Environment == e.Name {
-			renames[owner.Unit] = counterpart
-		}
-	}
-	return renames
 }
 
 // readers returns, for each unit of an environment, the units of others that

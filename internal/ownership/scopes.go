@@ -18,7 +18,10 @@ import (
 func claims(ctx context.Context, e *engine.Environment, running unit.Set) []lifecycle.Claim {
 	return slices.Concat(parallel.Map(e.Names(), func(name unit.Name) (claims []lifecycle.Claim) {
 		claim := func(kind driver.Kind, scope driver.Scope, spec unit.Spec, declared bool) {
-			claims = append(claims, lifecycle.Claim{Owner: e.ID(name), Scope: locate(e, kind, scope, spec), Declared: declared})
+			located, written := locate(e, kind, scope, spec), e.Command.Project.Folders.RealScope(scope)
+			if claims = append(claims, lifecycle.Claim{Owner: e.ID(name), Scope: located, Declared: declared}); located != written {
+				claims = append(claims, lifecycle.Claim{Owner: e.ID(name), Scope: written, Declared: declared, Incomplete: true})
+			}
 		}
 		r, u := e.Ledger.Get(name), e.Declared.Enabled(name)
 		recorded := r != nil && r.Sent != nil
@@ -93,11 +96,11 @@ func conflictFinding(c lifecycle.Conflict, environments []*engine.Environment) f
 	return f.WithHint("if the unit was renamed, run: %s", e.Command.Commands().Move(first, second))
 }
 
-// OwnerOfLineage returns another unit that has on record a native state which a
-// unit meets for the first time. Secrets and passed-through variables can lead
+// OwnerOfLineage returns another unit that has on record a native state on which a
+// unit has no receipt: a failed attempt may have met another's. Secrets and passed-through variables can lead
 // two scopes to one state, and only its lineage shows that.
 func (n Neighbours) OwnerOfLineage(r *receipt.Record, seen *driver.NativeState) (owner unit.ID, found bool) {
-	if n.own == nil || seen == nil || !seen.Exists() || r.Native != nil && r.Native.Lineage == seen.Lineage {
+	if n.own == nil || seen == nil || !seen.Exists() || r.Receipt != nil && r.Native != nil && r.Native.Lineage == seen.Lineage {
 		return owner, false
 	}
 	for _, e := range n.all() {

@@ -105,7 +105,7 @@ func (g *gate) grantFor(ctx context.Context, e *execution) approval.Grant {
 
 func targetOf(env *engine.Environment, j *job.Job) approval.Target {
 	target := approval.Target{Project: env.Command.Project.Config.Name, Environment: env.Name, Unit: j.Name(), Operation: j.Operation, Key: j.Inputs.Key}
-	if len(j.Record.UnconfirmedCreates()) > 0 {
+	if j.Record.LostApply() || j.Record.Rescue != nil {
 		target.UnconfirmedAt = j.Record.Revision
 	}
 	if j.Operation == driver.OperationVerify {
