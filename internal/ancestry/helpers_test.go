@@ -56,14 +56,28 @@ func open(t *testing.T, clone *testenv.Repo, stateRepository string) *Checker {
 	}
 }
 
-// newServer returns a server with one commit and an unrelated branch of state, and the clone that pushed them.
-func newServer(t *testing.T) (*testenv.GitServer, *testenv.Repo) {
+// newServerOver returns a server with one commit and an unrelated branch of state, and the clone that pushed them.
+func newServerOver(t *testing.T, start transport) (*testenv.GitServer, *testenv.Repo) {
 	t.Helper()
-	server, repo := testenv.StartGitServer(t), testenv.NewRepo(t)
+	server, repo := start(t), testenv.NewRepo(t)
 	repo.Write("nyl.toml", "")
 	repo.Commit("start")
 	server.Authorize(repo, testenv.GitWriter)
 	repo.Git("remote", "add", "origin", server.URL)
 	repo.Git("push", "-q", "origin", "main", repo.Git("commit-tree", "-m", "state", "HEAD^{tree}")+":refs/heads/state/prod")
 	return server, repo
+}
+
+// transport starts a server that clones reach in some way.
+type transport func(testing.TB) *testenv.GitServer
+
+// overHTTP is for the tests that break the connection, count pushes or use accounts.
+var overHTTP transport = testenv.StartGitServer
+
+// cheapest is HTTP in a thorough run. A quick run uses a file URL, which takes a third of the processes.
+func cheapest(t testing.TB) *testenv.GitServer {
+	t.Helper()
+	server := overHTTP(t)
+	server.URL = testenv.ByEffort("file://"+server.Bare.Dir, server.URL)
+	return server
 }

@@ -17,10 +17,10 @@ type forkedHistory struct {
 	first, second, third, feature, other git.CommitID
 }
 
-func newForkedHistory(t *testing.T) forkedHistory {
+func newForkedHistory(t *testing.T, start transport) forkedHistory {
 	t.Helper()
 	var h forkedHistory
-	h.server, h.repo = newServer(t)
+	h.server, h.repo = newServerOver(t, start)
 	h.first, h.second = git.CommitID(h.repo.Git("rev-parse", "HEAD")), git.CommitID(h.repo.Commit("second"))
 	on := func(branch string) git.CommitID {
 		h.repo.Git("checkout", "-q", "-B", branch, string(h.second))
@@ -43,7 +43,7 @@ var goneCommit = git.CommitID(strings.Repeat("1", 40))
 
 func TestOrderInEveryKindOfClone(t *testing.T) {
 	t.Parallel()
-	h := newForkedHistory(t)
+	h := newForkedHistory(t, cheapest)
 	for _, c := range []struct {
 		name, branch, depth, repository string
 		last, next                      git.CommitID
@@ -73,7 +73,7 @@ func TestOrderInEveryKindOfClone(t *testing.T) {
 
 func TestOrderWithoutTheRemote(t *testing.T) {
 	t.Parallel()
-	h := newForkedHistory(t)
+	h := newForkedHistory(t, overHTTP)
 	shallow := h.server.Clone("--depth=1", "--branch=feature")
 	h.server.GoAway()
 	cannotTell := func(s *Checker, last git.CommitID) {

@@ -8,7 +8,7 @@ import (
 
 func TestProtectionInShallowClones(t *testing.T) {
 	t.Parallel()
-	server, repo := newServer(t)
+	server, repo := newServerOver(t, overHTTP)
 	first := git.CommitID(repo.Git("rev-parse", "HEAD"))
 	second := git.CommitID(repo.Commit("second"))
 	repo.Git("checkout", "-q", "-b", "feature")

@@ -27,7 +27,7 @@ done
 
 func TestARefusedPushQuotesTheHostAndAKnownAuthorPasses(t *testing.T) {
 	t.Parallel()
-	server, repo, s := newShared(t)
+	server, repo, s := newSharedOver(t, overHTTP)
 	w := lock(t, s)
 	demand(server, "%ae %ce", "deploy@example.com deploy@example.com")
 	before := server.Pushes()

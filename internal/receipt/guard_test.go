@@ -145,7 +145,7 @@ func TestInitPublishesLocalStateOnce(t *testing.T) {
 
 func TestAbsentRemoteIsNotEmpty(t *testing.T) {
 	t.Parallel()
-	server, repo, s := newShared(t)
+	server, repo, s := newSharedOver(t, overHTTP)
 	server.GoAway()
 	wantCode(t, readError(t, s), git.CodeUnreachable)
 	wantCode(t, readError(t, open(t, repo, "orign")), git.CodeUnreachable)

@@ -91,7 +91,12 @@ func newProject(t testing.TB) *testenv.Repo {
 // newServer returns a server that holds a project, and the clone that pushed it.
 func newServer(t testing.TB) (*testenv.GitServer, *testenv.Repo) {
 	t.Helper()
-	server, repo := testenv.StartGitServer(t), newProject(t)
+	return newServerOver(t, cheapest)
+}
+
+func newServerOver(t testing.TB, start transport) (*testenv.GitServer, *testenv.Repo) {
+	t.Helper()
+	server, repo := start(t), newProject(t)
 	server.Authorize(repo, testenv.GitWriter)
 	repo.Git("remote", "add", "origin", server.URL)
 	repo.Git("push", "-q", "origin", "main")
@@ -101,7 +106,12 @@ func newServer(t testing.TB) (*testenv.GitServer, *testenv.Repo) {
 // newShared is newServer with initialised state.
 func newShared(t testing.TB) (*testenv.GitServer, *testenv.Repo, *Store) {
 	t.Helper()
-	server, repo := newServer(t)
+	return newSharedOver(t, cheapest)
+}
+
+func newSharedOver(t testing.TB, start transport) (*testenv.GitServer, *testenv.Repo, *Store) {
+	t.Helper()
+	server, repo := newServerOver(t, start)
 	s := open(t, repo, "origin")
 	must(s.Init(t.Context(), "ada", nil))(t)
 	return server, repo, s
@@ -188,4 +198,18 @@ func manyRecords(prefix string, count int) []*Record {
 		records[i] = record(unit.Name(fmt.Sprintf("%s-%d", prefix, i)))
 	}
 	return records
+}
+
+// transport starts a server that clones reach in some way.
+type transport func(testing.TB) *testenv.GitServer
+
+// overHTTP is for the tests that break the connection, count pushes or use accounts.
+var overHTTP transport = testenv.StartGitServer
+
+// cheapest is HTTP in a thorough run. A quick run uses a file URL, which takes a third of the processes.
+func cheapest(t testing.TB) *testenv.GitServer {
+	t.Helper()
+	server := overHTTP(t)
+	server.URL = testenv.ByEffort("file://"+server.Bare.Dir, server.URL)
+	return server
 }

@@ -15,7 +15,7 @@ import (
 func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	t.Parallel()
 	server, _, s := newShared(t)
-	const racers = 4
+	racers := testenv.ByEffort(3, 4)
 	var group sync.WaitGroup
 	for range racers {
 		racer := openAt(t, server.Clone("--depth=1"), Location{Repository: "origin", Backoff: git.Backoff(50 * time.Millisecond)})
@@ -119,7 +119,7 @@ func TestLeaseFromAClockFarAheadLapses(t *testing.T) {
 
 func TestLeaseIsRenewedUntilItCannotBe(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	w := must(s.Lock(t.Context(), prod, LockOptions{Lease: 16 * time.Second}))(t)
 	defer w.Close()
 	first := server.Bare.Git("rev-parse", sharedLease)
@@ -135,7 +135,7 @@ func TestLeaseIsRenewedUntilItCannotBe(t *testing.T) {
 
 func TestLostAnswers(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	server.DropNextPushAnswer()
 	w := lock(t, s)
 	server.DropNextPushAnswer()
@@ -156,7 +156,7 @@ func TestLostAnswers(t *testing.T) {
 
 func TestRemoteGoesAwayMidRun(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	w := lock(t, s)
 	check(t, w.Commit(t.Context(), put(record("a"))))
 	server.GoAway()
@@ -172,7 +172,7 @@ func TestRemoteGoesAwayMidRun(t *testing.T) {
 
 func TestReadersNeedNoWriteAccessAndNeverCollide(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	clone := testenv.NewRepo(t)
 	server.Authorize(clone, testenv.GitReader)
 	w := lock(t, s)
@@ -249,7 +249,7 @@ func TestOpenAttemptsAreLiveWhileTheirRunIs(t *testing.T) {
 
 func TestOneLookServesEveryEnvironment(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	write(t, s, put(record("a")))
 	must(s.Environments(t.Context()))(t)
 	server.GoAway()

@@ -19,7 +19,7 @@ func renamedAt(t *testing.T, repo *testenv.Repo, repository string) *Store {
 
 func TestAPartialCloneFindsTheStateThatItsConfigurationLost(t *testing.T) {
 	t.Parallel()
-	server, _, s := newShared(t)
+	server, _, s := newSharedOver(t, overHTTP)
 	write(t, s, put(record("a")))
 	wantCode(t, readError(t, open(t, server.Clone("--single-branch"), "")), CodeDiverged)
 	wantCode(t, readError(t, renamedAt(t, server.Clone(), "")), CodeForeign)
@@ -41,7 +41,7 @@ func TestAPartialCloneFindsTheStateThatItsConfigurationLost(t *testing.T) {
 
 func TestLocalStateNeedsTheRemoteOnlyToStartInAPartialClone(t *testing.T) {
 	t.Parallel()
-	server, full := newServer(t)
+	server, full := newServerOver(t, overHTTP)
 	shallow := server.Clone("--depth=1")
 	write(t, open(t, shallow, ""), put(record("a")))
 	server.GoAway()

@@ -28,7 +28,7 @@ func TestLocalSourcesLastAsLongAsTheirRecords(t *testing.T) {
 func TestSourcesOutliveAForcePush(t *testing.T) {
 	t.Parallel()
 	source, repo := newServer(t)
-	state := testenv.StartGitServer(t)
+	state := cheapest(t)
 	start := repo.Git("rev-parse", "HEAD")
 	runner := func() (*testenv.Repo, *Store) {
 		clone := source.Clone("--depth=1")
