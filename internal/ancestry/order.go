@@ -51,7 +51,7 @@ type orderCheck struct {
 	last, next git.CommitID
 }
 
-// compare goes by what the clone holds.
+// compare uses only the history that the clone already holds.
 func (o orderCheck) compare(ctx context.Context) (order, error) {
 	forward, err := o.repo.History().FindAncestor(ctx, o.next, o.last)
 	if err != nil || forward == git.IsAncestor {
@@ -77,7 +77,7 @@ func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
 		return o.compareWithAllFetched(ctx)
 	}
 	// Most often last lies a few commits behind next. Next may be unpushed, and
-	// last gone, so these fetches may fail; the branches then have the final say.
+	// last gone, so these fetches may fail; fetching all branches then decides.
 	for _, step := range []struct {
 		depth  git.Depth
 		commit git.CommitID
@@ -102,7 +102,7 @@ func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
 	return o.compareWithAllFetched(ctx)
 }
 
-// compareWithAllFetched takes a last commit that is still absent for gone,
+// compareWithAllFetched treats a last commit that is still absent as gone,
 // unless it may lie beyond a cut in the history of next.
 func (o orderCheck) compareWithAllFetched(ctx context.Context) (order, error) {
 	switch has, err := o.repo.History().Has(ctx, string(o.last)); {
@@ -151,7 +151,7 @@ func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err 
 	case known == git.AncestryUnknown:
 		return o.askRemote(ctx, remote, git.ReadTries)
 	}
-	// Last may have been merged since the clone's latest fetch. Offline, that fetch has the final say.
+	// Last may have been merged since the clone's latest fetch. If the remote can't be reached, the answer is that of that fetch.
 	bounded, cancel := context.WithTimeout(ctx, git.OptionalReadTimeout)
 	defer cancel()
 	found, _ = o.askRemote(bounded, remote.Unattended(), 1)

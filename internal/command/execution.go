@@ -82,7 +82,7 @@ func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	if e.request.Operation == driver.OperationVerify {
 		return e.verify(ctx)
 	}
-	return driver.Plan{Opaque: true, Text: fmt.Sprintf("runs %s\n", e.host.Masker.MaskValue(digest.Strings(e.step.args)))}, nil
+	return e.step.plan(e.host.Masker), nil
 }
 
 func (e *execution) verify(ctx context.Context) (driver.Plan, error) {

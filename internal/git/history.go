@@ -101,8 +101,8 @@ const (
 	NotAncestor
 )
 
-// FindAncestor is Reaches for a caller that must not take a shallow clone's
-// ignorance for a no.
+// FindAncestor is Reaches for a caller that must tell "no" from "unknown,
+// because the clone is shallow".
 func (h History) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ancestry, error) {
 	switch found, err := h.Reaches(ctx, tip, ancestor); {
 	case err != nil:
@@ -135,7 +135,7 @@ func (h History) SharesHistory(ctx context.Context, commit CommitID) (bool, erro
 
 func (h History) ask(ctx context.Context, args ...string) (bool, error) {
 	_, err := h.repo.output(ctx, args...)
-	if saidNo(err) {
+	if answeredNo(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -83,8 +83,8 @@ func (b *Batch) packAdopted(ctx context.Context) ([]byte, error) {
 
 func (r *Repo) packFolder() string { return filepath.Join(r.CommonDir, "objects", "pack") }
 
-// keepPatience is far longer than a live run keeps a pack.
-const keepPatience = time.Hour
+// staleKeepAge is far longer than a live run keeps a pack.
+const staleKeepAge = time.Hour
 
 // releaseStalePacks removes the .keep files that a killed run has left.
 func (r *Repo) releaseStalePacks() {
@@ -95,7 +95,7 @@ func (r *Repo) releaseStalePacks() {
 		}
 		file := filepath.Join(r.packFolder(), entry.Name())
 		note, _ := os.ReadFile(file) //nolint:gosec // inside the Git folder; one that can't be read is not nyl's
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepPatience && strings.TrimSpace(string(note)) == keepNote {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > staleKeepAge && strings.TrimSpace(string(note)) == keepNote {
 			_ = os.Remove(file) // it only keeps a small pack from being merged
 		}
 	}

@@ -3,6 +3,7 @@ package git_test
 import (
 	"errors"
 	"io"
+	"slices"
 	"testing"
 
 	"nyl/internal/git"
@@ -34,5 +35,27 @@ func TestReadsStayInStepAfterAFault(t *testing.T) {
 	}
 	if content, err := repo.ReadObject(t.Context(), "HEAD:a b"); string(content) != "content" {
 		t.Errorf("read %q: %v", content, err)
+	}
+}
+
+func TestReadTreeAgreesWithListTree(t *testing.T) {
+	testenv.Use(t)
+	origin := testenv.NewRepo(t)
+	for _, name := range []string{"a b", "a/b/c", "a.json", "a0", "z/\n"} {
+		origin.Write(name, name)
+	}
+	commit := git.TreeID(origin.Commit("first"))
+	repo, err := git.Open(t.Context(), origin.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer repo.Close()
+
+	want, _ := repo.ListTree(t.Context(), commit)
+	if got, err := repo.ReadTree(t.Context(), commit); err != nil || len(want) != 5 || !slices.Equal(got, want) {
+		t.Fatalf("got %v, %v; want %v", got, err, want)
+	}
+	if _, err := repo.ReadTree(t.Context(), git.TreeID(want[0].Blob)); !errors.Is(err, git.ErrMissing) {
+		t.Errorf("a blob gives %v", err)
 	}
 }

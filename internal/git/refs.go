@@ -86,7 +86,7 @@ func (r *Repo) KnownDefaultTips(ctx context.Context, remote *Remote) ([]CommitID
 		tracking := "refs/remotes/" + remote.name + "/"
 		prefixes = append(prefixes, tracking)
 		head, err := r.output(ctx, "symbolic-ref", "--quiet", tracking+"HEAD")
-		if err != nil && !saidNo(err) {
+		if err != nil && !answeredNo(err) {
 			return nil, err
 		}
 		if branch, ok := strings.CutPrefix(head, tracking); ok {
@@ -97,14 +97,14 @@ func (r *Repo) KnownDefaultTips(ctx context.Context, remote *Remote) ([]CommitID
 	return refs.tipsOf(branches, prefixes...), err
 }
 
-// refLockPatience is far longer than a live git holds the lock of a ref.
-const refLockPatience = 3 * time.Second
+// staleRefLockAge is far longer than a live git holds the lock of a ref.
+const staleRefLockAge = 3 * time.Second
 
 // UpdateRefs durably makes all the updates, or none. Should the machine stop
 // half-way, the earlier ones are made. It is for nyl's own refs only, since it
 // clears the locks that a killed git has left on them.
 func (r *Repo) UpdateRefs(ctx context.Context, updates ...RefUpdate) error {
-	// Without its last line the script does nothing, so a cut one is harmless.
+	// The script does nothing without its last line, so a truncated script is harmless.
 	script := []byte("start\n")
 	for _, u := range updates {
 		script = fmt.Appendf(script, "update %s %s", u.Name, r.orZero(u.New))
@@ -113,7 +113,7 @@ func (r *Repo) UpdateRefs(ctx context.Context, updates ...RefUpdate) error {
 		}
 		script = append(script, '\n')
 	}
-	patience := fmt.Sprintf("core.filesRefLockTimeout=%d", refLockPatience.Milliseconds())
+	patience := fmt.Sprintf("core.filesRefLockTimeout=%d", staleRefLockAge.Milliseconds())
 	call := Call{
 		Args:  slices.Concat(durably, []string{"-c", patience, "update-ref", "--no-deref", "--stdin"}),
 		Stdin: append(script, "commit\n"...),
@@ -153,7 +153,7 @@ func (r *Repo) orZero(id CommitID) string {
 func (r *Repo) clearStaleLocks(updates []RefUpdate) (cleared bool) {
 	for _, u := range updates {
 		lock := filepath.Join(r.CommonDir, string(u.Name)+".lock")
-		if info, err := os.Stat(lock); err == nil && time.Since(info.ModTime()) > refLockPatience/2 {
+		if info, err := os.Stat(lock); err == nil && time.Since(info.ModTime()) > staleRefLockAge/2 {
 			cleared = os.Remove(lock) == nil || cleared
 		}
 	}

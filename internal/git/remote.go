@@ -40,10 +40,10 @@ func (r *Repo) RemoteAt(url string) *Remote {
 }
 
 // Remotes returns the clone's configured remotes, by name. Of several URLs only
-// the first is used: a compare-and-swap needs one judge.
+// the first is used: a compare-and-swap must happen on a single server.
 func (r *Repo) Remotes(ctx context.Context) (map[string]*Remote, error) {
 	out, err := r.Run(ctx, Call{Args: []string{"config", "-z", "--get-regexp", `^remote\..+\.`}})
-	if err != nil && !saidNo(err) {
+	if err != nil && !answeredNo(err) {
 		return nil, err
 	}
 	values, tracksAll := map[string]string{}, map[string]bool{}
@@ -84,7 +84,7 @@ func (r *Repo) PartlyFetchedRemotes(ctx context.Context) (map[string]*Remote, er
 	return remotes, err
 }
 
-// Unattended returns the same remote for a look that is not worth asking the user for a credential.
+// Unattended returns the same remote for a read that is not worth asking the user for a credential.
 func (m *Remote) Unattended() *Remote {
 	quiet := *m
 	quiet.unattended = true
@@ -97,11 +97,11 @@ func (m *Remote) URL() string {
 	return Redact(url)
 }
 
-// giveUpOnSilence ends a transfer over HTTP that has stalled for a minute.
-var giveUpOnSilence = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"}
+// stallTimeoutSettings ends a transfer over HTTP that has stalled for a minute.
+var stallTimeoutSettings = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"}
 
 func (m *Remote) run(ctx context.Context, call Call) ([]byte, error) {
-	call.Args = slices.Concat(m.settings, giveUpOnSilence, durably, call.Args)
+	call.Args = slices.Concat(m.settings, stallTimeoutSettings, durably, call.Args)
 	call.Unattended = m.unattended
 	return m.repo.Run(ctx, call)
 }
@@ -180,7 +180,7 @@ func (m *Remote) FetchFiles(ctx context.Context, commit CommitID) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	// Told of the commit, the server would take its files for present.
+	// If the server were told that the clone has the commit, it would not send its files.
 	_, err = m.run(ctx, Call{
 		Args:  slices.Concat([]string{"-c", "fetch.negotiationAlgorithm=noop"}, fetchQuietly, []string{"--stdin", "--", alias}),
 		Stdin: []byte(strings.Join(missing, "\n") + "\n"),

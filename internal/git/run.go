@@ -71,9 +71,9 @@ func onTerminal() bool {
 
 var complaint = regexp.MustCompile(`(?m)^(error|fatal): `)
 
-// saidNo reports whether git answered a question with status 1. Some versions
+// answeredNo reports whether git answered a question with status 1. Some versions
 // end with that status too when they can't read an object, and say so.
-func saidNo(err error) bool {
+func answeredNo(err error) bool {
 	failed, ok := errors.AsType[*Error](err)
 	return ok && failed.Status == 1 && !complaint.MatchString(failed.Stderr)
 }

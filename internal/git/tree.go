@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -46,6 +47,32 @@ func (r *Repo) ListTree(ctx context.Context, tree TreeID) ([]Entry, error) {
 		entries[i] = Entry{Path: path, Mode: Mode(mode), Blob: BlobID(head[strings.LastIndexByte(head, ' ')+1:])}
 	}
 	return entries, nil
+}
+
+// ReadTree is ListTree for a tree, or a commit's, that has few folders. It asks
+// the running `git cat-file` for each folder, and so starts no process.
+func (r *Repo) ReadTree(ctx context.Context, tree TreeID) ([]Entry, error) {
+	return r.appendTree(ctx, nil, "", tree)
+}
+
+// appendTree reads entries of the form "<mode> <name>\x00<id as bytes>".
+func (r *Repo) appendTree(ctx context.Context, entries []Entry, folder string, tree TreeID) ([]Entry, error) {
+	content, err := r.ReadObject(ctx, string(tree)+"^{tree}")
+	idSize := len(r.Format.Zero()) / 2
+	for err == nil && len(content) > 0 {
+		head, rest, _ := bytes.Cut(content, []byte{0})
+		mode, name, _ := strings.Cut(string(head), " ")
+		if name == "" || len(rest) < idSize {
+			return nil, fmt.Errorf("tree %s is malformed", tree)
+		}
+		id := hex.EncodeToString(rest[:idSize])
+		if content = rest[idSize:]; mode == "40000" || Mode(mode) == ModeTree {
+			entries, err = r.appendTree(ctx, entries, folder+name+"/", TreeID(id))
+		} else {
+			entries = append(entries, Entry{Path: folder + name, Mode: Mode(mode), Blob: BlobID(id)})
+		}
+	}
+	return entries, err
 }
 
 // Records splits the output of a command that was given -z.

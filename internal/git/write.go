@@ -79,7 +79,7 @@ func (b *Batch) Tree(files map[string]BlobID, folders map[string]TreeID) TreeID 
 		names = append(names, name+"/")
 	}
 	slices.Sort(names)
-	var content []byte
+	content := make([]byte, 0, len(names)*64)
 	for _, name := range names {
 		mode, id := "100644 ", string(files[name])
 		if folder, ok := strings.CutSuffix(name, "/"); ok {
@@ -91,16 +91,17 @@ func (b *Batch) Tree(files map[string]BlobID, folders map[string]TreeID) TreeID 
 	return TreeID(b.add(kindTree, content))
 }
 
-// worthAPack is the number of objects from which they get a pack of their own.
-const worthAPack = 100
+// minObjectsForPack is the number of objects from which they get a pack of their own.
+const minObjectsForPack = 100
 
 // Store durably moves what the batch holds to the object store.
 func (b *Batch) Store(ctx context.Context) error {
 	if len(b.objects) == 0 {
 		return nil
 	}
-	command := []string{"unpack-objects", "-q"}
-	if len(b.objects) >= worthAPack {
+	// Loose objects are compressed when they are pushed or packed, which is soon.
+	command := []string{"-c", "core.looseCompression=0", "unpack-objects", "-q"}
+	if len(b.objects) >= minObjectsForPack {
 		command = []string{"index-pack", "--stdin"}
 	}
 	_, err := b.repo.Run(ctx, Call{Args: slices.Concat(durably, command), Stdin: b.pack()})
@@ -110,16 +111,34 @@ func (b *Batch) Store(ctx context.Context) error {
 	return err
 }
 
-// compressors are kept because each takes about a megabyte to set up.
-var compressors = sync.Pool{New: func() any {
-	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // the level is valid
-	return compressor
-}}
+// Compressors are reused, because each takes about a megabyte to set up.
+var (
+	fastCompressors = compressorPool(zlib.BestSpeed)
+	// treeCompressors only copy: a tree is mostly hashes, which don't shrink.
+	treeCompressors = compressorPool(zlib.NoCompression)
+)
 
-// pack spells the objects as gitformat-pack(5) has it, without deltas.
+func compressorPool(level int) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		compressor, _ := zlib.NewWriterLevel(nil, level) // the level is valid
+		return compressor
+	}}
+}
+
+func (o batchObject) compressTo(out *bytes.Buffer) {
+	pool := fastCompressors
+	if o.kind == kindTree {
+		pool = treeCompressors
+	}
+	compressor, _ := pool.Get().(*zlib.Writer)
+	defer pool.Put(compressor)
+	compressor.Reset(out)
+	_, _ = compressor.Write(o.content) // a Buffer takes all
+	_ = compressor.Close()
+}
+
+// pack encodes the objects as gitformat-pack(5) describes, without deltas.
 func (b *Batch) pack() []byte {
-	compressor, _ := compressors.Get().(*zlib.Writer)
-	defer compressors.Put(compressor)
 	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(b.objects)))) //nolint:gosec // far fewer fit in memory
 	for _, object := range b.objects {
 		size := uint64(len(object.content))
@@ -129,9 +148,7 @@ func (b *Batch) pack() []byte {
 			header = binary.AppendUvarint(header, size)
 		}
 		out.Write(header)
-		compressor.Reset(out)
-		_, _ = compressor.Write(object.content) // a Buffer takes all
-		_ = compressor.Close()
+		object.compressTo(out)
 	}
 	sum := b.repo.Format.newHash()
 	sum.Write(out.Bytes())
@@ -141,7 +158,7 @@ func (b *Batch) pack() []byte {
 // Tidy packs loose objects and merges small packs, once there are enough of
 // them to slow reading. It removes no object, reachable or not.
 func (r *Repo) Tidy(ctx context.Context) error {
-	if !r.littered() {
+	if !r.needsRepack() {
 		return nil
 	}
 	r.releaseStalePacks()
@@ -149,8 +166,8 @@ func (r *Repo) Tidy(ctx context.Context) error {
 	return err
 }
 
-// littered estimates the loose objects from eight of their 256 folders.
-func (r *Repo) littered() bool {
+// needsRepack estimates the loose objects from eight of their 256 folders.
+func (r *Repo) needsRepack() bool {
 	const sampled, maxLoose, maxPacks = 8, 400, 30
 	loose, packs := 0, 0
 	for i := range sampled {

@@ -87,12 +87,11 @@ func OnPanic(end func(*Panic)) { lastResort.Store(&end) }
 // Guard returns work as a goroutine or a timer should run it when nobody waits for it.
 func Guard(work func()) func() {
 	return func() {
-		if caught := catch(work); caught != nil {
-			if end := lastResort.Load(); end != nil {
-				(*end)(caught)
-				return
-			}
-			panic(caught)
+		end := lastResort.Load()
+		if end == nil {
+			work() // in a worker, whose parent reads the runtime's own report of a crash
+		} else if caught := catch(work); caught != nil {
+			(*end)(caught)
 		}
 	}
 }

@@ -26,6 +26,7 @@ done
 }
 
 func TestARefusedPushQuotesTheHostAndAKnownAuthorPasses(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, repo, s := newSharedOver(t, overHTTP)
 	w := lock(t, s)
@@ -51,6 +52,7 @@ func TestARefusedPushQuotesTheHostAndAKnownAuthorPasses(t *testing.T) {
 }
 
 func TestEveryPushedCommitIsSigned(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, repo := newServer(t)
 	key := filepath.Join(testenv.TempDir(t), "key")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"nyl/internal/git"
@@ -64,11 +65,17 @@ func (s *snapshots) encodeChange(change Change, who string) (*pending, error) {
 func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
 	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: maps.Clone(snap.units), rescued: maps.Clone(snap.rescued)}
 	entries := make([]Entry, len(changes))
+	next.allFormat1 = snap.allFormat1
 	for i, change := range changes {
 		next.apply(batch, change)
 		entries[i] = change.entry
+		next.allFormat1 = next.allFormat1 && !slices.ContainsFunc(change.Put, (*Record).needsFormat2)
 	}
-	next.header = s.stamp(next.header, env, next.lowestFormat())
+	format := format1
+	if !next.allFormat1 {
+		format = next.lowestFormat()
+	}
+	next.header, next.allFormat1 = s.stamp(next.header, env, format), format == format1
 	header, err := encode(next.header)
 	if err != nil {
 		return nil, err
@@ -114,7 +121,7 @@ func (snap *snapshot) apply(batch *git.Batch, change *pending) {
 	}
 }
 
-// stateUpdates moves the state ref, and after it what attests that it exists.
+// stateUpdates returns the update of the state ref, followed by that of the ref which records that a state exists.
 func (r *stateRefs) stateUpdates(env unit.EnvironmentName, from, to git.CommitID, known bool) []git.RefUpdate {
 	n := r.names()
 	updates := []git.RefUpdate{{Name: n.state(env), Old: from, New: to}}

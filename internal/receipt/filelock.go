@@ -29,7 +29,7 @@ type cloneLock struct {
 const (
 	writerLockFile = "writer.lock"
 	// gateFile is locked for a moment by all who touch the others, so that a
-	// mere look is never taken for a writer.
+	// reader that probes the lock is never mistaken for a writer.
 	gateFile   = "gate.lock"
 	holderFile = "holder.json"
 	idFile     = "id"
@@ -42,7 +42,7 @@ func (c cloneLocks) lockFolder(env unit.EnvironmentName) string {
 	return filepath.Join(c.at.Repo.CommonDir, "nyl", "locks", string(c.at.Project), string(env))
 }
 
-// tryWriterLock tries the writer's lock, and gives it to use. If it is taken, the error is a busyError.
+// tryWriterLock takes the writer's lock without waiting, and passes it to use. If it is taken, the error is a busyError.
 func (c cloneLocks) tryWriterLock(ctx context.Context, env unit.EnvironmentName, use func(*flock.Flock) error) error {
 	folder := c.lockFolder(env)
 	gate := flock.New(filepath.Join(folder, gateFile), flock.SetPermissions(0o666))

@@ -85,22 +85,24 @@ func BenchmarkRead(b *testing.B) {
 	}
 }
 
-func BenchmarkCommit(b *testing.B) {
-	_, _, shared := newShared(b)
-	for name, s := range map[string]*Store{"local": open(b, newProject(b), ""), "shared": shared} {
-		b.Run(name, func(b *testing.B) {
-			seed(b, s, 50)
-			w := lock(b, s)
-			for i := 0; b.Loop(); i++ {
-				check(b, w.Commit(b.Context(), put(record(unit.Name(fmt.Sprint("new-", i))))))
-			}
-		})
-	}
-}
-
 func BenchmarkDecodeRecord(b *testing.B) {
 	content := must(os.ReadFile(sampleRecord))(b)
 	for b.Loop() {
 		must(decodeRecord("database", content, git.SHA1))(b)
+	}
+}
+
+func BenchmarkCommit(b *testing.B) {
+	for _, count := range []int{200, 2000} {
+		_, _, shared := newSharedOver(b, overHTTP)
+		for name, s := range map[string]*Store{"local": open(b, newProject(b), ""), "shared": shared} {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				seed(b, s, count)
+				w := lock(b, s)
+				for i := 0; b.Loop(); i++ {
+					check(b, w.Commit(b.Context(), put(record(unit.Name(fmt.Sprint("new-", i))))))
+				}
+			})
+		}
 	}
 }

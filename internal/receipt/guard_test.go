@@ -184,6 +184,7 @@ func TestAShallowFetchOfTheStateIsNoRewind(t *testing.T) {
 }
 
 func TestAStateThatMovesOnIsReadOverTheOldProtocol(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, _, s := newShared(t)
 	reader := open(t, server.Clone("--config=protocol.version=0"), "origin")

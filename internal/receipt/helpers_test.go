@@ -185,7 +185,7 @@ const patience = 2 * time.Minute
 
 func eventually(t *testing.T, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the condition never held")
 		}
@@ -212,4 +212,12 @@ func cheapest(t testing.TB) *testenv.GitServer {
 	server := overHTTP(t)
 	server.URL = testenv.ByEffort("file://"+server.Bare.Dir, server.URL)
 	return server
+}
+
+// thoroughOnly skips, in a quick run, a test of a rare setup that starts many processes.
+func thoroughOnly(t *testing.T) {
+	t.Helper()
+	if testenv.ByEffort(true, false) {
+		t.Skip("runs when NYL_TEST_THOROUGH is set")
+	}
 }

@@ -92,7 +92,7 @@ func (k *leaseKeeper) readLease(ctx context.Context, env unit.EnvironmentName, c
 type renewalWatch struct {
 	commit git.CommitID
 	since  time.Time
-	// willRetry says that there will be another look.
+	// willRetry says that the caller tries again if the lease is held.
 	willRetry bool
 }
 
@@ -131,7 +131,7 @@ func (k *leaseKeeper) evictHolder(ctx context.Context, batch *git.Batch, env uni
 	if l.tip = v.tips[l.ref]; err != nil || l.tip == "" {
 		return nil, err
 	}
-	// Its holder is alive, and who it is does not matter yet: that spares a fetch.
+	// The lease was just renewed, so its holder is alive. The caller will try again, so there is no need to fetch its name.
 	if watched.see(l.tip) && watched.willRetry {
 		return nil, busyError{env: env}
 	}

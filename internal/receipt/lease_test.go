@@ -48,7 +48,7 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 
 func TestPausedHolderCanWriteNothing(t *testing.T) {
 	t.Parallel()
-	for _, atomic := range []string{"true", "false"} {
+	for _, atomic := range testenv.ByEffort([]string{"false"}, []string{"true", "false"}) {
 		server, _, s := newShared(t)
 		server.Bare.Git("config", "receive.advertiseAtomic", atomic)
 		paused := lock(t, s)
@@ -171,6 +171,7 @@ func TestRemoteGoesAwayMidRun(t *testing.T) {
 }
 
 func TestReadersNeedNoWriteAccessAndNeverCollide(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, _, s := newSharedOver(t, overHTTP)
 	clone := testenv.NewRepo(t)
@@ -248,6 +249,7 @@ func TestOpenAttemptsAreLiveWhileTheirRunIs(t *testing.T) {
 }
 
 func TestOneLookServesEveryEnvironment(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, _, s := newSharedOver(t, overHTTP)
 	write(t, s, put(record("a")))

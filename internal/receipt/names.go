@@ -9,7 +9,7 @@ import (
 	"nyl/internal/unit"
 )
 
-// names spells a project's refs. Names that begin with an underscore can't be
+// names gives the names of a project's refs. Names that begin with an underscore can't be
 // those of environments.
 type names struct {
 	project string

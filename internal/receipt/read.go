@@ -21,6 +21,8 @@ type snapshot struct {
 	records map[unit.Name]*Record
 	// units and rescued hold the files of those folders, by name.
 	units, rescued map[string]git.BlobID
+	// allFormat1 says that no record needs a newer format. If it is false, that is not known.
+	allFormat1 bool
 }
 
 // snapshots turns state commits into checked snapshots, and changes into the next commit.
@@ -139,7 +141,7 @@ func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit
 		return nil, err
 	}
 	// Git takes a commit in place of its tree.
-	entries, err := s.at.Repo.ListTree(ctx, git.TreeID(commit))
+	entries, err := s.at.Repo.ReadTree(ctx, git.TreeID(commit))
 	if err != nil {
 		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), "the tree", err)
 	}

@@ -18,6 +18,7 @@ func renamedAt(t *testing.T, repo *testenv.Repo, repository string) *Store {
 }
 
 func TestAPartialCloneFindsTheStateThatItsConfigurationLost(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, _, s := newSharedOver(t, overHTTP)
 	write(t, s, put(record("a")))

@@ -78,7 +78,7 @@ const maxChain = 16
 const sourcesMessage = "Keep the sources that units ran from\n\nChain: "
 
 // hold returns the update after which the ref holds just these trees. Each
-// is in a subfolder, where no forge takes its pipeline files for the branch's own.
+// is in a subfolder, so that no forge runs the CI files that it holds.
 func (kept *sourceRef) hold(ctx context.Context, batch *git.Batch, trees []git.TreeID) (git.RefUpdate, error) {
 	folders := map[string]git.TreeID{}
 	for _, tree := range trees {
@@ -142,7 +142,7 @@ func (k *sourceKeeper) present(ctx context.Context, trees []git.TreeID) ([]git.T
 }
 
 // updateToHold returns the update, if any, after which a ref holds the wanted
-// trees. One that is lost must not stop all writing, so it is passed over.
+// trees. A tree that is lost is skipped, so that it does not stop all writing.
 func (k *sourceKeeper) updateToHold(ctx context.Context, batch *git.Batch, kept *sourceRef, wanted []git.TreeID) ([]git.RefUpdate, error) {
 	if slices.Equal(wanted, kept.held) {
 		return nil, nil

@@ -81,6 +81,7 @@ func TestSharedSourcesHaveABoundedHistory(t *testing.T) {
 }
 
 func TestAPartialCloneFetchesItsFilesInOneGo(t *testing.T) {
+	thoroughOnly(t)
 	t.Parallel()
 	server, repo, s := newShared(t)
 	server.Bare.Git("config", "uploadpack.allowFilter", "true")

@@ -186,8 +186,8 @@ func (r *stateRefs) remember(ctx context.Context, updates ...git.RefUpdate) {
 	r.tidy(ctx)
 }
 
-// tidy keeps the objects packed, unless another process is at it. It can only
-// fail to gain speed, so it reports nothing.
+// tidy keeps the objects packed, unless another process is at it. A failure
+// only costs speed, so it is not reported.
 func (r *stateRefs) tidy(ctx context.Context) {
 	lock := flock.New(filepath.Join(r.at.Repo.CommonDir, "nyl-tidy.lock"), flock.SetPermissions(0o666))
 	if locked, _ := lock.TryLock(); locked {
@@ -196,7 +196,7 @@ func (r *stateRefs) tidy(ctx context.Context) {
 	}
 }
 
-// pushTarget spells state.repository for a shell, in any folder of the clone.
+// pushTarget returns state.repository as a shell word that works in any folder of the clone.
 func (r *stateRefs) pushTarget() string {
 	if unit.CheckName("remote", r.at.Repository) == nil && r.remote.URL() != r.at.Repo.Address(r.at.Folder, r.at.Repository) {
 		return r.at.Repository

@@ -16,7 +16,7 @@ type view struct {
 	tips git.Refs
 }
 
-// list takes the clone's memory first, so that it is never newer than the tips.
+// list reads the clone's own refs first, so that they are never newer than the tips.
 func (r *stateRefs) list(ctx context.Context) (v view, err error) {
 	n := r.names()
 	if v.clone, err = r.at.Repo.ListRefs(ctx, n.asLocal().prefix(), n.seenPrefix(), n.trackingPattern()); err != nil {

@@ -35,6 +35,7 @@ func TestAnOldGitIsNamedOnlyAfterAWrite(t *testing.T) {
 
 // Only Git 2.45 and later have reftable, so its failure is injected.
 func TestAReftableLockIsNamedAndLeftAlone(t *testing.T) {
+	thoroughOnly(t)
 	_, repo, writer := newShared(t)
 	write(t, writer, put(record("a")))
 	repo.Git("update-ref", "-d", string(writer.refs.names().seen(prod)))

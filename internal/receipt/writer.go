@@ -139,7 +139,7 @@ func (w *Writer) flush() {
 	}
 }
 
-// explain puts the loss of the lease in place of what it caused.
+// explain reports the loss of the lease in place of an error that the loss caused.
 func (w *Writer) explain(err error) error {
 	if errors.Is(err, errConflict) {
 		w.lose("another run has taken it over, or its state was changed by hand")
@@ -156,9 +156,11 @@ func (w *Writer) write(ctx context.Context, changes []*pending) error {
 	if err != nil {
 		return err
 	}
-	updates, err := w.keepSources(ctx, batch, next)
-	if err != nil {
-		return err
+	var updates []git.RefUpdate
+	if w.mayLackSources(changes) {
+		if updates, err = w.keepSources(ctx, batch, next); err != nil {
+			return err
+		}
 	}
 	if err := w.publish(ctx, writeTries, batch, append(updates, s.refs.stateUpdates(w.env, w.snap.commit, next.commit, w.known)...)); err != nil {
 		return err
@@ -171,8 +173,21 @@ func (w *Writer) write(ctx context.Context, changes []*pending) error {
 	return nil
 }
 
-// keepSources keeps the trees that the next state needs, beside those of the
-// present one, so that a crash between two refs loses neither's. It returns the
+// mayLackSources spares most commits a pass over all records: after the first
+// commit, only a record that is put can name a tree that is not yet kept.
+func (w *Writer) mayLackSources(changes []*pending) bool {
+	put := map[unit.Name]*Record{}
+	for _, change := range changes {
+		for _, r := range change.Put {
+			put[r.Name] = r
+		}
+	}
+	needed := neededTrees(put)
+	return w.commits == 0 || len(without(needed.public, w.sources.held)) > 0 || len(without(needed.private, w.private.held)) > 0
+}
+
+// keepSources stores the trees that the next state needs, beside those of the
+// present one, so that a crash between two ref updates loses none. It returns the
 // update that must go with the state's.
 func (w *Writer) keepSources(ctx context.Context, batch *git.Batch, next *snapshot) ([]git.RefUpdate, error) {
 	s, after := w.store, neededTrees(next.records)
@@ -217,7 +232,8 @@ func (w *Writer) publish(ctx context.Context, tries int, batch *git.Batch, updat
 	return nil
 }
 
-// keepRenewing leaves a failed renewal to the next, and the giving up to expiry.
+// keepRenewing renews the lease until the Writer ends. It ignores a failed renewal:
+// the next one may succeed, and the expiry timer gives up in time if none does.
 func (w *Writer) keepRenewing() {
 	ticker := time.NewTicker(w.lease.renewalPeriod())
 	defer ticker.Stop()

@@ -92,8 +92,8 @@ func (p *Pool) Checkout(ctx context.Context, request CheckoutRequest) (*Checkout
 		return nil, checkoutFailed(err)
 	}
 	if err := p.populate(ctx, c, request, filepath.Join(runDir, request.Project, ".pool")); err != nil {
-		_ = c.Release() // the first fault says more, and the next comer cleans up
-		return nil, c.withSalvaged(checkoutFailed(err))
+		_ = c.Release() // the first fault says more, and the next run cleans up
+		return nil, c.withRescued(checkoutFailed(err))
 	}
 	return c, nil
 }
@@ -102,7 +102,7 @@ func (p *Pool) populate(ctx context.Context, c *Checkout, request CheckoutReques
 	beside := c.Source + ".project"
 	var err error
 	if request.Remote == "" {
-		err = (&slot{path: beside, salvage: c.salvage}).discard()
+		err = (&slot{path: beside, rescue: c.rescue}).discard()
 	} else {
 		c.Worktree = beside
 		err = p.occupy(ctx, c, c.Source, request.Remote, filepath.Join(idle, "remote"))
@@ -121,7 +121,7 @@ func (p *Pool) occupy(ctx context.Context, c *Checkout, dir string, tree git.Tre
 	if err != nil {
 		return err
 	}
-	s := &slot{path: dir, idle: idle, layout: wanted, salvage: c.salvage}
+	s := &slot{path: dir, idle: idle, layout: wanted, rescue: c.rescue}
 	c.slots = append(c.slots, s)
 	return s.take(ctx, p.repo)
 }
@@ -151,8 +151,8 @@ func (c *Checkout) Release() error {
 	return checkoutFailed(err)
 }
 
-// salvage moves an unsaved state out of the checkout, since it may be the only record of real resources.
-func (c *Checkout) salvage(file string) error {
+// rescue moves an unsaved state out of the checkout, since it may be the only record of real resources.
+func (c *Checkout) rescue(file string) error {
 	if err := os.MkdirAll(c.rescueDir, 0o700); err != nil {
 		return err
 	}
@@ -168,8 +168,8 @@ func (c *Checkout) salvage(file string) error {
 	return os.RemoveAll(file) // no copy may go into the pool
 }
 
-// withSalvaged tells a caller that gets no Checkout what was salvaged.
-func (c *Checkout) withSalvaged(err error) error {
+// withRescued tells a caller that gets no Checkout what was rescued.
+func (c *Checkout) withRescued(err error) error {
 	if len(c.Salvaged) == 0 {
 		return err
 	}

@@ -21,12 +21,12 @@ const poolSize = 8
 
 // slot is one tree on disk, on its way from the pool to a place and back. It
 // moves by renames alone, so that one process owns it at any time, and whatever
-// a killed one leaves lies at the place, for the next comer to find.
+// a killed one leaves lies at the place, where the next run finds it.
 type slot struct {
 	// path is the checkout's, and idle the start of its names in the pool.
 	path, idle string
 	layout     *layout
-	salvage    func(file string) error
+	rescue     func(file string) error
 	known      map[fingerprint]bool
 }
 
@@ -37,18 +37,18 @@ func (s *slot) fingerprints() string { return filepath.Join(s.home(), "fingerpri
 // take makes the path hold exactly the layout. It starts from what a killed
 // run left there, else from an idle checkout, else from nothing.
 func (s *slot) take(ctx context.Context, repo *git.Repo) error {
-	salvage := s.salvage
+	rescue := s.rescue
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		if err := s.claimIdle(); err != nil {
 			return err
 		}
-		salvage = nil // all that an idle checkout holds came from Git
+		rescue = nil // all that an idle checkout holds came from Git
 	}
 	if err := os.MkdirAll(s.home(), 0o700); err != nil {
 		return err
 	}
 	s.known = loadFingerprints(s.fingerprints())
-	intact, err := sweep(s.path, s.layout, s.known, disposal{salvage: salvage})
+	intact, err := sweep(s.path, s.layout, s.known, sweepHooks{rescue: rescue})
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func writeFile(name string, mode fs.FileMode, content io.Reader) error {
 
 // release strips the checkout of all that did not come from Git, and offers it to the pool.
 func (s *slot) release(removed func(file string, changed time.Time)) error {
-	if _, err := sweep(s.path, s.layout, s.known, disposal{s.salvage, removed}); err != nil {
+	if _, err := sweep(s.path, s.layout, s.known, sweepHooks{s.rescue, removed}); err != nil {
 		return err
 	}
 	if os.MkdirAll(filepath.Dir(s.idle), 0o700) == nil && os.Rename(s.path, s.parked()) == nil {
@@ -163,7 +163,7 @@ func (s *slot) release(removed func(file string, changed time.Time)) error {
 // discard removes what a killed run may have left at the path.
 func (s *slot) discard() error {
 	if _, err := os.Lstat(s.path); err == nil {
-		if _, err := sweep(s.path, &layout{}, nil, disposal{salvage: s.salvage}); err != nil {
+		if _, err := sweep(s.path, &layout{}, nil, sweepHooks{rescue: s.rescue}); err != nil {
 			return err
 		}
 	}

@@ -20,10 +20,10 @@ const (
 	folderPresent fingerprint = 1
 )
 
-// disposal is told of what a sweep takes away. Either function may be nil.
-type disposal struct {
-	// salvage takes each unsaved state.
-	salvage func(file string) error
+// sweepHooks are called for the files that a sweep takes away. Either function may be nil.
+type sweepHooks struct {
+	// rescue takes each unsaved state.
+	rescue func(file string) error
 	// removed learns of each other file, by its path from the root.
 	removed func(file string, changed time.Time)
 }
@@ -31,7 +31,7 @@ type disposal struct {
 // sweep leaves at root a private folder with nothing in it but entries of the
 // layout that are provably intact. It returns their fingerprints by position,
 // with zero for the rest. It follows no symlink.
-func sweep(root string, l *layout, known map[fingerprint]bool, d disposal) ([]fingerprint, error) {
+func sweep(root string, l *layout, known map[fingerprint]bool, d sweepHooks) ([]fingerprint, error) {
 	if info, err := os.Lstat(root); err != nil || !info.IsDir() {
 		if err := os.Remove(root); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -43,7 +43,7 @@ func sweep(root string, l *layout, known map[fingerprint]bool, d disposal) ([]fi
 	if err := os.Chmod(root, rootMode); err != nil {
 		return nil, err
 	}
-	s := sweeper{root: root, layout: l, known: known, disposal: d, intact: make([]fingerprint, len(l.entries))}
+	s := sweeper{root: root, layout: l, known: known, sweepHooks: d, intact: make([]fingerprint, len(l.entries))}
 	return s.intact, s.folder(unix.AT_FDCWD, root, ".")
 }
 
@@ -51,7 +51,7 @@ type sweeper struct {
 	root   string
 	layout *layout
 	known  map[fingerprint]bool
-	disposal
+	sweepHooks
 	intact []fingerprint
 }
 
@@ -98,8 +98,8 @@ func (s *sweeper) entry(dir int, folder, name string, wanted map[string]int) err
 			return nil
 		}
 	}
-	if driver.IsUnsavedState(name) && s.salvage != nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
-		return s.salvage(filepath.Join(s.root, folder, name))
+	if driver.IsUnsavedState(name) && s.rescue != nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		return s.rescue(filepath.Join(s.root, folder, name))
 	}
 	if s.removed != nil {
 		s.removed(path.Join(folder, name), time.Unix(stat.Ctim.Unix()))

@@ -88,7 +88,7 @@ func (a attempt) save(result *Result) error {
 	return durable.Sync(filepath.Dir(string(a)))
 }
 
-// load never passes over a rescued state, even when the result is absent or damaged.
+// load returns the saved result. It reports a rescued state even when the result is absent or damaged.
 func (a attempt) load() (*Result, error) {
 	data, err := os.ReadFile(a.resultFile())
 	switch absent := errors.Is(err, fs.ErrNotExist); {

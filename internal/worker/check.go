@@ -23,7 +23,7 @@ type Check struct {
 	Dir string `json:"dir,omitempty"`
 }
 
-// CheckResult is a check's callResult, with the start of its masked output.
+// CheckResult is a check's verdict, with the start of its masked output.
 type CheckResult struct {
 	Name   string `json:"name"`
 	Passed bool   `json:"passed"`

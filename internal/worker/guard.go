@@ -30,7 +30,7 @@ type guard struct {
 // callResult is how a guarded call ended.
 type callResult struct {
 	err error
-	// killed says that the call was killed or panicked, at no point of its own choosing.
+	// killed says that the call was killed or panicked, so it had no chance to clean up.
 	killed bool
 }
 

@@ -23,8 +23,8 @@ type Process struct {
 	scratch    scratch
 	crash      crashReport
 	stderrPipe stderrPipe
-	// patience is how long a worker that keeps to its own timeout can take.
-	patience time.Duration
+	// maxRunTime is how long a worker that keeps to its own timeout can take.
+	maxRunTime time.Duration
 	// interruption is the error of Start's context, and release stops watching it.
 	interruption func() error
 	release      func() bool
@@ -93,7 +93,7 @@ func (p *Process) Kill() {
 func (p *Process) Close() (rescued string) {
 	p.release()
 	_ = p.orders.Close()
-	defer parallel.AfterFunc(p.patience, p.Kill).Stop()
+	defer parallel.AfterFunc(p.maxRunTime, p.Kill).Stop()
 	<-p.ended
 	p.stderrPipe.close()
 	// A state that can't be moved stays in the checkout, whose release sets it aside and says so.
@@ -112,10 +112,10 @@ func (p *Process) send(o order) {
 
 func (p *Process) call(o order) *answer {
 	if p.interruption() != nil {
-		// The context's own notice might arrive after the order.
+		// The interrupt that the context triggers might otherwise arrive after the order.
 		p.send(order{Verb: verbInterrupt})
 	}
-	defer parallel.AfterFunc(p.patience, p.Kill).Stop()
+	defer parallel.AfterFunc(p.maxRunTime, p.Kill).Stop()
 	p.send(o)
 	if a, ok := <-p.answers; ok && a.answers(o.Verb) {
 		return a
@@ -141,11 +141,11 @@ func (p *Process) lost(v verb) *Result {
 	return result
 }
 
-// attend passes the worker's replies on, and cleans up after one that could not.
-func (p *Process) attend(replies *os.File, job Job) {
+// relayReplies passes the worker's replies on, and cleans up after one that could not.
+func (p *Process) relayReplies(replies *os.File, job Job) {
 	defer close(p.ended)
 	if !readReplies(replies, func(r reply) { p.deliver(r, job) }) {
-		// A worker that can't be understood is still let to stop gently.
+		// A worker whose replies can't be decoded still gets the time to stop gracefully.
 		_ = p.orders.Close()
 		_, _ = io.Copy(io.Discard, replies)
 	}

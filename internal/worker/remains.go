@@ -43,7 +43,7 @@ func (a attempt) clearRemains() error {
 	if err != nil || json.Unmarshal(data, &r) != nil {
 		return nil // as if the worker had died before it wrote any
 	}
-	// The session's number may have gone to a stranger since.
+	// An unrelated process may have been given the session's number since.
 	if slices.ContainsFunc(processIDs(), func(pid int) bool { return r.Scratch.serves(pid, r.Session) }) {
 		sweep(r.Session, 0)
 	}
@@ -53,9 +53,9 @@ func (a attempt) clearRemains() error {
 		}
 	}
 	for _, file := range r.PrivateFiles {
-		// A newer one belongs to a run that has the checkout now.
+		// A newer file belongs to the run that uses the checkout now.
 		if info, err := os.Lstat(file); err == nil && !info.ModTime().After(noted.ModTime()) {
-			_ = os.Remove(file) // the checkout's next user takes one that stays
+			_ = os.Remove(file) // if it stays, the checkout's next user removes it
 		}
 	}
 	_ = r.Scratch.remove() // the loss of the worker is what gets reported
@@ -64,5 +64,5 @@ func (a attempt) clearRemains() error {
 }
 
 func (a attempt) forgetRemains() {
-	_ = os.Remove(a.remainsFile()) // one that stays leads to nothing
+	_ = os.Remove(a.remainsFile()) // if the file stays, all that it names is already gone
 }

@@ -204,7 +204,7 @@ func (s *server) leave() {
 }
 
 // end lets the driver rescue what it must, and then clears the session and the
-// private files away. What goes wrong with that are warnings.
+// private files away. It returns any failure to do so as a warning.
 func (s *server) end() finding.List {
 	var faults finding.List
 	if s.execution != nil && !s.guard.abandoned {
@@ -217,7 +217,7 @@ func (s *server) end() finding.List {
 	if err := s.Scratch.remove(); err != nil {
 		faults = append(faults, setupFault("remove the unit's private folder", err))
 	}
-	// What an abandoned or failing driver did not rescue is still to be looked for.
+	// If the driver was abandoned or failed, the note stays, so that an unsaved state is still looked for.
 	if s.lock != nil && !s.guard.abandoned && len(faults) == 0 {
 		s.Attempt.forgetRemains()
 	}

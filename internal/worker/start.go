@@ -29,15 +29,15 @@ func Start(ctx context.Context, job Job) (*Process, error) {
 	}
 	p := &Process{
 		attempt: given.Attempt, scratch: given.Scratch, interruption: ctx.Err,
-		patience: given.Timeout + given.Grace + 2*rescueTime,
-		answers:  make(chan *answer, 1), ended: make(chan struct{}),
+		maxRunTime: given.Timeout + given.Grace + 2*rescueTime,
+		answers:    make(chan *answer, 1), ended: make(chan struct{}),
 	}
 	replies, err := p.spawn(job, ceiling)
 	if err != nil {
 		p.stderrPipe.close()
 		return nil, setupFault("start the unit's worker", err)
 	}
-	parallel.Go(func() { p.attend(replies, job) })
+	parallel.Go(func() { p.relayReplies(replies, job) })
 	_ = json.NewEncoder(p.orders).Encode(given) // a worker that died is reported by the first call
 	p.release = parallel.WhenDone(ctx, func() { p.send(order{Verb: verbInterrupt}) })
 	return p, nil

@@ -11,12 +11,12 @@ import (
 	"nyl/internal/tofu/module"
 )
 
-// litter matches what desktops, editors and interpreters drop beside any file. No run needs it.
-var litter = regexp.MustCompile(`(^|/)(\.DS_Store|Thumbs\.db|__pycache__/.*|\..*\.sw[op]|.*~)$`)
+// junkFile matches what desktops, editors and interpreters drop beside any file. No run needs it.
+var junkFile = regexp.MustCompile(`(^|/)(\.DS_Store|Thumbs\.db|__pycache__/.*|\..*\.sw[op]|.*~)$`)
 
 // absent finds what a read takes in when the user runs the tool, and what no checkout
 // has. To a module those files look deleted, and so it deletes what it made of them.
-func (i inspection) absent(r reach) *finding.Finding {
+func (i inspection) absent(r readTarget) *finding.Finding {
 	if r.Kind == module.ReadMention {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (i inspection) absent(r reach) *finding.Finding {
 }
 
 // submoduleOf returns a submodule that a read reaches into, or "". One that externalFiles does not supply comes first.
-func (i inspection) submoduleOf(r reach) (found string) {
+func (i inspection) submoduleOf(r readTarget) (found string) {
 	for _, folder := range i.request.Submodules {
 		if r.enters(folder) && !r.passesOver(folder) {
 			if found = folder; !i.isSupplied(r, folder) {
@@ -66,7 +66,7 @@ func (i inspection) submoduleOf(r reach) (found string) {
 }
 
 // isSupplied reports whether externalFiles brings all that is read from a submodule, and that is not nothing.
-func (i inspection) isSupplied(r reach, submodule string) bool {
+func (i inspection) isSupplied(r readTarget, submodule string) bool {
 	if i.request.Disk == nil {
 		return false
 	}
@@ -74,19 +74,19 @@ func (i inspection) isSupplied(r reach, submodule string) bool {
 		return false // it is not initialised, so there is no telling what it holds
 	}
 	lacking, err := r.find(i.request.Disk, func(name string) bool {
-		return within(name, submodule) && !i.covered(name) && !litter.MatchString(name)
+		return within(name, submodule) && !i.covered(name) && !junkFile.MatchString(name)
 	})
 	return lacking == "" && err == nil
 }
 
 func (i inspection) isUncommitted(name string) bool {
-	return i.request.Uncommitted != nil && i.request.Uncommitted(name) && !litter.MatchString(name) && !i.covered(name)
+	return i.request.Uncommitted != nil && i.request.Uncommitted(name) && !junkFile.MatchString(name) && !i.covered(name)
 }
 
 // isWithheld reports whether a file of the worktree is kept from a checkout. Ignored
 // tells it from one that came after the commit that is run.
 func (i inspection) isWithheld(name string) bool {
-	if _, err := fs.Lstat(i.overlay, name); err == nil || litter.MatchString(name) || i.covered(name) {
+	if _, err := fs.Lstat(i.overlay, name); err == nil || junkFile.MatchString(name) || i.covered(name) {
 		return false
 	}
 	return i.request.Ignored(name)
@@ -94,9 +94,9 @@ func (i inspection) isWithheld(name string) bool {
 
 // isUnbuilt reports whether a fileset finds nothing here, where Git would ignore
 // what it finds elsewhere. That is how a fresh clone sees a folder of built files.
-func (i inspection) isUnbuilt(r reach) bool {
+func (i inspection) isUnbuilt(r readTarget) bool {
 	counts := func(name string) bool {
-		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !litter.MatchString(name)
+		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !junkFile.MatchString(name)
 	}
 	tracked, _ := r.find(i.overlay, counts) // a fault counts as no file, which stops the run
 	external, _ := r.find(i.request.Disk, func(name string) bool { return counts(name) && i.covered(name) })

@@ -171,7 +171,7 @@ func (d *draft) proposeFiles() {
 		covered = append(covered, dir)
 	}
 	for _, read := range d.module.Reads {
-		r, ok := reachOf(d.module, read, d.survey.Files.FS, nil)
+		r, ok := readTargetOf(d.module, read, d.survey.Files.FS, nil)
 		if !ok {
 			continue
 		}

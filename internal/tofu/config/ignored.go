@@ -10,9 +10,9 @@ import (
 	"nyl/internal/tofu/module"
 )
 
-// offTree returns the files that the tool would load from the user's own copy of
+// diskOnly returns the files that the tool would load from the user's own copy of
 // the root module, and that the tree lacks.
-func (t Tool) offTree(spec Spec, request driver.InspectRequest) []string {
+func (t Tool) diskOnly(spec Spec, request driver.InspectRequest) []string {
 	dir, faults := spec.Source.dir(request.Project)
 	if request.Disk == nil || spec.Source.Remote != nil || faults != nil {
 		return nil
@@ -20,8 +20,8 @@ func (t Tool) offTree(spec Spec, request driver.InspectRequest) []string {
 	return lacking(request.Source, append(module.AutoVarFiles(request.Disk, dir), t.configFiles(request.Disk, dir)...))
 }
 
-// offTreeInCalls is offTree for the local modules.
-func (i inspection) offTreeInCalls() []string {
+// diskOnlyInCalls is diskOnly for the local modules.
+func (i inspection) diskOnlyInCalls() []string {
 	var names []string
 	for _, call := range i.module.Calls {
 		if call.Dir != "" && i.request.Disk != nil && i.spec.Source.Remote == nil {
@@ -52,8 +52,8 @@ func lacking(tree fs.FS, names []string) []string {
 }
 
 // checkIgnored stops a run that would plan without values or resources that the user's own runs have.
-func (i inspection) checkIgnored(offTree []string) {
-	for _, name := range offTree {
+func (i inspection) checkIgnored(diskOnly []string) {
+	for _, name := range diskOnly {
 		if i.covered(name) || !i.request.Ignored(name) {
 			continue
 		}

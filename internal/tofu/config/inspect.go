@@ -22,17 +22,17 @@ func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List
 	if faults != nil {
 		return driver.Scope{}, faults
 	}
-	offTree := t.offTree(spec, request)
-	external := slices.DeleteFunc(slices.Clone(offTree), func(name string) bool { return !request.Covered(name) })
+	diskOnly := t.diskOnly(spec, request)
+	external := slices.DeleteFunc(slices.Clone(diskOnly), func(name string) bool { return !request.Covered(name) })
 	i := inspection{t.assemble(spec, request.Project, request.Source, func(variable string) bool {
 		return len(external) > 0 || admits(request.Environment, "TF_VAR_"+variable)
 	}), request, t.inputGlobs(request)}
 	i.checkEncryption()
-	i.checkIgnored(offTree)
+	i.checkIgnored(diskOnly)
 	if i.module == nil {
 		return driver.Scope{}, i.faults
 	}
-	i.checkIgnored(i.offTreeInCalls())
+	i.checkIgnored(i.diskOnlyInCalls())
 	i.checkLockFile()
 	scope := i.checkBackend()
 	i.checkCalls()

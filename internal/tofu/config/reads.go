@@ -14,8 +14,8 @@ import (
 	"nyl/internal/tofu/module"
 )
 
-// reach is the files that one read may take in.
-type reach struct {
+// readTarget is the files that one read may take in.
+type readTarget struct {
 	module.Read
 	// folder is where the read starts, with its links followed: a file, if glob is empty.
 	folder, glob string
@@ -23,10 +23,10 @@ type reach struct {
 	writes []string
 }
 
-// reachOf returns false for a read that leaves the tree, or that takes in what the module writes.
+// readTargetOf returns false for a read that leaves the tree, or that takes in what the module writes.
 // An argument may name a file or a folder; the trees that are not nil say which.
-func reachOf(m *module.Module, read module.Read, tree, disk fs.FS) (reach, bool) {
-	r := reach{Read: read, glob: read.Pattern, writes: m.Writes}
+func readTargetOf(m *module.Module, read module.Read, tree, disk fs.FS) (readTarget, bool) {
+	r := readTarget{Read: read, glob: read.Pattern, writes: m.Writes}
 	written := read.Path
 	if read.Kind == module.ReadSet {
 		base, glob := doublestar.SplitPattern(path.Clean(read.Pattern))
@@ -54,7 +54,7 @@ func within(name, folder string) bool {
 // notInput matches the tools' own files, which no glob makes an input.
 var notInput = regexp.MustCompile(`(^|/)(\.terraform|\.git)(/|$)|(^|/)nyl\.toml$|\.tfstate[^/]*$`)
 
-func (r reach) passesOver(name string) bool {
+func (r readTarget) passesOver(name string) bool {
 	return notInput.MatchString(name) ||
 		slices.ContainsFunc(r.writes, func(written string) bool { return within(name, written) }) ||
 		slices.ContainsFunc(r.Excludes, func(glob string) bool {
@@ -62,10 +62,10 @@ func (r reach) passesOver(name string) bool {
 		})
 }
 
-func (r reach) pattern() string { return path.Join(driver.QuoteGlob(r.folder), r.glob) }
+func (r readTarget) pattern() string { return path.Join(driver.QuoteGlob(r.folder), r.glob) }
 
 // find returns the first file of a tree that is read and that is wanted, or "".
-func (r reach) find(tree fs.FS, wanted func(name string) bool) (found string, err error) {
+func (r readTarget) find(tree fs.FS, wanted func(name string) bool) (found string, err error) {
 	if r.glob == "" {
 		if info, err := fs.Stat(tree, r.folder); err == nil && !info.IsDir() && wanted(r.folder) {
 			return r.folder, nil
@@ -91,7 +91,7 @@ func (r reach) find(tree fs.FS, wanted func(name string) bool) (found string, er
 }
 
 // enters reports whether a file below a folder could be read.
-func (r reach) enters(folder string) bool {
+func (r readTarget) enters(folder string) bool {
 	switch {
 	case r.glob == "":
 		return within(r.folder, folder)
@@ -122,7 +122,7 @@ var (
 
 // samples returns names of files that would be read if they were added: one for each
 // of the glob's alternatives, with each ** as no folder and as two.
-func (r reach) samples() []string {
+func (r readTarget) samples() []string {
 	const mostAlternatives = 256
 	var names []string
 	for pending := []string{r.glob}; len(pending) > 0 && len(pending)+len(names) < mostAlternatives; pending = pending[1:] {
@@ -142,13 +142,13 @@ func (r reach) samples() []string {
 }
 
 // shown returns what covers the read, as a manifest would spell it.
-func (r reach) shown(files driver.Files) string {
+func (r readTarget) shown(files driver.Files) string {
 	return path.Join(driver.QuoteGlob(files.Display(r.folder)), r.glob)
 }
 
 func (i inspection) checkReads() {
 	for _, read := range i.module.Reads {
-		r, ok := reachOf(i.module, read, i.overlay, i.request.Disk)
+		r, ok := readTargetOf(i.module, read, i.overlay, i.request.Disk)
 		if !ok {
 			continue
 		}
@@ -163,7 +163,7 @@ func (i inspection) checkReads() {
 }
 
 // missesChanges judges by what could match too: a unit that stays current is not inspected again.
-func (i inspection) missesChanges(r reach) bool {
+func (i inspection) missesChanges(r readTarget) bool {
 	// That a command runs in the module's own folder says nothing of what it reads.
 	if r.Kind == module.ReadMention && r.folder == i.dir {
 		return false
@@ -180,7 +180,7 @@ func (i inspection) missesChanges(r reach) bool {
 }
 
 // wouldCoverAsWritten is for a read that passes a link, which a glob may pass too.
-func (i inspection) wouldCoverAsWritten(r reach, name string) bool {
+func (i inspection) wouldCoverAsWritten(r readTarget, name string) bool {
 	target, links, err := module.RealPath(i.overlay, r.Path)
 	return err == nil && links != nil && i.wouldCover(path.Join(r.Path, strings.TrimPrefix(name, target)))
 }

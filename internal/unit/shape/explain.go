@@ -19,8 +19,8 @@ type explainer struct {
 	document Document
 }
 
-// breach is one keyword of the schema that one value fails.
-type breach struct {
+// violation is one keyword of the schema that one value fails.
+type violation struct {
 	keyword string
 	// rules is the schema object that holds the keyword.
 	rules digest.Value
@@ -30,10 +30,10 @@ type breach struct {
 	open bool
 }
 
-func (e explainer) breach(failure *jsonschema.ValidationError) breach {
+func (e explainer) violation(failure *jsonschema.ValidationError) violation {
 	_, fragment, _ := strings.Cut(failure.AbsoluteKeywordLocation, "#")
 	parent, keyword := path.Split(fragment)
-	b := breach{keyword: keyword, node: e.document.Root, name: e.document.Name}
+	b := violation{keyword: keyword, node: e.document.Root, name: e.document.Name}
 	b.rules, _ = e.schema.source.At(pointer(strings.TrimSuffix(parent, "/")))
 	for _, segment := range pointer(failure.InstanceLocation).Segments() {
 		if b.node.IsList() {
@@ -60,7 +60,7 @@ func pointer(location string) digest.Pointer {
 func join(parent, name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
 
 func (e explainer) explain(failure *jsonschema.ValidationError) finding.List {
-	b := e.breach(failure)
+	b := e.violation(failure)
 	switch {
 	case b.open:
 		return nil
@@ -77,7 +77,7 @@ func (e explainer) explain(failure *jsonschema.ValidationError) finding.List {
 }
 
 // explainChoice speaks of the alternative that the value comes closest to.
-func (e explainer) explainChoice(b breach, failure *jsonschema.ValidationError) finding.List {
+func (e explainer) explainChoice(b violation, failure *jsonschema.ValidationError) finding.List {
 	var types, missing []string
 	var near []finding.List
 	for _, alternative := range failure.Causes {
@@ -85,7 +85,7 @@ func (e explainer) explainChoice(b breach, failure *jsonschema.ValidationError) 
 		for len(leaf.Causes) == 1 {
 			leaf = leaf.Causes[0]
 		}
-		only, here := e.breach(leaf), leaf.InstanceLocation == failure.InstanceLocation
+		only, here := e.violation(leaf), leaf.InstanceLocation == failure.InstanceLocation
 		if here && only.keyword == "type" {
 			types = append(types, texts(only.rules.Field("type"))...)
 			continue

@@ -27,7 +27,7 @@ func (s *Schema) WithText(root exact.Node) exact.Node {
 		return root
 	}
 	places := map[digest.Pointer]bool{}
-	explainer{s, Document{Root: root}}.wantingText(failure, places)
+	explainer{s, Document{Root: root}}.findTextPlaces(failure, places)
 	return withTextAt(root, "", places)
 }
 
@@ -35,12 +35,12 @@ func mayBecomeText(n exact.Node) bool {
 	return n.Substituted && (n.Type == digest.TypeNumber || n.Type == digest.TypeBool)
 }
 
-func (e explainer) wantingText(failure *jsonschema.ValidationError, places map[digest.Pointer]bool) {
-	if b := e.breach(failure); b.keyword == "type" && mayBecomeText(b.node) && slices.Contains(texts(b.rules.Field("type")), "string") {
+func (e explainer) findTextPlaces(failure *jsonschema.ValidationError, places map[digest.Pointer]bool) {
+	if b := e.violation(failure); b.keyword == "type" && mayBecomeText(b.node) && slices.Contains(texts(b.rules.Field("type")), "string") {
 		places[pointer(failure.InstanceLocation)] = true
 	}
 	for _, cause := range failure.Causes {
-		e.wantingText(cause, places)
+		e.findTextPlaces(cause, places)
 	}
 }
 

@@ -30,9 +30,9 @@ var typeNames = map[string]string{
 	"array": "a list", "object": "a map", "null": "null",
 }
 
-// describe words one breach. Text is quoted only where it should be one of a few
+// describe words one violation. Text is quoted only where it should be one of a few
 // words: any other may hold a credential.
-func (e explainer) describe(b breach, fallback string) finding.List {
+func (e explainer) describe(b violation, fallback string) finding.List {
 	rule := b.rules.Field(b.keyword)
 	var fault finding.Finding
 	switch {
@@ -62,7 +62,7 @@ func (e explainer) describe(b breach, fallback string) finding.List {
 }
 
 // fault starts with the value's name, and has the schema's description for a hint.
-func (e explainer) fault(b breach, format string, args ...any) finding.Finding {
+func (e explainer) fault(b violation, format string, args ...any) finding.Finding {
 	return finding.Errorf(e.schema.code, "%s %s", cmp.Or(b.name, "the document"), fmt.Sprintf(format, args...)).
 		WithHint("%s", hintOf("correct it", b.rules)).At(b.node.Position)
 }
@@ -74,7 +74,7 @@ func hintOf(advice string, rules digest.Value) string {
 	return advice
 }
 
-func (e explainer) wrongType(b breach, types []string) finding.Finding {
+func (e explainer) wrongType(b violation, types []string) finding.Finding {
 	var wanted []string
 	for _, name := range types {
 		if !slices.Contains(wanted, typeNames[name]) {
@@ -97,7 +97,7 @@ func (e explainer) wrongType(b breach, types []string) finding.Finding {
 	return fault
 }
 
-func (e explainer) unknownFields(b breach) finding.List {
+func (e explainer) unknownFields(b violation) finding.List {
 	var faults finding.List
 	known := b.rules.Field("properties").Names()
 	for _, name := range b.unknown() {
@@ -107,7 +107,7 @@ func (e explainer) unknownFields(b breach) finding.List {
 	return faults
 }
 
-func (e explainer) missingFields(b breach, required digest.Value) finding.List {
+func (e explainer) missingFields(b violation, required digest.Value) finding.List {
 	if e.document.Partial {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (e explainer) missingFields(b breach, required digest.Value) finding.List {
 	return faults
 }
 
-func (b breach) unknown() []string {
+func (b violation) unknown() []string {
 	return slices.DeleteFunc(b.node.Names(), func(name string) bool {
 		_, known := b.rules.Field("properties").Lookup(name)
 		return known || slices.ContainsFunc(b.rules.Field("patternProperties").Names(), func(pattern string) bool {
@@ -131,7 +131,7 @@ func (b breach) unknown() []string {
 	})
 }
 
-func (b breach) missing(required digest.Value) []string {
+func (b violation) missing(required digest.Value) []string {
 	return slices.DeleteFunc(texts(required), func(name string) bool {
 		_, present := b.node.Lookup(name)
 		return present
