@@ -44,7 +44,7 @@ linters:
         path: ^cmd/
         text: only cmd/nyl exits|the stream that the caller gives
       - linters: [forbidigo]
-        path: ^internal/(parallel|testenv|tofu/relay)/
+        path: ^internal/(parallel|testenv)/
         text: use package parallel
 
   settings:

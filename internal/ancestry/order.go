@@ -8,9 +8,9 @@ import (
 )
 
 // CheckOrder reports whether to apply next would undo last, the commit that was
-// last reconciled. That is so if next is an ancestor of last, or if last is on
-// the default branch and next lacks it. A last commit that exists nowhere any
-// more can't be undone. If the clone and its remote can't tell, it is an error.
+// last reconciled. That is so if next is an ancestor of last, or if last holds a
+// commit of the default branch that next lacks. A last commit that exists nowhere
+// any more can't be undone. If the clone and its remote can't tell, it is an error.
 func (c *Checker) CheckOrder(ctx context.Context, last, next git.CommitID) (rollback bool, err error) {
 	if last == "" || next == "" || last == next {
 		return false, nil
@@ -26,7 +26,7 @@ func (c *Checker) CheckOrder(ctx context.Context, last, next git.CommitID) (roll
 	case found == orderUnknown:
 		return false, o.tooShallow()
 	case found == orderForked:
-		return o.lastIsOnDefaultBranch(ctx)
+		return o.undoesDefaultBranch(ctx)
 	}
 	return found == orderBackward, nil
 }
@@ -122,7 +122,8 @@ func (o orderCheck) tooShallow() error {
 		o.next, o.last).WithHint("run the command in a clone that has the whole history")
 }
 
-func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err error) {
+// undoesDefaultBranch reports, for two forked commits, whether last holds a commit of the default branch that next lacks.
+func (o orderCheck) undoesDefaultBranch(ctx context.Context) (found bool, err error) {
 	remote, err := o.checker.sourceRemote(ctx)
 	if err != nil {
 		return false, err
@@ -136,19 +137,19 @@ func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err 
 	if err != nil {
 		return false, err
 	}
-	known, err := o.findLast(ctx, tips)
+	known, err := o.compareWithBranch(ctx, tips)
 	if len(tips) == 0 && remote != nil {
 		// A clone of one branch knows nothing of the default one.
-		known = git.AncestryUnknown
+		known = lackUnknown
 	}
 	switch {
-	case err != nil || known == git.IsAncestor:
+	case err != nil || known == lacksSome:
 		return err == nil, err
-	case remote == nil && known == git.AncestryUnknown:
+	case remote == nil && known == lackUnknown:
 		return false, o.tooShallow()
 	case remote == nil:
 		return false, nil
-	case known == git.AncestryUnknown:
+	case known == lackUnknown:
 		return o.askRemote(ctx, remote, git.ReadTries)
 	}
 	// Last may have been merged since the clone's latest fetch. If the remote can't be reached, the answer is that of that fetch.
@@ -158,41 +159,74 @@ func (o orderCheck) lastIsOnDefaultBranch(ctx context.Context) (found bool, err 
 	return found, ctx.Err()
 }
 
-// askRemote fetches as much of the remote's default branch as it takes to tell whether last is on it.
+// askRemote fetches as much of the remote's default branch as it takes to compare with it.
 func (o orderCheck) askRemote(ctx context.Context, remote *git.Remote, tries int) (bool, error) {
-	var found git.Ancestry
+	var found lack
 	err := o.checker.Backoff.Retry(ctx, tries, func() error {
 		tips, err := remote.DefaultTips(ctx)
 		if err != nil {
 			return err
 		}
-		found, err = o.findLast(ctx, tips)
+		found, err = o.compareWithBranch(ctx, tips)
 		for _, depth := range fetchDepths {
-			if err != nil || found != git.AncestryUnknown {
+			if err != nil || found != lackUnknown {
 				break
 			}
 			if err = remote.Deepen(ctx, depth, tips...); err == nil {
-				found, err = o.findLast(ctx, tips)
+				found, err = o.compareWithBranch(ctx, tips)
 			}
 		}
 		return err
 	})
-	if err == nil && found == git.AncestryUnknown {
+	if err == nil && found == lackUnknown {
 		return false, o.tooShallow()
 	}
-	return found == git.IsAncestor, remote.Unreachable(err)
+	return found == lacksSome, remote.Unreachable(err)
 }
 
-// findLast tells whether any of the tips has last in its history.
-func (o orderCheck) findLast(ctx context.Context, tips []git.CommitID) (git.Ancestry, error) {
-	answer := git.NotAncestor
+// lack says whether next lacks commits of a branch that last holds. Of two answers, the greater one wins.
+type lack int
+
+const (
+	lacksNone lack = iota
+	lackUnknown
+	lacksSome
+)
+
+// compareWithBranch judges by each of the tips that the default branch may have.
+func (o orderCheck) compareWithBranch(ctx context.Context, tips []git.CommitID) (lack, error) {
+	answer := lacksNone
 	for _, tip := range tips {
-		found, err := o.repo.History().FindAncestor(ctx, tip, o.last)
-		if found == git.IsAncestor || err != nil {
+		found, err := o.compareWithTip(ctx, tip)
+		if found == lacksSome || err != nil {
 			return found, err
 		}
-		if found == git.AncestryUnknown {
-			answer = found
+		answer = max(answer, found)
+	}
+	return answer, nil
+}
+
+func (o orderCheck) compareWithTip(ctx context.Context, tip git.CommitID) (lack, error) {
+	switch onBranch, err := o.repo.History().FindAncestor(ctx, tip, o.last); onBranch {
+	case git.AncestryUnknown:
+		return lackUnknown, err
+	case git.IsAncestor:
+		return lacksSome, nil
+	}
+	// Last is on another branch, and so also applied the commits from which that branch forked.
+	bases, err := o.repo.History().MergeBases(ctx, tip, o.last)
+	if err != nil {
+		return lackUnknown, err
+	}
+	answer := lacksNone
+	for _, base := range bases {
+		switch held, err := o.repo.History().FindAncestor(ctx, o.next, base); {
+		case err != nil:
+			return lackUnknown, err
+		case held == git.NotAncestor:
+			return lacksSome, nil
+		case held == git.AncestryUnknown:
+			answer = lackUnknown
 		}
 	}
 	return answer, nil

@@ -10,11 +10,11 @@ import (
 	"nyl/internal/testenv"
 )
 
-// forkedHistory is first, second and third on main, with two branches from second.
+// forkedHistory is first, second and third on main, with two branches from second and the branch fresh from third.
 type forkedHistory struct {
-	server                               *testenv.GitServer
-	repo                                 *testenv.Repo
-	first, second, third, feature, other git.CommitID
+	server                                      *testenv.GitServer
+	repo                                        *testenv.Repo
+	first, second, third, feature, other, fresh git.CommitID
 }
 
 func newForkedHistory(t *testing.T, start transport) forkedHistory {
@@ -27,8 +27,11 @@ func newForkedHistory(t *testing.T, start transport) forkedHistory {
 		return git.CommitID(h.repo.Commit(branch))
 	}
 	h.feature, h.other, h.third = on("feature"), on("other"), on("main")
+	h.repo.Git("checkout", "-q", "-b", "fresh")
+	h.fresh = git.CommitID(h.repo.Commit("fresh"))
+	h.repo.Git("checkout", "-q", "main")
 	h.repo.Commit("fourth")
-	h.repo.Git("push", "-q", "origin", "main", "feature", "other", string(h.second)+":refs/heads/behind")
+	h.repo.Git("push", "-q", "origin", "main", "feature", "other", "fresh", string(h.second)+":refs/heads/behind")
 	return h
 }
 
@@ -53,6 +56,8 @@ func TestOrderInEveryKindOfClone(t *testing.T) {
 		{"an ancestor", "behind", "--depth=1", "origin", h.other, h.second, true},
 		{"last is gone", "feature", "--depth=1", "origin", goneCommit, h.feature, false},
 		{"last is on another branch", "feature", "--depth=1", "origin", h.other, h.feature, false},
+		{"last forked later, shallow", "feature", "--depth=1", "origin", h.fresh, h.feature, true},
+		{"last forked earlier, shallow", "fresh", "--depth=1", "origin", h.feature, h.fresh, false},
 		{"forked, shallow, shared", "feature", "--depth=1", "origin", h.third, h.feature, true},
 		{"forked, shallow, local", "feature", "--depth=1", "", h.third, h.feature, true},
 		{"forked, one branch, local", "feature", "--single-branch", "", h.third, h.feature, true},
@@ -94,6 +99,8 @@ func TestOrderWithoutTheRemote(t *testing.T) {
 	wantOrder(t, local, h.third, h.first, true)
 	wantOrder(t, local, h.third, h.feature, true)
 	wantOrder(t, local, h.other, h.feature, false)
+	wantOrder(t, local, h.fresh, h.feature, true)
+	wantOrder(t, local, h.feature, h.fresh, false)
 	wantOrder(t, local, goneCommit, h.feature, false)
 
 	check(t, os.Remove(filepath.Join(h.repo.Dir, ".git/objects", string(h.second[:2]), string(h.second[2:]))))

@@ -59,14 +59,17 @@ func (g *SourceGuard) commits() (last, next git.CommitID) {
 
 // RefuseRollback returns the error for a rollback that was not asked for.
 func (g *SourceGuard) RefuseRollback(ctx context.Context) error {
-	// With local state no pipelines race, and whoever names an older commit means it.
-	if c := g.env.Command; c.Options.Source != "" && !c.Store.Shared() {
-		return nil
-	}
 	if rollback, err := g.IsRollback(ctx); err != nil || !rollback {
 		return err
 	}
 	last, next := g.commits()
+	// With local state no pipelines race, so whoever names an older commit means it.
+	// Someone who names a commit of a forked branch may not know what it lacks.
+	if c := g.env.Command; c.Options.Source != "" && !c.Store.Shared() {
+		if older, err := c.Project.Repo.History().Reaches(ctx, last, next); older || err != nil {
+			return err
+		}
+	}
 	return finding.Errorf(CodeSourceRollback, "commit %.12s lacks %.12s, which was already reconciled", next, last).
 		WithHint("run from the newer commit, or merge it into this one; or pass --allow-rollback to go back on purpose")
 }

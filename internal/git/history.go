@@ -128,6 +128,19 @@ func (h History) FindAncestor(ctx context.Context, tip, ancestor CommitID) (Ance
 	return NotAncestor, nil
 }
 
+// MergeBases returns the newest commits that the histories of both hold, as far as the clone knows them.
+func (h History) MergeBases(ctx context.Context, a, b CommitID) ([]CommitID, error) {
+	out, err := h.repo.output(ctx, "merge-base", "--all", "--end-of-options", string(a), string(b))
+	if answeredNo(err) {
+		return nil, nil
+	}
+	var bases []CommitID
+	for base := range strings.FieldsSeq(out) {
+		bases = append(bases, CommitID(base))
+	}
+	return bases, err
+}
+
 // SharesHistory reports whether HEAD has an ancestor in common with a commit.
 func (h History) SharesHistory(ctx context.Context, commit CommitID) (bool, error) {
 	return h.ask(ctx, "merge-base", "--end-of-options", "HEAD", string(commit))

@@ -13,7 +13,7 @@ import (
 )
 
 // mayUseGo is the folders whose code may hold a go statement.
-var mayUseGo = []string{"internal/parallel", "internal/testenv", "internal/tofu/relay"}
+var mayUseGo = []string{"internal/parallel", "internal/testenv"}
 
 // The linter forbids the library functions that start a goroutine, but it has no rule for the statement.
 func TestNoOtherPackageHasAGoStatement(t *testing.T) {
