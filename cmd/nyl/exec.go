@@ -15,7 +15,7 @@ func (a *app) execCommand() *cobra.Command {
 	var shown transcriptFlags
 	cmd := &cobra.Command{
 		Use:   execName + " -u UNIT --reason TEXT -- ARGS",
-		Short: "Run a held unit's native tool by hand",
+		Short: "Run terraform or tofu by hand for a held unit",
 		Long: `Run terraform or tofu in a held unit's checkout, initialised as in a run, from the
 recorded source or from that of --source or --worktree. The call is recorded, and
 the unit's next plan needs a reviewed digest. The exit status is the tool's own,

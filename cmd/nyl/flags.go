@@ -68,7 +68,7 @@ func addRefreshFlags(flags *pflag.FlagSet, o *reconcile.Options) {
 }
 
 func addApprovalFlags(flags *pflag.FlagSet, approvals *reconcile.Approvals) {
-	flags.StringArrayVar(&approvals.Approve, "approve", nil, "approve `UNIT[=DIGEST]`; with a digest, only that very plan; repeatable")
+	flags.StringArrayVar(&approvals.Approve, "approve", nil, "approve `UNIT[=DIGEST]`; with a digest, only that plan; repeatable")
 	flags.Var((*given)(&approvals.PlanFile), "approve-plan", "approve the whole run in `FILE`, from nyl plan -o json")
 	flags.StringVar(&approvals.By, "approved-by", "", "record `WHO` approved (default the CI actor, else the Git user)")
 }

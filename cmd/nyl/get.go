@@ -60,7 +60,7 @@ func (a *app) getOutputsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "outputs [UNIT]",
 		Short:             "Print the outputs of all units, or of some",
-		Long:              "Print recorded outputs. In JSON they are keyed by unit, unless UNIT is given. Further format: dotenv.",
+		Long:              "Print recorded outputs. In JSON they are keyed by unit, unless UNIT is given. -o also takes dotenv.",
 		Example:           "  nyl get outputs -o json\n  nyl get outputs -u network -o dotenv > network.env",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: upTo(1, a.completeUnits),

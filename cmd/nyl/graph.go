@@ -13,7 +13,7 @@ func (a *app) graphCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:         "graph",
 		Short:       "Show the dependency graph, marked by state",
-		Long:        "Show each unit under those that it depends on. Further formats: mermaid, dot, markdown.",
+		Long:        "Show each unit under those that it depends on. -o also takes mermaid, dot, markdown.",
 		Example:     "  nyl graph\n  nyl graph -o dot | dot -Tsvg > graph.svg",
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMermaid, formatDot, formatMarkdown),

@@ -13,10 +13,10 @@ func (a *app) planCommand() *cobra.Command {
 	var destroy, all bool
 	cmd := &cobra.Command{
 		Use:   "plan",
-		Short: "Plan what is due, teardowns too; apply nothing",
+		Short: "Plan the units that are due and the pending teardowns; apply nothing",
 		Long: `Plan the units that are due. A consumer is planned with the values that its
 producer's plan knows, or is deferred; no value is ever made up. The command
-takes no lock and writes no state. Further format: markdown.`,
+takes no lock and writes no state. -o also takes markdown.`,
 		Example: `  nyl plan
   nyl plan -e production -o json > review.json
   nyl plan -o markdown > comment.md

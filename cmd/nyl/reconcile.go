@@ -14,9 +14,9 @@ func (a *app) reconcileCommand() *cobra.Command {
 		Use:     "reconcile",
 		Aliases: []string{"apply"},
 		Short:   "Bring the units to their declared state",
-		Long: `Plan, gate and apply each unit that is due, in dependency order, and give it a
-receipt. A current unit costs nothing. On a terminal, a unit that needs approval
-shows its plan and asks. Further format: markdown.`,
+		Long: `Plan and apply each unit that is due, in dependency order, and give it a
+receipt. No tool starts for a unit that is current. On a terminal, a unit that needs
+approval shows its plan and asks. -o also takes markdown.`,
 		Example: `  nyl reconcile
   nyl reconcile -u application --with-dependencies
   nyl reconcile -e production --approve-plan review.json
@@ -32,8 +32,8 @@ shows its plan and asks. Further format: markdown.`,
 	addRunFlags(flags, &o.Common, &shown)
 	addRefreshFlags(flags, &o)
 	addApprovalFlags(flags, &o.Approvals)
-	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that the review file leaves deferred: safe (default) applies what destroys nothing, wait holds them all, apply lets them all go on")
-	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "destroy the units that have left")
+	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that could not be planned for the review: safe (default) applies a unit that is unedited and destroys nothing, wait holds them all, apply lets them all go on")
+	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "destroy the units that are no longer declared, selected or enabled")
 	flags.BoolVar(&o.AllowRollback, "allow-rollback", false, "apply a commit that lacks the last reconciled one")
 	return cmd
 }

@@ -37,7 +37,7 @@ func (a *app) stateMoveCommand() *cobra.Command {
 	var to, reason string
 	cmd := &cobra.Command{
 		Use:               "mv OLD NEW",
-		Short:             "Give a unit's record its new name, or environment",
+		Short:             "Move a unit's record to a new name or another environment",
 		Example:           "  nyl state mv db database\n  nyl state mv dns dns -e staging --to-environment global",
 		Args:              takes(2),
 		ValidArgsFunction: upTo(2, a.completeUnits),

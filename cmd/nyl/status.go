@@ -13,8 +13,8 @@ func (a *app) statusCommand() *cobra.Command {
 	var detailed bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show what stands where, why, and what to type next",
-		Long:  "Show each unit's state. It runs no tool. Further formats: markdown, prometheus.",
+		Short: "Show each unit's state, the reason for it, and the command to run next",
+		Long:  "Show each unit's state. It runs no tool. -o also takes markdown, prometheus.",
 		Example: `  nyl status
   nyl status -l tier=app --detailed-exitcode
   nyl status -o prometheus > nyl.prom`,

@@ -15,9 +15,9 @@ func (a *app) syncCommand() *cobra.Command {
 	var watch bool
 	cmd := &cobra.Command{
 		Use:   "sync",
-		Short: "Verify the units whose time has come, and repair drift where allowed",
+		Short: "Check units for drift on their schedules, and repair it where allowed",
 		Long: `Verify each unit whose sync schedule is due, and repair its drift from the
-recorded source where its sync policy allows. Further format: markdown.`,
+recorded source where its sync policy allows. -o also takes markdown.`,
 		Example:     "  nyl sync\n  nyl sync --watch -e production",
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),

@@ -15,7 +15,7 @@ func (a *app) teardownCommand() *cobra.Command {
 		Short: "Destroy units on request",
 		Long: `Destroy units from their recorded source, consumers first, under their usual
 approval. A unit that is still declared is due again afterwards, unless --hold
-keeps it down. --all leaves units with deletionPolicy: Retain. Further format: markdown.`,
+keeps it down. --all leaves units with deletionPolicy: Retain. -o also takes markdown.`,
 		Example: `  nyl teardown -u preview --hold
   nyl teardown --all --yes -e staging
   nyl teardown -u database --source main    # the recorded source has prevent_destroy`,
@@ -31,7 +31,7 @@ keeps it down. --all leaves units with deletionPolicy: Retain. Further format: m
 	addApprovalFlags(flags, &o.Approvals)
 	addReasonFlag(flags, &o.Reason)
 	flags.BoolVar(&o.All, "all", false, "every unit of the environment")
-	flags.BoolVar(&o.Hold, "hold", false, "keep the units down until nyl resume")
-	flags.BoolVar(&o.Yes, "yes", false, "don't ask; needed off a terminal, and no approval by itself")
+	flags.BoolVar(&o.Hold, "hold", false, "hold the units afterwards, so that nothing creates them again until nyl resume")
+	flags.BoolVar(&o.Yes, "yes", false, "don't ask for confirmation; needed without a terminal, and does not count as an approval")
 	return cmd
 }

@@ -16,7 +16,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Look for drift; apply nothing",
 		Long: `Plan each recorded unit against reality, from its recorded source and inputs and
-without the native lock, and record the finding. Drift exits 2. Further format: markdown.`,
+without the native lock, and record the finding. Drift exits 2. -o also takes markdown.`,
 		Example:     "  nyl verify\n  nyl verify -u database --no-record",
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
