@@ -116,7 +116,7 @@ linters:
                   nyl/internal/words, nyl/internal/testenv]
         reconcile:
           list-mode: lax
-          files: ["**/internal/reconcile/**"]
+          files: ["**/internal/reconcile/**", "!**/sync_test.go"] # that test is a whole nyl, with a kind and a worker
           deny: *upward
           allow: [nyl/internal/reconcile, nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
                   nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner,

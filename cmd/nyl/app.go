@@ -42,7 +42,7 @@ func run(drivers driver.Set, args []string, streams runner.Streams) (status int)
 	a := &app{drivers: drivers, streams: streams}
 	ctx, stop := a.watchSignals(context.Background())
 	defer stop()
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetArgs(args)
 	// Go's own status for a panic is 2, which here would read as "waiting".
 	crashed := func(p *parallel.Panic) int {

@@ -8,7 +8,7 @@ import (
 	"nyl/internal/query"
 )
 
-func (a *app) completionCommand() *cobra.Command {
+func completionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:       "completion (bash | zsh | fish)",
 		Short:     "Print a shell's completion script; it knows units and environments",

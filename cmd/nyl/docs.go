@@ -11,7 +11,7 @@ import (
 )
 
 // docsCommand makes the man pages and the command reference from the commands themselves.
-func (a *app) docsCommand() *cobra.Command {
+func docsCommand(a *app) *cobra.Command {
 	cmd := group("docs", "Write the reference",
 		&cobra.Command{
 			Use: "man DIR", Short: "Write the man pages", Example: "  nyl docs man dist/man", Args: takes(1),

@@ -35,7 +35,7 @@ func filesUnder(t *testing.T, suffix string, roots ...string) map[string]string 
 	return files
 }
 
-func testRoot() *cobra.Command { return (&app{drivers: drivers()}).rootCommand() }
+func testRoot() *cobra.Command { return rootCommand(&app{drivers: drivers()}) }
 
 func TestCommandReferenceIsCurrent(t *testing.T) {
 	if filesUnder(t, ".md", "docs")["docs/commands.md"] != reference(testRoot()) {

@@ -10,7 +10,7 @@ import (
 
 const execName = "exec"
 
-func (a *app) execCommand() *cobra.Command {
+func execCommand(a *app) *cobra.Command {
 	var o repair.ExecOptions
 	var shown transcriptFlags
 	cmd := &cobra.Command{

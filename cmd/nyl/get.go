@@ -15,16 +15,16 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) getCommand() *cobra.Command {
+func getCommand(a *app) *cobra.Command {
 	return group("get", "Print recorded values, for scripts",
-		a.getValueCommand(&cobra.Command{
+		getValueCommand(a, &cobra.Command{
 			Use: "output UNIT/NAME", Short: "Print one output: a string bare, anything else as JSON", Example: "  nyl get output network/vpcId",
 		}, query.GetOutput, a.completeOutputs),
-		a.getOutputsCommand(),
-		a.getValueCommand(&cobra.Command{
+		getOutputsCommand(a),
+		getValueCommand(a, &cobra.Command{
 			Use: "artifact UNIT/NAME", Short: "Print one artifact, or a part of it", Example: "  nyl get artifact web-image/image --pointer /reference",
 		}, query.GetArtifact, a.completeArtifacts),
-		a.getValueCommand(&cobra.Command{
+		getValueCommand(a, &cobra.Command{
 			Use: "unit UNIT", Short: "Print a unit's record, with its state", Example: "  nyl get unit network --pointer /receipt/approval",
 		}, query.GetUnit, a.completeUnits),
 	)
@@ -37,7 +37,7 @@ func addGetFlags(cmd *cobra.Command, o *query.GetOptions) {
 
 type getter func(context.Context, *engine.Engine, query.GetOptions, string) (digest.Value, *report.Report)
 
-func (a *app) getValueCommand(cmd *cobra.Command, get getter, complete cobra.CompletionFunc) *cobra.Command {
+func getValueCommand(a *app, cmd *cobra.Command, get getter, complete cobra.CompletionFunc) *cobra.Command {
 	var o query.GetOptions
 	cmd.Args, cmd.ValidArgsFunction = takes(1), upTo(1, complete)
 	cmd.Run = func(cmd *cobra.Command, args []string) {
@@ -55,7 +55,7 @@ func (a *app) getValueCommand(cmd *cobra.Command, get getter, complete cobra.Com
 	return cmd
 }
 
-func (a *app) getOutputsCommand() *cobra.Command {
+func getOutputsCommand(a *app) *cobra.Command {
 	var o query.GetOptions
 	cmd := &cobra.Command{
 		Use:               "outputs [UNIT]",

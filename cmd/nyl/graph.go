@@ -8,7 +8,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) graphCommand() *cobra.Command {
+func graphCommand(a *app) *cobra.Command {
 	var o engine.Options
 	cmd := &cobra.Command{
 		Use:         "graph",

@@ -9,7 +9,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) historyCommand() *cobra.Command {
+func historyCommand(a *app) *cobra.Command {
 	var o engine.Options
 	limit := positive(100)
 	cmd := &cobra.Command{

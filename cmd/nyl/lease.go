@@ -8,7 +8,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) leaseCommand() *cobra.Command {
+func leaseCommand(a *app) *cobra.Command {
 	var reason string
 	breakLease := &cobra.Command{
 		Use:     "break --reason TEXT",

@@ -7,7 +7,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) planCommand() *cobra.Command {
+func planCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
 	var destroy, all bool

@@ -7,7 +7,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) reconcileCommand() *cobra.Command {
+func reconcileCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
 	cmd := &cobra.Command{

@@ -14,7 +14,7 @@ import (
 // amendment is a command that changes the records of the units named with -u, for a reason.
 type amendment func(context.Context, *engine.Engine, engine.Options, string) *report.Report
 
-func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
+func amendCommand(a *app, cmd *cobra.Command, amend amendment) *cobra.Command {
 	var o engine.Options
 	var reason string
 	cmd.Args, cmd.Annotations = cobra.NoArgs, alsoIn(formatMarkdown)
@@ -28,24 +28,24 @@ func (a *app) amendCommand(cmd *cobra.Command, amend amendment) *cobra.Command {
 	return cmd
 }
 
-func (a *app) holdCommand() *cobra.Command {
-	return a.amendCommand(&cobra.Command{
+func holdCommand(a *app) *cobra.Command {
+	return amendCommand(a, &cobra.Command{
 		Use:     "hold -u UNIT --reason TEXT",
 		Short:   "Freeze a unit, so that nothing runs it",
 		Example: `  nyl hold -u database --reason "failover in progress"`,
 	}, repair.Hold)
 }
 
-func (a *app) resumeCommand() *cobra.Command {
-	return a.amendCommand(&cobra.Command{
+func resumeCommand(a *app) *cobra.Command {
+	return amendCommand(a, &cobra.Command{
 		Use:     "resume -u UNIT",
 		Short:   "Lift a hold",
 		Example: "  nyl resume -u database",
 	}, repair.Resume)
 }
 
-func (a *app) recoverCommand() *cobra.Command {
-	cmd := a.amendCommand(&cobra.Command{
+func recoverCommand(a *app) *cobra.Command {
+	cmd := amendCommand(a, &cobra.Command{
 		Use:   "recover -u UNIT --retry --reason TEXT",
 		Short: "Let a failed or uncertain unit run again",
 		Long: `Acknowledge a unit's recorded failure or lost attempt, so that the next reconcile

@@ -10,7 +10,7 @@ import (
 	"nyl/internal/finding"
 )
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := group("nyl", "Run Terraform and OpenTofu from Git: only what changed, only as reviewed")
 	root.Long = `nyl brings a graph of units, declared in Git, to its declared state. It works out
 which units changed, runs only those in dependency order, applies only the plan
@@ -39,10 +39,10 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run", []*cobra.Command{a.validateCommand(), a.planCommand(), a.reconcileCommand(), a.verifyCommand(), a.syncCommand(), a.teardownCommand()}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.graphCommand(), a.historyCommand(), a.getCommand()}},
-		{"Repair", []*cobra.Command{a.holdCommand(), a.resumeCommand(), a.recoverCommand(), a.execCommand(), a.stateCommand(), a.leaseCommand()}},
-		{"Set up", []*cobra.Command{a.initCommand(), a.updateCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand()}},
+		{"Run", []*cobra.Command{validateCommand(a), planCommand(a), reconcileCommand(a), verifyCommand(a), syncCommand(a), teardownCommand(a)}},
+		{"Look", []*cobra.Command{statusCommand(a), graphCommand(a), historyCommand(a), getCommand(a)}},
+		{"Repair", []*cobra.Command{holdCommand(a), resumeCommand(a), recoverCommand(a), execCommand(a), stateCommand(a), leaseCommand(a)}},
+		{"Set up", []*cobra.Command{initCommand(a), updateCommand(a), schemaCommand(a), completionCommand(a), versionCommand(a)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, cmd := range section.commands {
@@ -50,7 +50,7 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.docsCommand())
+	root.AddCommand(docsCommand(a))
 	a.addCompletions(root)
 	return root
 }

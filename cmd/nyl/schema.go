@@ -9,7 +9,7 @@ import (
 	"nyl/internal/unit"
 )
 
-func (a *app) schemaCommand() *cobra.Command {
+func schemaCommand(a *app) *cobra.Command {
 	kinds := []string{"Environment", "ProviderConfig"}
 	for _, info := range a.drivers.Infos() {
 		kinds = append(kinds, string(info.Kind))

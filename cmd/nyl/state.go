@@ -11,16 +11,16 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) stateCommand() *cobra.Command {
-	forget := a.amendCommand(&cobra.Command{
+func stateCommand(a *app) *cobra.Command {
+	forget := amendCommand(a, &cobra.Command{
 		Use:     "forget -u UNIT",
 		Short:   "Delete a unit's record, and leave its resources",
 		Example: "  nyl state forget -u legacy",
 	}, repair.Forget)
-	return group("state", "Look after nyl's own state; no resource is touched", a.stateInitCommand(), a.stateMoveCommand(), forget, a.stateRescueCommand())
+	return group("state", "Look after nyl's own state; no resource is touched", stateInitCommand(a), stateMoveCommand(a), forget, stateRescueCommand(a))
 }
 
-func (a *app) stateInitCommand() *cobra.Command {
+func stateInitCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "init",
 		Short:   "Start shared state in state.repository, and publish any local state",
@@ -32,7 +32,7 @@ func (a *app) stateInitCommand() *cobra.Command {
 	}
 }
 
-func (a *app) stateMoveCommand() *cobra.Command {
+func stateMoveCommand(a *app) *cobra.Command {
 	var o engine.Options
 	var to, reason string
 	cmd := &cobra.Command{
@@ -54,7 +54,7 @@ func (a *app) stateMoveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) stateRescueCommand() *cobra.Command {
+func stateRescueCommand(a *app) *cobra.Command {
 	var o engine.Options
 	var identity string
 	cmd := &cobra.Command{

@@ -8,7 +8,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	var o engine.Options
 	var detailed bool
 	cmd := &cobra.Command{

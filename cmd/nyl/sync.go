@@ -9,7 +9,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) syncCommand() *cobra.Command {
+func syncCommand(a *app) *cobra.Command {
 	var o engine.Options
 	var shown transcriptFlags
 	var watch bool

@@ -7,7 +7,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) teardownCommand() *cobra.Command {
+func teardownCommand(a *app) *cobra.Command {
 	var o reconcile.TeardownOptions
 	var shown transcriptFlags
 	cmd := &cobra.Command{

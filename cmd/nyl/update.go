@@ -8,11 +8,11 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) updateCommand() *cobra.Command {
-	return group("update", "Refresh pinned commits and lock files", a.sourceLocksCommand(), a.providerLocksCommand())
+func updateCommand(a *app) *cobra.Command {
+	return group("update", "Refresh pinned commits and lock files", sourceLocksCommand(a), providerLocksCommand(a))
 }
 
-func (a *app) sourceLocksCommand() *cobra.Command {
+func sourceLocksCommand(a *app) *cobra.Command {
 	var o engine.Options
 	cmd := &cobra.Command{
 		Use:     "source-locks",
@@ -27,7 +27,7 @@ func (a *app) sourceLocksCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) providerLocksCommand() *cobra.Command {
+func providerLocksCommand(a *app) *cobra.Command {
 	var o update.LockOptions
 	cmd := &cobra.Command{
 		Use:     "provider-locks",

@@ -8,7 +8,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) validateCommand() *cobra.Command {
+func validateCommand(a *app) *cobra.Command {
 	var o engine.Options
 	cmd := &cobra.Command{
 		Use:         "validate",

@@ -8,7 +8,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) verifyCommand() *cobra.Command {
+func verifyCommand(a *app) *cobra.Command {
 	var o engine.Options
 	var shown transcriptFlags
 	var noRecord bool

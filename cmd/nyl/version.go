@@ -9,7 +9,7 @@ import (
 	"nyl/internal/view"
 )
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print nyl's version",

@@ -41,13 +41,13 @@ func Known(plan driver.Plan) map[string]KnownValues {
 }
 
 func changeName(c driver.Change) string {
-	name := string(c.Action) + " " + c.Address
+	words := []string{string(c.Action), c.Address}
 	for _, more := range []string{c.From, c.Deposed, c.Trigger} {
 		if more != "" {
-			name += " (" + more + ")"
+			words = append(words, "("+more+")")
 		}
 	}
-	return name
+	return strings.Join(words, " ")
 }
 
 func unknownPlaces(value digest.Value, at digest.Pointer) (places []digest.Pointer) {

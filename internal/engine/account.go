@@ -40,7 +40,9 @@ func (e *Environment) next(name unit.Name, d lifecycle.Decision) string {
 	}
 	// A repair of drift is no reason to deploy uncommitted edits.
 	source := e.Source.Flags(d.Remedy == lifecycle.RemedyNone)
-	return e.Command.Commands().Next(report.Stop{ID: e.ID(name), Decision: d, Record: record, Awaited: e.Survey.awaited(name), Source: source}).String()
+	return e.Command.Commands().Next(report.Stop{
+		ID: e.ID(name), Decision: d, Record: record, Awaited: e.Survey.awaited(name), Needed: e.Survey.needed[name], Source: source,
+	}).String()
 }
 
 // Rescue says where a unit's rescued state is, and how it gets back into its backend.

@@ -19,6 +19,8 @@ type Survey struct {
 	standings map[unit.Name]Standing
 	// foreign holds what the units of other environments offer, once they have been asked.
 	foreign map[unit.ID]lifecycle.Offer
+	// needed holds the units that another has on record as its producer.
+	needed unit.Set
 }
 
 // Standing is a decision, with the upstream values that it was made on.
@@ -46,8 +48,14 @@ func (s *Survey) All(ctx context.Context) ([]unit.Name, error) {
 	if err := e.Command.Report.Note(e.Declared.InputFaults(ctx, selected)); err != nil {
 		return nil, err
 	}
+	s.needed = unit.Set{}
 	for _, name := range e.Names() {
 		s.Of(ctx, name)
+		if r := e.Ledger.Get(name); r != nil {
+			for _, producer := range r.Edges {
+				s.needed[producer] = true
+			}
+		}
 	}
 	return selected, nil
 }

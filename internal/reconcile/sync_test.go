@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"nyl/internal/command" //nolint:depguard // a schedule is tested with a real kind
+	"nyl/internal/command"
 	"nyl/internal/driver"
 	"nyl/internal/engine"
 	"nyl/internal/lifecycle"

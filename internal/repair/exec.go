@@ -13,6 +13,7 @@ import (
 	"nyl/internal/job"
 	"nyl/internal/ledger"
 	"nyl/internal/lifecycle"
+	"nyl/internal/parallel"
 	"nyl/internal/project"
 	"nyl/internal/receipt"
 	"nyl/internal/report"
@@ -112,7 +113,7 @@ func runByHand(ctx context.Context, env *engine.Environment, j *job.Job, o ExecO
 	// Once the tool runs, an interrupt is for it alone: the worker must keep its files in place.
 	preparing, stopPreparing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopPreparing()
-	prepared := context.AfterFunc(ctx, stopPreparing)
+	prepared := parallel.WhenDone(ctx, stopPreparing)
 	running, err := job.NewLauncher(env).Start(preparing, j)
 	if err != nil {
 		return report.ExitRefused, err

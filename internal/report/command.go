@@ -82,6 +82,8 @@ type Stop struct {
 	Record   *receipt.Record
 	// Awaited is the unit to run first: a producer in another environment, or else this one with its own.
 	Awaited unit.ID
+	// Needed says that other units have it on record as a producer, so they must go before it can.
+	Needed bool
 	// Source is the flags that name the tree which was judged.
 	Source []string
 }
@@ -100,7 +102,7 @@ func (c Commands) Next(s Stop) Command {
 	case d.Remedy != lifecycle.RemedyNone, d.State == lifecycle.StateCurrent, d.State == lifecycle.StateRemoved:
 		return nil
 	case d.Action == lifecycle.ActionTeardown:
-		return reconcile.With("--allow-teardown")
+		return reconcile.Flag("--with-dependents", s.Needed).With("--allow-teardown")
 	case d.State == lifecycle.StateUncertain && s.Record != nil && s.Record.Attempt != nil && s.Record.Attempt.Operation == driver.OperationDestroy:
 		return c.For(s.ID, "teardown").Flag("--yes", c.Unattended)
 	case d.State == lifecycle.StateRetained:
