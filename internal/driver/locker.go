@@ -54,6 +54,9 @@ type Locator interface {
 	Locate(scope Scope, fields digest.Value, env map[string]string) Scope
 }
 
+// StateFileSuffix ends the name of a file that holds a native state.
+const StateFileSuffix = ".tfstate"
+
 // HandTool is a Driver whose tool a user can run by hand, with nyl exec.
 type HandTool interface {
 	HandCommands() HandCommands

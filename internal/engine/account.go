@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"nyl/internal/driver"
 	"nyl/internal/finding"
-	"nyl/internal/ledger"
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
 	"nyl/internal/report"
@@ -63,7 +63,7 @@ func (e *Environment) RescueOf(r *receipt.Record) Rescue {
 		rescue.Where = "at " + file
 	case r.Rescue.Sealed:
 		// Outside the worktree, so that no commit picks it up.
-		file, rescue.Where = filepath.Join(e.Command.Project.Repo.CommonDir, string(r.Name)+".rescued"+ledger.RescuedSuffix), "in nyl's state, encrypted"
+		file, rescue.Where = filepath.Join(e.Command.Project.Repo.CommonDir, string(r.Name)+".rescued"+driver.StateFileSuffix), "in nyl's state, encrypted"
 		rescue.push = append(rescue.push, fmt.Sprintf("%s > %s", e.Line("state", "rescue").Unit(r.Name).With("--identity", "KEY_FILE"), report.Command{file}))
 	default:
 		file = filepath.Base(file)

@@ -21,6 +21,8 @@ import (
 
 // Command is one command's view of a project: one tree, its state, and the report in the making.
 type Command struct {
+	// Name is the command's words, such as "state mv".
+	Name    string
 	Engine  *Engine
 	Options Options
 	Project *project.Project
@@ -37,7 +39,7 @@ type Command struct {
 
 // InTree runs a command on a project whose manifests are not yet read.
 func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
-	c := &Command{Engine: e, Options: o, Report: report.New(name)}
+	c := &Command{Name: name, Engine: e, Options: o, Report: report.New(name)}
 	if o.Source != "" && o.Worktree {
 		return c.Report.Fail(finding.Usagef("--source and --worktree name two different trees").WithHint("give one of them"))
 	}
@@ -163,13 +165,13 @@ func (c *Command) WarnIfEphemeral() {
 
 // WarnOfLeftEnvironments names the other environments that only the state knows:
 // no command for a declared one would ever show their units.
-func (c *Command) WarnOfLeftEnvironments(ctx context.Context) error {
+func (c *Command) WarnOfLeftEnvironments(ctx context.Context, own unit.EnvironmentName) error {
 	names, err := c.AllEnvironments(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if name == c.Report.Environment || c.Project.Declares(name) {
+		if name == own || c.Project.Declares(name) {
 			continue
 		}
 		left, err := c.Environment(ctx, name)

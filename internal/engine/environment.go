@@ -175,7 +175,7 @@ func (e *Environment) Lock(ctx context.Context) error {
 	c := e.Command
 	c.WarnIfEphemeral()
 	err := e.Ledger.Lock(ctx, receipt.LockOptions{
-		Who: c.Operator(), Command: c.Report.Command, Wait: c.Options.WaitLease,
+		Who: c.Operator(), Command: c.Name, Wait: c.Options.WaitLease,
 		Waiting: func(holder receipt.Holder) {
 			// What was read of other environments will be old when the wait ends.
 			c.environments.KeepOnly(e.Name)

@@ -48,6 +48,18 @@ func (s *Survey) All(ctx context.Context) ([]unit.Name, error) {
 	if err := e.Command.Report.Note(e.Declared.InputFaults(ctx, selected)); err != nil {
 		return nil, err
 	}
+	s.decideAll(ctx)
+	return selected, nil
+}
+
+// Repeat decides every unit again, after a run has changed the records.
+func (s *Survey) Repeat(ctx context.Context) {
+	s.Reset()
+	s.decideAll(ctx)
+}
+
+func (s *Survey) decideAll(ctx context.Context) {
+	e := s.env
 	s.needed = unit.Set{}
 	for _, name := range e.Names() {
 		s.Of(ctx, name)
@@ -57,7 +69,6 @@ func (s *Survey) All(ctx context.Context) ([]unit.Name, error) {
 			}
 		}
 	}
-	return selected, nil
 }
 
 // Of says where a unit stands.

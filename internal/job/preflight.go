@@ -23,7 +23,7 @@ func Preflight(ctx context.Context, env *engine.Environment, declared, recorded 
 	if neighbours, err = ownership.Load(ctx, env, declared, recorded); err != nil {
 		return neighbours, err
 	}
-	if err := env.Command.WarnOfLeftEnvironments(ctx); err != nil {
+	if err := env.Command.WarnOfLeftEnvironments(ctx, env.Name); err != nil {
 		return neighbours, err
 	}
 	return neighbours, neighbours.GuardScopes(ctx, unit.SetOf(slices.Concat(declared, recorded)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"nyl/internal/driver"
 	"nyl/internal/durable"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
@@ -19,12 +20,9 @@ type Rescues struct {
 	Recipients []string
 }
 
-// RescuedSuffix ends the name of a rescued state's file.
-const RescuedSuffix = ".tfstate"
-
 // File returns where the state that an attempt left is kept.
 func (r Rescues) File(id receipt.AttemptID) string {
-	return filepath.Join(r.Folder, string(id)+RescuedSuffix)
+	return filepath.Join(r.Folder, string(id)+driver.StateFileSuffix)
 }
 
 func (r Rescues) store(id receipt.AttemptID, state []byte) error {

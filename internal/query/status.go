@@ -39,6 +39,6 @@ func Status(ctx context.Context, e *engine.Engine, command string, o engine.Opti
 			}
 		}
 		env.Source.WarnIfDirty()
-		return env.Command.WarnOfLeftEnvironments(ctx)
+		return env.Command.WarnOfLeftEnvironments(ctx, env.Name)
 	})
 }

@@ -35,7 +35,7 @@ func (b bringUp) take(ctx context.Context, name unit.Name) *turn {
 		t = earlier
 	case action == lifecycle.ActionNone:
 	case r.executor.halted(ctx) != nil:
-		t.take(newOutcome(&job.Job{Operation: driver.OperationApply}))
+		t.advance(newOutcome(&job.Job{Operation: driver.OperationApply}))
 	default:
 		if plan := b.execute(ctx, u, now, t); r.preview {
 			preview = plan
@@ -54,7 +54,7 @@ func (b bringUp) execute(ctx context.Context, u *project.Unit, now engine.Standi
 	if now.Decision.Action == lifecycle.ActionRefresh {
 		if !plans && u.Description.Verifies && !b.rerun.Named[t.name] {
 			checked := r.executor.verify(ctx, t, r.preview)
-			if t.take(checked); checked.result.Ending != lifecycle.EndDrifted {
+			if t.advance(checked); checked.result.Ending != lifecycle.EndDrifted {
 				return nil
 			}
 		}
@@ -62,11 +62,11 @@ func (b bringUp) execute(ctx context.Context, u *project.Unit, now engine.Standi
 	}
 	j, err := job.Declared(ctx, r.env, u, now)
 	if r.executor.haltOn(err) {
-		t.take(newOutcome(j))
+		t.advance(newOutcome(j))
 		return nil
 	}
 	j.Preview, j.Replace, j.RewriteState = r.preview, b.rerun.Replace[t.name], b.rerun.RewriteState && plans
 	o := r.executor.perform(ctx, j, t)
-	t.take(o)
+	t.advance(o)
 	return o.plan
 }

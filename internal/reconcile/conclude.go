@@ -17,6 +17,8 @@ type conclusion struct {
 	approveAlone func(*turn) report.Command
 	// ownNextOnly says that no one command carries out what the run found.
 	ownNextOnly bool
+	// unreadable holds the units whose own inputs are at fault, whatever a check of their recorded source found.
+	unreadable unit.Set
 	// refused says that reconcile would refuse this commit, so nothing may recommend it.
 	refused bool
 	// declarationKeys holds those of the units that a plan leaves deferred.
@@ -56,6 +58,9 @@ func (r *run) conclude(c conclusion) {
 		}
 		result.Units[name] = report.NewUnit(account)
 		result.ExitCode = result.ExitCode.Worse(t.exit).Worse(c.exitOf(t.state()))
+		if c.unreadable[name] {
+			result.ExitCode = result.ExitCode.Worse(report.ExitError)
+		}
 	}
 	if !c.refused && !c.ownNextOnly {
 		result.Next = approveAll.String()

@@ -79,7 +79,7 @@ func (g *gate) confirm(ctx context.Context, e *execution) bool {
 		return false
 	}
 	planned := *e.turn
-	planned.take(e.outcome)
+	planned.advance(e.outcome)
 	return prompter.Confirm(ctx, g.env.ID(planned.name), report.NewUnit(planned.account(g.env)))
 }
 

@@ -89,7 +89,7 @@ func Reconcile(ctx context.Context, e *engine.Engine, o Options) *report.Report 
 		c.addTasks(ctx)
 		err := c.run.execute(ctx)
 		if err == nil && env.Ledger.Locked() {
-			env.Survey.Reset()
+			env.Survey.Repeat(ctx)
 			err = c.upkeep().record(ctx)
 		}
 		c.run.warnOfUnusedReview()

@@ -51,7 +51,9 @@ func syncOnce(ctx context.Context, e *engine.Engine, o engine.Options) (result r
 		}
 		s.addTasks(ctx, names)
 		err = s.run.execute(ctx)
-		s.run.conclude(conclusion{exitOf: report.ExitOfChecking, approveAlone: s.approveRepair, ownNextOnly: true})
+		end := s.run.checksConclusion(ctx)
+		end.approveAlone = s.approveRepair
+		s.run.conclude(end)
 		result.turns, result.checked, result.next = s.run.turns, len(names) > 0, s.nextCheck(ctx)
 		return err
 	})
@@ -116,12 +118,12 @@ func (s syncRun) take(ctx context.Context, name unit.Name) *turn {
 		policy = sync.Policy
 	}
 	checked := x.verify(ctx, t, false)
-	if t.take(checked); checked.result.Ending == lifecycle.EndDrifted && before.State.Settled() && policy != unit.PolicyObserve && x.halted(ctx) == nil {
+	if t.advance(checked); checked.result.Ending == lifecycle.EndDrifted && before.State.Settled() && policy != unit.PolicyObserve && x.halted(ctx) == nil {
 		j := job.Recorded(s.env, driver.OperationApply, s.env.Ledger.Get(name))
 		j.Ceiling, j.Current = policy, true
 		repaired := x.perform(ctx, j, t)
 		repaired.result.Repair = true
-		t.take(repaired)
+		t.advance(repaired)
 	}
 	offer := lifecycle.OfferOf(before, s.env.Ledger.Get(name))
 	if t.executed {

@@ -52,8 +52,8 @@ func (t *turn) state() lifecycle.State { return t.decision.State }
 
 func (t *turn) addReason(reason string) { t.decision.Reasons = append(t.decision.Reasons, reason) }
 
-// take moves the unit on by what came of an execution.
-func (t *turn) take(o outcome) {
+// advance moves the unit on by what came of an execution.
+func (t *turn) advance(o outcome) {
 	t.decision, t.exit = lifecycle.After(t.decision, o.result), report.ExitOfOutcome(o.result)
 	t.plan, t.executed, t.approval = cmp.Or(o.summary, t.plan), t.executed || o.executed, o.approval
 }

@@ -48,7 +48,7 @@ func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 		if r == nil {
 			continue
 		}
-		next, what, err := k.kept(ctx, r)
+		next, what, err := k.updatedRecord(ctx, r)
 		switch {
 		case err != nil:
 			return nil, err
@@ -76,8 +76,8 @@ func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 	return &change, nil
 }
 
-// kept returns a record as it should be, or nil if it should go, and says what that is about.
-func (k upkeep) kept(ctx context.Context, r *receipt.Record) (*receipt.Record, string, error) {
+// updatedRecord returns a record as it should be, or nil if it should go, and says what that is about.
+func (k upkeep) updatedRecord(ctx context.Context, r *receipt.Record) (*receipt.Record, string, error) {
 	const governed = "its governing fields or edges changed"
 	now, u := k.env.Survey.Of(ctx, r.Name), k.env.Declared.Manifest(r.Name)
 	if u != nil {

@@ -27,12 +27,12 @@ func Verify(ctx context.Context, e *engine.Engine, o engine.Options, record bool
 		for _, name := range names {
 			r.newTask(name, func() *turn {
 				t := newTurn(env, name, env.Survey.Of(ctx, name).Decision)
-				t.take(r.executor.verify(ctx, t, r.preview))
+				t.advance(r.executor.verify(ctx, t, r.preview))
 				return t
 			})
 		}
 		err = r.execute(ctx)
-		r.conclude(conclusion{exitOf: report.ExitOfChecking, ownNextOnly: true})
+		r.conclude(r.checksConclusion(ctx))
 		return err
 	})
 }
@@ -43,7 +43,7 @@ func (r *run) prepareChecks(ctx context.Context, wanted func(unit.Name) bool) (n
 	if r.selected, err = env.Survey.All(ctx); err != nil {
 		return nil, err
 	}
-	r.again = env.Line(env.Command.Report.Command).With(env.Command.Options.Selection.Flags()...)
+	r.again = env.Line(env.Command.Name).With(env.Command.Options.Selection.Flags()...)
 	clear(r.turns)
 	for _, name := range r.selected {
 		if !wanted(name) {
@@ -56,12 +56,19 @@ func (r *run) prepareChecks(ctx context.Context, wanted func(unit.Name) bool) (n
 		} else {
 			names = append(names, name)
 		}
-		if env.Survey.Unreadable(ctx, name) {
-			t.exit = report.ExitError
-		} else if d.State == lifecycle.StateFailed && d.Remedy == lifecycle.RemedyRecover {
+		if d.State == lifecycle.StateFailed && d.Remedy == lifecycle.RemedyRecover {
 			t.exit = report.ExitFailed
 		}
 		r.turns[name] = t
 	}
 	return names, env.Command.Report.Note(job.CheckRecorded(env, names))
+}
+
+// checksConclusion says how verify and sync end.
+func (r *run) checksConclusion(ctx context.Context) conclusion {
+	c := conclusion{exitOf: report.ExitOfChecking, ownNextOnly: true, unreadable: unit.Set{}}
+	for name := range r.turns {
+		c.unreadable[name] = r.env.Survey.Unreadable(ctx, name)
+	}
+	return c
 }

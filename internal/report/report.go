@@ -1,5 +1,5 @@
 // Package report holds the result of a command: the Report, its exit status, and
-// the commands that it names as the next ones. Views show it, and nothing decides by it.
+// the commands that it names as the next ones. Views show it, and no run decides by it.
 package report
 
 import (

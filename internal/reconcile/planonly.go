@@ -18,8 +18,8 @@ import (
 	"nyl/internal/report"
 )
 
-// look plans a job, and puts the plan to the state guard alone.
-func (x *executor) look(ctx context.Context, e *execution) (driver.Plan, *driver.Failure) {
+// planOnly plans a job, and puts the plan to the state guard alone.
+func (x *executor) planOnly(ctx context.Context, e *execution) (driver.Plan, *driver.Failure) {
 	plan, _, failure := x.plan(ctx, e)
 	if failure != nil {
 		return plan, &driver.Failure{Findings: failure.Findings}
@@ -40,7 +40,7 @@ func (x *executor) verify(ctx context.Context, t *turn, preview bool) outcome {
 	if x.halted(ctx) != nil {
 		return e.outcome
 	}
-	plan, failure := x.look(ctx, e)
+	plan, failure := x.planOnly(ctx, e)
 	o := e.outcome
 	if ctx.Err() != nil {
 		return o
@@ -101,7 +101,7 @@ func (x *executor) explainMismatch(ctx context.Context, e *execution, planned ti
 	}
 	again := *j
 	again.Operation = driver.OperationVerify
-	second, failure := x.look(ctx, &execution{job: &again, turn: e.turn})
+	second, failure := x.planOnly(ctx, &execution{job: &again, turn: e.turn})
 	places := approval.Unrepeatable(*o.plan, second)
 	if failure != nil || places == "" {
 		return

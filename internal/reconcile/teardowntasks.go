@@ -88,7 +88,7 @@ func (d teardowns) take(ctx context.Context, name unit.Name, users []string) *tu
 		j.Inputs = receipt.Inputs{Key: teardownKey(record, j.Sent)}
 		o = r.executor.perform(ctx, j, t)
 	}
-	t.take(o)
+	t.advance(o)
 	return t
 }
 
