@@ -23,12 +23,19 @@ type readTarget struct {
 	writes []string
 }
 
-// readTargetOf returns false for a read that leaves the tree, or that takes in what the module writes.
-// An argument may name a file or a folder; the trees that are not nil say which.
+// readTargetOf is widestTargetOf for a read that is fit to say what a unit's files must cover.
 func readTargetOf(m *module.Module, read module.Read, tree, disk fs.FS) (readTarget, bool) {
+	r, ok := widestTargetOf(m, read, tree, disk)
+	return r, ok && !r.isGuess()
+}
+
+// widestTargetOf returns false for a read that leaves the tree, or that takes in what the module writes.
+// An argument may name a file or a folder; the trees that are not nil say which.
+func widestTargetOf(m *module.Module, read module.Read, tree, disk fs.FS) (readTarget, bool) {
 	r := readTarget{Read: read, glob: read.Pattern, writes: m.Writes}
 	written := read.Path
 	if read.Kind == module.ReadSet {
+		r.writes = nil // the tool lists the files before anything is written
 		base, glob := doublestar.SplitPattern(path.Clean(read.Pattern))
 		written, r.glob = path.Join(written, base), glob
 	}
@@ -40,6 +47,20 @@ func readTargetOf(m *module.Module, read module.Read, tree, disk fs.FS) (readTar
 		r.glob = "**"
 	}
 	return r, true
+}
+
+// isGuess reports whether the read is a fileset whose folder is known only in a run.
+func (r readTarget) isGuess() bool { return r.Doubtful && r.Kind == module.ReadSet }
+
+// doubt says why the files may not be read at all, or is empty. A text that names a file by its extension leaves none.
+func (r readTarget) doubt() string {
+	switch {
+	case r.isGuess():
+		return "its folder is known only in a run, so nyl looked at all that it could be"
+	case r.Doubtful && (r.glob != "" || path.Ext(r.folder) == ""):
+		return "this holds only if the argument is a path on this machine"
+	}
+	return ""
 }
 
 func isFolder(tree fs.FS, name string) bool {
@@ -148,13 +169,16 @@ func (r readTarget) shown(files driver.Files) string {
 
 func (i inspection) checkReads() {
 	for _, read := range i.module.Reads {
-		r, ok := readTargetOf(i.module, read, i.overlay, i.request.Disk)
+		r, ok := widestTargetOf(i.module, read, i.overlay, i.request.Disk)
 		if !ok {
 			continue
 		}
 		if fault := i.absent(r); fault != nil {
+			if doubt := r.doubt(); doubt != "" {
+				fault.Severity, fault.Message = finding.SeverityWarning, fault.Message+" ("+doubt+")"
+			}
 			i.report(fault.At(read.Position))
-		} else if i.missesChanges(r) {
+		} else if !r.isGuess() && i.missesChanges(r) {
 			glob := r.shown(i.source)
 			i.report(finding.Warnf(CodeFileUncovered, "%s reads %s, which files does not cover: a change to it would be skipped", read, glob).
 				WithHint("%s", i.addGlob(glob)).At(read.Position))

@@ -14,6 +14,7 @@ import (
 func TestWhatAModuleReads(t *testing.T) {
 	const (
 		stop    = "^NYL-TOFU-FILE-IGNORED error"
+		doubt   = "^NYL-TOFU-FILE-IGNORED warning"
 		warning = "^NYL-TOFU-FILE-UNCOVERED warning"
 	)
 	local := func(expression string) string { return "locals {\n a = " + expression + "\n}\n" }
@@ -22,6 +23,9 @@ func TestWhatAModuleReads(t *testing.T) {
 	}
 	resource := func(body ...string) string { return block(`resource "x" "y"`, body...) }
 	built, site := tree{"app/dist/a/index.html": ""}, local(`fileset("${path.module}/dist", "**")`)
+	flat, unknown := tree{"app/dist/a": ""}, "x.y.id"
+	call := func(body ...string) string { return block(`module "m"`, append(body, `source = "./m"`)...) }
+	lister := tree{"app/m/main.tf": `variable "d" {}` + "\n" + local(`fileset(var.d, "*")`)}
 	ignored := regexp.MustCompile(`(^|/)(dist|node_modules)/[^.]|\.(zip|pem|pyc)$`)
 	for name, c := range map[string]struct {
 		main, fields string
@@ -48,6 +52,47 @@ func TestWhatAModuleReads(t *testing.T) {
 		"uncommitted file":                 {main: local(`fileset("../src", "*")`), files: tree{"src/uncommitted": ""}, want: stop + ".*in no commit"},
 		"uncommitted input":                {main: local(`fileset(".", "*")`), files: tree{"app/uncommitted": ""}},
 
+		"coalesce":                      {main: `variable "dir" { default = null }` + "\n" + local(`fileset(coalesce(var.dir, "", "${path.module}/dist"), "*")`), disk: flat, want: stop},
+		"try":                           {main: local(`fileset(try({}.dir, lookup({}, "dir"), "dist"), "*")`), disk: flat, want: stop},
+		"try that succeeds":             {main: local(`fileset(try(lookup({ a = "t" }, "a", null), "dist"), "*")`), disk: flat},
+		"can":                           {main: local(`fileset(can(regex("a", "b")) || length({ a = 1 }) != 1 ? "t" : "dist", "*")`), disk: flat, want: stop},
+		"replace":                       {main: local(`fileset(core::replace(replace("d-1t", "-", "i"), "/[0-9]/", "s"), "*")`), disk: flat, want: stop},
+		"parent of an absolute path":    {main: local(`fileset("${dirname(abspath(path.module))}/dist", "*")`), disk: tree{"dist/a": ""}, want: stop + ".*ignores dist/a"},
+		"working folder":                {main: local(`fileset("${dirname(path.cwd)}/dist/${basename(path.cwd)}", "*")`), disk: tree{"dist/app/a": ""}, want: stop + ".*ignores dist/app/a"},
+		"absolute path out of the tree": {main: local(`fileset("${abspath(path.root)}/../../dist", "*")`), disk: tree{"dist/a": ""}},
+		"all below a folder":            {main: local(`fileset(path.module, "dist/**")`), disk: flat, want: stop},
+		"for":                           {main: local(`[for d in ["t", "dist"] : fileset("${path.module}/${d}", "*")]`), disk: flat, want: stop},
+		"for in the pattern":            {main: local(`[for d in ["dist"] : fileset(path.module, "${d}/**")]`), disk: flat, want: stop + `.*'app/dist/\*\*'`},
+		"for within for":                {main: local(`[for k, v in { di = ["st"] } : [for path in v : fileset("${k}${path}", "*")]]`), disk: flat, want: stop},
+		"for that leaves it out":        {main: local(`[for d in ["t", "dist"] : fileset(d, "*") if d != "dist"]`), disk: flat},
+		"for over files":                {main: local(`[for f in ["key.pem"] : try(file(f), "")]`), disk: tree{"app/key.pem": ""}, want: stop},
+		"for_each":                      {main: resource(`for_each = toset(["dist"])`, `a = fileset("${path.module}/${each.value}", "*")`), disk: flat, want: stop},
+		"for_each in JSON":              {files: tree{"app/a.tf.json": `{"resource": {"x": {"y": {"for_each": {"dist": 1}, "a": "${fileset(each.key, \"*\")}"}}}}`}, disk: flat, want: stop},
+		"for_each in an argument":       {main: resource(`for_each = { a = "dist" }`, `source_dir = each.value`), disk: flat, want: stop},
+		"count":                         {main: resource(`count = 2`, `a = fileset(["t", "dist"][count.index], "*")`), disk: flat, want: stop},
+		"dynamic block":                 {main: resource(block(`dynamic "b"`, `for_each = ["dist"]`, `iterator = i`, block("content", `a = fileset(i.value, "*")`))), disk: flat, want: stop},
+		"instances of a module":         {main: call(`for_each = toset(["t", "dist"])`, `d = abspath("${path.module}/${each.key}")`), files: lister, disk: flat, want: stop},
+		"folder that is written too":    {main: site + resource(`artifacts_dir = "${path.module}/dist"`), disk: built, want: stop},
+
+		"unknown folder":                {main: local(`fileset(` + unknown + `, "*")`), disk: flat, want: doubt + ".*app/dist/a.*known only in a run"},
+		"unknown folder, none ignored":  {main: local(`fileset("../${` + unknown + `}", "*")`), files: tree{"src/a": ""}},
+		"unknown end":                   {main: block("locals", `d = "${path.module}/../web/${`+unknown+`}"`, `s = fileset("${local.d}/x", "*")`), disk: tree{"web/dist/x/a": ""}, want: doubt + ".*web/dist/x/a"},
+		"unknown end elsewhere":         {main: local(`fileset("${path.module}/sql/${` + unknown + `}", "*")`), disk: flat},
+		"unknown end in a fresh clone":  {main: local(`fileset(format("%s/dist/%s", path.module, ` + unknown + `), "*")`), want: doubt + ".*this worktree lacks"},
+		"unknown end in a module":       {main: call(`d = "../web/${` + unknown + `}"`), files: lister, disk: tree{"web/dist/a": ""}, want: doubt},
+		"unknown end above a submodule": {main: local(`fileset(join("/", ["..", "vendor", ` + unknown + `]), "*")`), submodule: "vendor/lib", want: doubt + ".*is a submodule"},
+		"unknown choice":                {main: local(`fileset(` + unknown + ` ? "t" : "../dist", "*")`), disk: tree{"dist/a": ""}, want: doubt},
+		"unknown function in try":       {main: local(`fileset(try(md5("a"), "../dist"), "*")`), disk: tree{"dist/a": ""}, want: doubt},
+		"unknown pattern":               {main: local(`fileset(".", "sql/${` + unknown + `}")`), disk: flat},
+		"cycle of locals":               {main: block("locals", `d = "${local.d}${local.d}"`, `s = fileset(local.d, "*")`), disk: flat, want: doubt},
+		"loops past the limit":          {main: local(strings.Repeat(`[for d in split("", "0123456789") : `, 9) + `fileset(d, "*")` + strings.Repeat("]", 9)), disk: flat, want: doubt},
+
+		"text that may be no path":    {main: resource(`path = "dist"`), disk: flat, want: doubt + ".*only if the argument is a path"},
+		"text with a slash":           {main: resource(`mount = "dist/a"`), disk: flat, want: doubt},
+		"text that names a submodule": {main: resource(`path = "lib"`), submodule: "app/lib", want: doubt},
+		"evident path":                {main: resource(`path = "./dist"`), disk: flat, want: stop},
+		"evident file":                {main: resource(`path = "f.zip"`), disk: tree{"app/f.zip": ""}, want: stop},
+
 		"submodule":               {main: local(`fileset("../lib/web", "*")`), submodule: "lib", disk: tree{"lib/web/a": ""}, want: stop + ".*lib is a submodule"},
 		"uninitialised submodule": {main: resource(`source_dir = "../lib"`), submodule: "lib", want: stop + ".*lib is a submodule"},
 		"submodule below":         {main: local(`fileset("..", "*/*.json")`), submodule: "lib", want: stop + ".*lib is a submodule"},
@@ -64,7 +109,7 @@ func TestWhatAModuleReads(t *testing.T) {
 		"archive's output":         {main: block(`data "archive_file" "a"`, `source_dir = "."`, `output_path = "f.zip"`) + resource(`filename = "f.zip"`, `hash = filemd5("f.zip")`), disk: tree{"app/f.zip": ""}},
 		"local file":               {main: block(`resource "local_file" "a"`, `filename = "${path.module}/key.pem"`), disk: tree{"app/key.pem": ""}},
 		"local file that is read":  {main: block(`data "local_file" "a"`, `filename = "${path.module}/key.pem"`), disk: tree{"app/key.pem": ""}, want: stop},
-		"built by a provisioner":   {main: resource(`source_dir = "dist"`, block(`provisioner "local-exec"`, `command = "make ./dist"`)), disk: built, want: "^NYL-TOFU-FILE-IGNORED warning"},
+		"built by a provisioner":   {main: resource(`source_dir = "dist"`, block(`provisioner "local-exec"`, `command = "make ./dist"`)), disk: built, want: doubt},
 
 		"tracked folder":            {main: resource(`source_dir = "${path.module}/../src"`), files: tree{"src/a.py": ""}, want: warning + `.*'src/\*\*'`},
 		"covered folder":            {main: resource(`source_dir = "../src"`), files: tree{"src/a.py": ""}, fields: `"files": ["src"]`},

@@ -1,6 +1,8 @@
 package module
 
 import (
+	"maps"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
@@ -42,6 +44,25 @@ type evaluator struct {
 	definitions hcl.Attributes
 	locals      map[string]cty.Value
 	functions   map[string]function.Function
+	// bound holds the names that loops define, in one pass of them.
+	bound map[string]cty.Value
+}
+
+// with returns the evaluator for one pass of a loop that defines these names.
+func (e *evaluator) with(names []string, values []cty.Value) *evaluator {
+	inner := e.outsideLoops()
+	inner.bound = map[string]cty.Value{}
+	maps.Copy(inner.bound, e.bound)
+	for i, name := range names {
+		inner.bound[name] = values[i]
+	}
+	return inner
+}
+
+func (e *evaluator) outsideLoops() *evaluator {
+	outside := *e
+	outside.bound = nil
+	return &outside
 }
 
 // constants evaluates what refers to nothing. With no definitions it is never written to.
@@ -61,6 +82,7 @@ func (e *evaluator) value(expr hcl.Expression) cty.Value {
 		}
 	}
 	known["local"] = cty.ObjectVal(locals)
+	maps.Copy(known, e.bound)
 	value, faults := expr.Value(&hcl.EvalContext{Variables: known, Functions: e.functions})
 	if faults.HasErrors() {
 		return cty.DynamicVal
@@ -77,7 +99,7 @@ func (e *evaluator) local(name string) cty.Value {
 		return cty.DynamicVal
 	}
 	e.locals[name] = cty.DynamicVal // ends a cycle
-	e.locals[name] = e.value(definition.Expr)
+	e.locals[name] = e.outsideLoops().value(definition.Expr)
 	return e.locals[name]
 }
 
