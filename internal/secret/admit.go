@@ -2,9 +2,7 @@ package secret
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"nyl/internal/finding"
@@ -61,9 +59,9 @@ func Admit(a Admission, environ []string) (Admitted, error) {
 		_, isDeclared := a.Values[name]
 		if isSecret || !isDeclared && IsCredentialName(name) {
 			admitted.Sensitive = append(admitted.Sensitive, value)
-			admitted.Sensitive = append(admitted.Sensitive, assignedCredentials(value)...)
+			admitted.Sensitive = append(admitted.Sensitive, assignedValues(value, isKeyOrCredential)...)
 		} else if name == "TF_ENCRYPTION" {
-			admitted.Sensitive = append(admitted.Sensitive, assignedCredentials(value)...)
+			admitted.Sensitive = append(admitted.Sensitive, assignedValues(value, isKeyOrCredential)...)
 		}
 		admitted.Sensitive = append(admitted.Sensitive, connectionPasswords(value)...)
 		admitted.Sensitive = append(admitted.Sensitive, shortPasswordSettings(value)...)
@@ -103,19 +101,6 @@ func (a Admission) check() finding.List {
 	return faults
 }
 
-var quotedAssignment = regexp.MustCompile(`([\w-]+)"?\s*[=:]\s*("(?:[^"\\]|\\.)*")`)
-
-// assignedCredentials returns the credentials inside a secret that is HCL or
-// JSON, as TF_ENCRYPTION is: a tool may quote one of them alone.
-func assignedCredentials(document string) []string {
-	var found []string
-	for _, match := range quotedAssignment.FindAllStringSubmatch(document, -1) {
-		if name, quoted := match[1], match[2]; name == "key" || IsCredentialName(name) {
-			found = append(found, unquoted(quoted))
-			if text, err := strconv.Unquote(quoted); err == nil {
-				found = append(found, text)
-			}
-		}
-	}
-	return found
-}
+// isKeyOrCredential judges the names inside a secret that is HCL or JSON, as
+// TF_ENCRYPTION is: a tool may quote one of its values alone.
+func isKeyOrCredential(name string) bool { return name == "key" || IsCredentialName(name) }

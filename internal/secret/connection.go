@@ -7,12 +7,32 @@ import (
 	"strings"
 )
 
+// passwordEndings end the name of a setting or of a field that holds a password.
+const passwordEndings = `password|passwd|pwd|passphrase|pass|pw|psk|secret|token|` +
+	`api[_-]?key|account[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key|sharedaccesssignature`
+
 var (
-	urlUserinfo = regexp.MustCompile(`(?:://|^)[^\s/:@]*:([^\s/]+)@`)
-	urlToken    = regexp.MustCompile(`https?://([^\s/:@]{20,})@`)
+	// userinfos capture the password that stands before an @.
+	userinfos = []*regexp.Regexp{
+		regexp.MustCompile(`(?:://[^\s/:]*|^[^\s/:@]*):([^\s/]+)@`),
+		// A URL's password may hold a slash that nobody escaped. Digits before the slash are a port.
+		regexp.MustCompile(`://[\w.%+-]*:((?:\d*[A-Za-z+=_!*~%-][^\s/@]*)?/[^\s@]*)@[\w\[]`),
+		// A token may take the place of the user.
+		regexp.MustCompile(`https?://([^\s/:@]{20,})@`),
+		// Go's MySQL driver escapes nothing: user:password@tcp(host)/database.
+		regexp.MustCompile(`^(?:\w+://)?[\w.@-]*:(.+)@(?:[\w-]+\(.*\))?/[\w-]*(?:\?|$)`),
+		// Oracle has user/password@host:port/service.
+		regexp.MustCompile(`jdbc:oracle:\w+:\w+/"?([^@"]+)"?@`),
+		regexp.MustCompile(`^\w+/"?([^\s@"]+)"?@(?://|\(|[\w.-]+:\d+[/:])`),
+	}
+	// mongoToken is one of MongoDB's authMechanismProperties.
+	mongoToken = regexp.MustCompile(`AWS_SESSION_TOKEN(?::|%3A)([^\s,&]+)`)
+
 	// passwordSetting captures the separator before a setting, and its name.
-	passwordSetting = regexp.MustCompile(`(?i)(^|[?&]|;\s*|\s)([\w.-]*` +
-		`(?:password|passwd|pwd|passphrase|secret|token|api[_-]?key|accountkey|accesskey|sharedaccesssignature)|sig)[ \t]*=[ \t]*`)
+	passwordSetting = regexp.MustCompile(`(?i)(^|[?&,(:/{="']|;\s*|\s)([\w.-]*(?:` + passwordEndings + `)|sig)[ \t]*=[ \t]*`)
+	passwordName    = regexp.MustCompile(`(?i)^[\w.-]*(?:` + passwordEndings + `)$`)
+	// plainPassword matches the names that count after any separator. Others may be a part of a path or of a label.
+	plainPassword = regexp.MustCompile(`(?i)password|passwd|pwd`)
 
 	// quotedValues capture a value in each way of quoting it, and undo its escapes.
 	quotedValues = []struct {
@@ -31,20 +51,19 @@ var (
 	listSeparator  = regexp.MustCompile(`[;\r\n]`)
 	spacedSetting  = regexp.MustCompile(`\s+[\w.-]+\s*=|\s+-|;\s*$|[\r\n]`)
 	anySetting     = regexp.MustCompile(spacedSetting.String() + `|;\s*[\w ]+=`)
+	commaSetting   = regexp.MustCompile(`,\s*[\w.-]+\s*=|,$`)
+	// enclosedSetting ends a value where the next setting starts, or where a bracket or a quote closes.
+	enclosedSetting = regexp.MustCompile(`[,;]\s*[\w .-]+=|[)}"']+(?:[\s(,/]|$)|;\s*$|[\r\n]`)
 )
 
-// connectionPasswords returns the passwords in URLs and connection strings,
-// both as written and decoded.
+// connectionPasswords returns the passwords in URLs, connection strings and documents, both as
+// written and decoded. Most values, such as PATH, lack the signs that each search asks for first.
 func connectionPasswords(value string) []string {
-	var found []string
-	for _, match := range urlUserinfo.FindAllStringSubmatch(value, -1) {
-		// In an image's name:tag@digest, the tag is no password.
-		if !strings.Contains(value, match[0]+"sha256:") {
+	found := append(userinfoPasswords(value), documentPasswords(value)...)
+	if strings.Contains(value, "AWS_SESSION_TOKEN") {
+		for _, match := range mongoToken.FindAllStringSubmatch(value, -1) {
 			found = append(found, match[1])
 		}
-	}
-	for _, match := range urlToken.FindAllStringSubmatch(value, -1) {
-		found = append(found, match[1])
 	}
 	for _, setting := range passwordSettings(value) {
 		found = append(found, setting.passwords...)
@@ -55,6 +74,30 @@ func connectionPasswords(value string) []string {
 		}
 	}
 	return found
+}
+
+func userinfoPasswords(value string) (found []string) {
+	if !strings.Contains(value, "@") {
+		return nil
+	}
+	for _, userinfo := range userinfos {
+		for _, match := range userinfo.FindAllStringSubmatch(value, -1) {
+			// In an image's name:tag@digest, the tag is no password.
+			if !strings.Contains(value, match[1]+"@sha256:") {
+				found = append(found, match[1])
+			}
+		}
+	}
+	return found
+}
+
+// isPasswordName is narrower than IsCredentialName, since it judges text that nobody called a secret.
+func isPasswordName(name string) bool {
+	if !passwordName.MatchString(name) {
+		return false
+	}
+	words := wordsOf(name)
+	return !slices.Contains(switchWords, words[0]) && !endsWithAny(words[len(words)-1], lookalikes)
 }
 
 // shortPasswordSettings returns, name and all, the settings whose password is too short to be masked alone.
@@ -84,15 +127,21 @@ type setting struct {
 }
 
 func passwordSettings(text string) []setting {
+	if !strings.Contains(text, "=") {
+		return nil
+	}
 	var settings []setting
 	for _, at := range passwordSetting.FindAllStringSubmatchIndex(text, -1) {
 		separator, name, rest := text[at[2]:at[3]], text[at[4]:at[5]], text[at[1]:]
+		if !isPasswordName(name) && !strings.EqualFold(name, "sig") || strings.ContainsAny(separator, `(:/{="'`) && !plainPassword.MatchString(name) {
+			continue
+		}
 		passwords, length := quotedPasswords(rest)
 		if length == 0 {
 			passwords, length = barePasswords(separator, rest)
 		}
 		passwords = slices.DeleteFunc(passwords, func(p string) bool { return p == "" })
-		if len(passwords) > 0 && !slices.Contains(switchWords, wordsOf(name)[0]) {
+		if len(passwords) > 0 {
 			settings = append(settings, setting{text[at[4] : at[1]+length], passwords})
 		}
 	}
@@ -109,7 +158,7 @@ func quotedPasswords(text string) (passwords []string, length int) {
 }
 
 // barePasswords tells where a value ends by what came before its name: a URL's
-// query parts its settings with &, ODBC and .NET with ;, and PostgreSQL with spaces.
+// query parts its settings with &, ODBC and .NET with ;, PostgreSQL with spaces, and Redis with commas.
 func barePasswords(separator, text string) (passwords []string, length int) {
 	end := spacedSetting
 	switch {
@@ -119,7 +168,9 @@ func barePasswords(separator, text string) (passwords []string, length int) {
 		end = querySeparator
 	case separator[0] == ';':
 		end = listSeparator
+	case strings.TrimSpace(separator) != "":
+		end = enclosedSetting
 	}
 	whole := strings.TrimSpace(end.Split(text, 2)[0])
-	return []string{whole, anySeparator.Split(text, 2)[0]}, len(whole)
+	return []string{whole, anySeparator.Split(whole, 2)[0], commaSetting.Split(whole, 2)[0]}, len(whole)
 }
