@@ -54,16 +54,14 @@ func field(number protowire.Number, value string) []byte {
 	return protowire.AppendString(protowire.AppendTag(nil, number, protowire.BytesType), value)
 }
 
-// valueField holds a DynamicValue in its JSON form.
-func valueField(number protowire.Number, json string) []byte {
-	return field(number, string(field(2, json)))
-}
+// valueField holds a DynamicValue in its JSON form. It is the second field of every request here.
+func valueField(json string) []byte { return field(2, string(field(2, json))) }
 
-func configuration(account string) []byte { return valueField(2, `{"account": "`+account+`"}`) }
+func configuration(account string) []byte { return valueField(`{"account": "` + account + `"}`) }
 
-func shoutOf(text string) []byte { return append(field(1, "shout"), valueField(2, `"`+text+`"`)...) }
+func shoutOf(text string) []byte { return append(field(1, "shout"), valueField(`"`+text+`"`)...) }
 
-var readOfCaller = append(field(1, "fixture_caller"), valueField(2, `{}`)...)
+var readOfCaller = append(field(1, "fixture_caller"), valueField(`{}`)...)
 
 func wantAnswer(t *testing.T, answer []byte, text string) {
 	t.Helper()
@@ -169,7 +167,7 @@ func TestStreamsPassEachEventAsItComes(t *testing.T) {
 	c.call("ConfigureProvider", configuration("first"))
 	signal := filepath.Join(b.config.Dir, "signal")
 	stream, err := rpc.Open(t.Context(), c.conn, service+"InvokeAction",
-		append(field(1, "fixture_announce"), valueField(2, `{"wait_for": "`+signal+`"}`)...))
+		append(field(1, "fixture_announce"), valueField(`{"wait_for": "`+signal+`"}`)...))
 	must(t, err)
 	defer stream.Body.Close()
 	events := bufio.NewReader(stream.Body)
@@ -218,6 +216,26 @@ func TestAnInterruptReachesABorrowedProcessWhichIsNotUsedAgain(t *testing.T) {
 	must(t, <-answered)
 	c.call("CallFunction", shoutOf("again"))
 	b.wantEvents("start", 3)
+}
+
+func TestAProviderBlockIsValidatedInAProcessThatHasNothingElseToDo(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	r := b.start(AllTypes())
+	busy, answered := connect(t, r), make(chan error, 1)
+	go func() {
+		_, err := busy.try("CallFunction", shoutOf("hang"))
+		answered <- err
+	}()
+	b.awaitEvent("hanging")
+	c := connect(t, r)
+	c.call("ValidateProviderConfig", field(1, string(field(2, `{"account": "first"}`))))
+	c.call("ConfigureProvider", configuration("first"))
+	if validated := b.pids("ValidateProviderConfig"); slices.Equal(validated, b.pids("hanging")) || !slices.Equal(validated, b.pids("Configure")) {
+		t.Errorf("the process %v validated, %v was busy and %v was configured", validated, b.pids("hanging"), b.pids("Configure"))
+	}
+	busy.call("StopProvider", nil)
+	must(t, <-answered)
 }
 
 func TestACrashedInstanceGetsNoSecondProcess(t *testing.T) {

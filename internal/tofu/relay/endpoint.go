@@ -84,9 +84,9 @@ func (e *endpoint) loadSchema(ctx context.Context, types Types) error {
 	return nil
 }
 
-// fetchSchema leaves its process as the spare one, for the plan that follows.
+// fetchSchema leaves its process as a spare one, for the plan that follows.
 func (e *endpoint) fetchSchema(ctx context.Context) (schema.Schema, error) {
-	borrowed := e.pool.borrow()
+	borrowed := e.pool.borrow(true)
 	running, err := borrowed.await(ctx)
 	var fetched schema.Schema
 	if err == nil {

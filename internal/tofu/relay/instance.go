@@ -82,8 +82,8 @@ func (i *instance) route(role role) (own *process, borrowed *loan, err error) {
 	case role == operating && !i.configured:
 		return nil, nil, refusal("a provider instance was used before it was configured")
 	case i.own != nil, role == interrupting:
-	case role == stateless:
-		borrowed = &loan{process: i.pool.borrow()}
+	case role == stateless, role == validatingProvider:
+		borrowed = &loan{process: i.pool.borrow(role == validatingProvider)}
 		i.loans[borrowed] = true
 		i.borrowing.Add(1)
 	default:

@@ -13,8 +13,11 @@ const (
 	// exclusive calls may leave something behind in a process, so their instance
 	// keeps that process. A call that the relay does not know is taken for one.
 	exclusive role = iota
-	// stateless calls leave nothing behind. Until an instance has its own process, the spare one answers them.
+	// stateless calls leave nothing behind. Until an instance has its own process, a spare one answers them.
 	stateless
+	// validatingProvider calls are stateless too. But a tool sends one only to a process
+	// that has nothing else to do, and it can take seconds, so each has a spare to itself.
+	validatingProvider
 	configuring
 	// operating calls make sense only after the instance has been configured.
 	operating
@@ -37,11 +40,12 @@ func roleOf(method string) role {
 	}
 	switch name {
 	case "GetMetadata", "GetFunctions", "CallFunction",
-		"PrepareProviderConfig", "ValidateProviderConfig",
 		"ValidateResourceTypeConfig", "ValidateResourceConfig",
 		"ValidateDataSourceConfig", "ValidateDataResourceConfig",
 		"ValidateEphemeralResourceConfig", "ValidateListResourceConfig", "ValidateActionConfig":
 		return stateless
+	case "PrepareProviderConfig", "ValidateProviderConfig":
+		return validatingProvider
 	case "Configure", "ConfigureProvider":
 		return configuring
 	case "ReadResource", "PlanResourceChange", "ApplyResourceChange", "ImportResourceState",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"nyl/internal/tofu/relay/plugin"
@@ -16,7 +17,7 @@ import (
 //
 // A tool opens several instances only to validate with them, and never tells a
 // provider that it did not start that it is done with one. So such instances
-// borrow one spare process, which the first instance to be configured then takes.
+// borrow spare processes, and an instance that is configured takes one for good.
 type pool struct {
 	source    string
 	command   plugin.Command
@@ -26,8 +27,8 @@ type pool struct {
 	mu sync.Mutex
 	// mustAskSchema says that a new process is of no use until it has been asked for its schema.
 	mustAskSchema bool
-	// spare has had only stateless calls. It may be nil.
-	spare    *process
+	// spares have had only stateless calls.
+	spares   []*process
 	stopping []*process
 	closed   bool
 }
@@ -43,8 +44,10 @@ type process struct {
 	// ended is closed when the process has gone. If it went by itself, crash says how.
 	ended chan struct{}
 	crash *plugin.Crash
-	// borrowers counts the stateless calls in flight. The pool's mutex guards it.
+	// borrowers counts the stateless calls in flight, and reserved says that there
+	// is one that wants no other beside it. The pool's mutex guards both.
 	borrowers int
+	reserved  bool
 }
 
 func newPool(source string, command plugin.Command, incidents *incidents) (*pool, error) {
@@ -61,26 +64,30 @@ func (p *pool) setMustAskSchema(must bool) {
 func (p *pool) prestart() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ensureSpare()
+	p.spare(false)
 }
 
-// borrow returns the spare process for one stateless call. Follow it with giveBack.
-func (p *pool) borrow() *process {
+// borrow returns a spare process for one stateless call, which may want to be
+// alone in it. Follow it with giveBack.
+func (p *pool) borrow(alone bool) *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ensureSpare()
-	p.spare.borrowers++
-	return p.spare
+	borrowed := p.spare(alone)
+	borrowed.borrowers++
+	borrowed.reserved = alone
+	return borrowed
 }
 
 // giveBack ends a loan. A process that is not reusable stops with its last loan.
 func (p *pool) giveBack(borrowed *process, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.spare == borrowed && !reusable {
-		p.spare = nil
+	if !reusable {
+		p.withdraw(borrowed)
 	}
-	if borrowed.borrowers--; borrowed.borrowers == 0 && p.spare != borrowed {
+	borrowed.borrowers--
+	borrowed.reserved = false
+	if borrowed.borrowers == 0 && !slices.Contains(p.spares, borrowed) {
 		p.beginStop(borrowed)
 	}
 }
@@ -89,11 +96,8 @@ func (p *pool) giveBack(borrowed *process, reusable bool) {
 func (p *pool) take() *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.ensureSpare(); p.spare.borrowers > 0 {
-		return p.launch()
-	}
-	taken := p.spare
-	p.spare = nil
+	taken := p.spare(true)
+	p.withdraw(taken)
 	return taken
 }
 
@@ -103,24 +107,24 @@ func (p *pool) stop(taken *process) {
 	p.beginStop(taken)
 }
 
-func (p *pool) dropSpare() {
+func (p *pool) dropSpares() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.retireSpare()
+	p.retire(func(*process) bool { return true })
 }
 
-// close drops the spare process, and makes every later start fail.
+// close drops the spare processes, and makes every later start fail.
 func (p *pool) close() {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.closed = true
-	p.retireSpare()
+	p.mu.Unlock()
+	p.dropSpares()
 }
 
 // waitForStops returns when the processes that are being stopped have ended.
 func (p *pool) waitForStops() {
 	p.mu.Lock()
-	p.retireDeadSpare()
+	p.retire((*process).dead)
 	stopping := p.stopping
 	p.stopping = nil
 	p.mu.Unlock()
@@ -131,23 +135,33 @@ func (p *pool) waitForStops() {
 
 // The methods from here to launch need the mutex.
 
-func (p *pool) ensureSpare() {
-	if p.retireDeadSpare(); p.spare == nil {
-		p.spare = p.launch()
+// spare returns a spare process that can take a call, or one that is idle. It starts one if there is none.
+func (p *pool) spare(idle bool) *process {
+	p.retire((*process).dead)
+	for _, spare := range p.spares {
+		if spare.borrowers == 0 || !idle && !spare.reserved {
+			return spare
+		}
+	}
+	launched := p.launch()
+	p.spares = append(p.spares, launched)
+	return launched
+}
+
+// retire withdraws the chosen spares. One that is on loan stops when it is given back.
+func (p *pool) retire(chosen func(*process) bool) {
+	for _, spare := range slices.Clone(p.spares) {
+		if !chosen(spare) {
+			continue
+		}
+		if p.withdraw(spare); spare.borrowers == 0 {
+			p.beginStop(spare)
+		}
 	}
 }
 
-func (p *pool) retireDeadSpare() {
-	if p.spare != nil && p.spare.dead() {
-		p.retireSpare()
-	}
-}
-
-func (p *pool) retireSpare() {
-	if p.spare != nil && p.spare.borrowers == 0 {
-		p.beginStop(p.spare)
-	}
-	p.spare = nil
+func (p *pool) withdraw(spare *process) {
+	p.spares = slices.DeleteFunc(p.spares, func(other *process) bool { return other == spare })
 }
 
 func (p *pool) beginStop(unwanted *process) {

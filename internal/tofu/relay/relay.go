@@ -164,7 +164,7 @@ func (r *Relay) Prestart() {
 // memory. Call it ahead of a long wait.
 func (r *Relay) StopSpares() {
 	for _, e := range r.endpoints {
-		e.pool.dropSpare()
+		e.pool.dropSpares()
 	}
 	r.waitForStops()
 }

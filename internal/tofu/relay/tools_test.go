@@ -184,8 +184,8 @@ var lifeOfAModule = []struct {
 func TestTheRelayChangesNoPlanAndNoState(t *testing.T) {
 	t.Parallel()
 	const five, six, old = "FIXTURE_PROTOCOL=5", "FIXTURE_PROTOCOL=6", "FIXTURE_OLD=1"
-	rows := [][2]string{{"tofu", five}, {"terraform", six}, {"tofu", six}, {"terraform", five}, {"tofu", old}, {"terraform", old}}
-	for _, row := range rows[:testenv.ByEffort(2, len(rows))] {
+	rows := [][2]string{{"tofu", six}, {"tofu", five}, {"terraform", six}, {"terraform", five}, {"tofu", old}, {"terraform", old}}
+	for _, row := range rows[:testenv.ByEffort(1, len(rows))] {
 		t.Run(row[0]+" "+row[1], func(t *testing.T) {
 			t.Parallel()
 			direct, relayed := newWorkspace(t, row[0], row[1]), newWorkspace(t, row[0], row[1])
@@ -247,13 +247,14 @@ func compareLives(t *testing.T, direct, relayed *workspace) {
 	}
 }
 
-// onEachTool runs a test in a workspace that has a relay for fixture_thing.
+// onEachTool runs a test in a workspace that has a relay for fixture_thing. The quick
+// tests use the tool and the protocol that the quick comparison of plans leaves out.
 func onEachTool(t *testing.T, test func(t *testing.T, w *workspace)) {
 	t.Parallel()
-	for _, tool := range []string{"tofu", "terraform"} {
+	for _, tool := range testenv.ByEffort([]string{"terraform"}, []string{"terraform", "tofu"}) {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
-			w := newWorkspace(t, tool)
+			w := newWorkspace(t, tool, "FIXTURE_PROTOCOL=5")
 			w.relay = w.start(OnlyTypes("fixture_thing"))
 			test(t, w)
 		})
