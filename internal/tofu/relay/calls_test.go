@@ -201,16 +201,22 @@ func TestIdleStreamsStayOpenSoThatTheToolKeepsItsConnection(t *testing.T) {
 	wantQuiet(t, r.Settle())
 }
 
-func TestAnInterruptReachesABorrowedProcessWhichIsNotUsedAgain(t *testing.T) {
-	t.Parallel()
-	b := newBench(t)
-	r := b.start(AllTypes())
-	c, answered := connect(t, r), make(chan error, 1)
+// hangInAFunction returns an instance whose call lasts until it is interrupted, and that call's result.
+func hangInAFunction(b *bench, r *Relay) (client, <-chan error) {
+	c, answered := connect(b.t, r), make(chan error, 1)
 	go func() {
 		_, err := c.try("CallFunction", shoutOf("hang"))
 		answered <- err
 	}()
 	b.awaitEvent("hanging")
+	return c, answered
+}
+
+func TestAnInterruptReachesABorrowedProcessWhichIsNotUsedAgain(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	r := b.start(AllTypes())
+	c, answered := hangInAFunction(b, r)
 	connect(t, r).call("ConfigureProvider", configuration("first"))
 	c.call("StopProvider", nil)
 	must(t, <-answered)
@@ -222,12 +228,7 @@ func TestAProviderBlockIsValidatedInAProcessThatHasNothingElseToDo(t *testing.T)
 	t.Parallel()
 	b := newBench(t)
 	r := b.start(AllTypes())
-	busy, answered := connect(t, r), make(chan error, 1)
-	go func() {
-		_, err := busy.try("CallFunction", shoutOf("hang"))
-		answered <- err
-	}()
-	b.awaitEvent("hanging")
+	busy, answered := hangInAFunction(b, r)
 	c := connect(t, r)
 	c.call("ValidateProviderConfig", field(1, string(field(2, `{"account": "first"}`))))
 	c.call("ConfigureProvider", configuration("first"))
