@@ -27,29 +27,43 @@ type masks struct {
 	environment *secret.Masker
 	// textOnly knows the values that are kept out of the tool's text, though an output may hold them.
 	textOnly *secret.Masker
+	// secretParts knows the parts of JSON secrets that are not harmless. An output may hold one only where it is released.
+	secretParts *secret.Masker
 
 	outputs driver.Outputs
 	// variables is those that get a secret, whether or not they are declared sensitive.
 	variables []string
 	// pending is the sensitive attributes whose values the apply will make.
 	pending []native.MarkedAttribute
-	// parts wait to be judged until text is shown, since the plan has a say in that.
+	// parts wait to be judged until text is shown or an output is checked, since the plan has a say in that.
 	parts []part
 	plain plainParts
 }
 
 // masksFor takes the host's masker while that knows only the secrets of env.
 func masksFor(host *secret.Masker, outputs driver.Outputs) masks {
-	m := masks{all: host, environment: secret.NewMasker(), textOnly: secret.NewMasker(), outputs: outputs}
+	m := masks{all: host, environment: secret.NewMasker(), textOnly: secret.NewMasker(), secretParts: secret.NewMasker(), outputs: outputs}
 	addWithCredentials(m.environment, digest.Strings(host.Values()))
 	return m
 }
 
 // present makes the tool's text fit to be shown.
 func (m *masks) present(text string) string {
-	m.textOnly.Add(m.plain.secretAmong(m.parts)...)
-	m.parts = nil
+	m.judgeParts()
 	return m.textOnly.Mask(m.all.Mask(dropExcerpts(text)))
+}
+
+// holdsSecret reports whether a value holds a sensitive value, or a secret part of one.
+func (m *masks) holdsSecret(value digest.Value) bool {
+	m.judgeParts()
+	return m.all.Holds(value) || m.secretParts.Holds(value)
+}
+
+func (m *masks) judgeParts() {
+	texts := m.plain.secretAmong(m.parts)
+	m.textOnly.Add(texts...)
+	m.secretParts.Add(texts...)
+	m.parts = nil
 }
 
 // dropExcerpts leaves only the module's own lines quoted. One from a var file,

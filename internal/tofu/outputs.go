@@ -67,16 +67,16 @@ func (r outputReader) accept(values map[string]digest.Value, marked func() []nat
 	accepted, faults := r.declared.Accept(values, r.masks.environment)
 	for _, name := range slices.Sorted(maps.Keys(accepted)) {
 		value := accepted[name]
-		if r.declared[name].Public || !r.masks.all.Holds(value) {
+		if r.declared[name].Public || !r.masks.holdsSecret(value) {
 			continue
 		}
 		released := map[digest.Pointer]digest.Value{}
 		for _, at := range r.flow.Unmarked(name, value) {
 			released[at] = digest.Value{}
 		}
-		if rest := value.ReplaceAll(released); r.masks.all.Holds(rest) {
+		if rest := value.ReplaceAll(released); r.masks.holdsSecret(rest) {
 			delete(accepted, name)
-			faults = append(faults, holdsMarked(name, "holds", sourceOfSecret(rest, marked())))
+			faults = append(faults, holdsMarked(name, "holds", r.sourceOfSecret(rest, marked())))
 		}
 	}
 	return accepted, faults
@@ -97,10 +97,11 @@ func (r outputReader) foresee(name string) finding.List {
 }
 
 // sourceOfSecret says where the sensitive value comes from that a value holds.
-func sourceOfSecret(value digest.Value, marked []native.MarkedAttribute) string {
+func (r outputReader) sourceOfSecret(value digest.Value, marked []native.MarkedAttribute) string {
 	for _, attribute := range marked {
 		alone := secret.NewMasker()
-		addWithCredentials(alone, attribute.Value)
+		documents := addWithCredentials(alone, attribute.Value)
+		alone.Add(r.masks.plain.secretAmong(partsOf("", digest.Array(documents...)))...)
 		if alone.Holds(value) {
 			return describeAttribute(attribute)
 		}
