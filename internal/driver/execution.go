@@ -72,6 +72,12 @@ type Request struct {
 	// KeepNativePlan asks for Plan.NativeFile.
 	KeepNativePlan bool `json:"keepNativePlan,omitempty"`
 
+	// RelayProviders lets a driver run large providers itself, to save the tool's time.
+	RelayProviders bool `json:"relayProviders,omitempty"`
+	// RunSecret is random, and the same for all executions of one run on one machine.
+	// It is never stored, so with it they can prove to each other what they have verified.
+	RunSecret string `json:"runSecret,omitempty"`
+
 	Folders Folders `json:"folders"`
 }
 

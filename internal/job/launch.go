@@ -60,6 +60,7 @@ func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 			Operation: j.Operation, Preview: j.Preview || j.Operation == driver.OperationVerify,
 			Observe: j.Policy(l.env.Rules()) == unit.PolicyObserve && !j.ByHand,
 			Outputs: j.Sent.Spec.Outputs, Replace: j.Replace, RewriteState: j.RewriteState,
+			RelayProviders: l.env.Command.Project.Config.RelayProviders,
 		},
 	}
 	if j.Record.Receipt != nil {

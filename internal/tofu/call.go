@@ -42,8 +42,9 @@ type callError struct {
 
 // tool starts the commands of the installed Terraform or OpenTofu.
 type tool struct {
-	unit *unitRun
-	cli  *tfexec.Terraform
+	unit  *unitRun
+	cli   *tfexec.Terraform
+	relay *providerRelay
 	// version and platform are known once the initializer has asked for them.
 	version  *version.Version
 	platform string
@@ -61,7 +62,7 @@ func (t *tool) varFlags(command string) []string {
 
 // run makes a call through invoke, which must start exactly that command. The
 // tool's standard error is held until the caller knows what to mask in it.
-func (t *tool) run(c call, invoke func() error) *callError {
+func (t *tool) run(c call, invoke func() error) (failed *callError) {
 	flags := environment{}
 	defer flags.restore()
 	if len(c.flags) > 0 {
@@ -69,6 +70,10 @@ func (t *tool) run(c call, invoke func() error) *callError {
 			return &callError{command: c.command, cause: err}
 		}
 	}
+	if err := t.relay.attach(flags); err != nil {
+		return &callError{command: c.command, cause: err}
+	}
+	defer func() { t.relay.settle(failed) }()
 	var stderr bytes.Buffer
 	t.cli.SetStdout(c.stdout)
 	t.cli.SetStderr(&stderr)
@@ -76,10 +81,15 @@ func (t *tool) run(c call, invoke func() error) *callError {
 	if err == nil {
 		return nil
 	}
-	failed := &callError{command: c.command, cause: err}
+	failed = &callError{command: c.command, cause: err}
 	failed.exit, _ = errors.AsType[*exec.ExitError](err)
 	failed.stderr, failed.state = cutRawState(stderr.String())
 	return failed
+}
+
+// addDiagnostic puts an error ahead of the tool's own, where a long message is not cut.
+func (c *callError) addDiagnostic(text string) {
+	c.stderr = "Error: " + secret.Printable(text) + "\n\n" + c.stderr
 }
 
 func (c *callError) interrupted() bool {

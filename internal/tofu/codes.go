@@ -1,6 +1,8 @@
 package tofu
 
-import "nyl/internal/finding"
+import (
+	"nyl/internal/finding"
+)
 
 const (
 	// CodeToolMissing means that terraform or tofu is not on PATH. Install it.
@@ -31,6 +33,8 @@ const (
 	// CodeCheckoutPath warns that a plan holds the checkout's path, so its digest
 	// differs between machines. Drop abspath() and path.cwd, or give all the same NYL_RUN_DIR.
 	CodeCheckoutPath finding.Code = "NYL-TOFU-CHECKOUT-PATH"
+	// CodeRelay warns that the provider relay met a fault, which changed no result.
+	CodeRelay finding.Code = "NYL-TOFU-RELAY"
 	// CodeStateLimit means that a state is near, or would pass, the 1 MiB that a
 	// Kubernetes Secret holds. Split the unit, or move it to another backend.
 	CodeStateLimit finding.Code = "NYL-TOFU-STATE-LIMIT"

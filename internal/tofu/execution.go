@@ -15,7 +15,9 @@ import (
 type execution struct {
 	unit        *unitRun
 	initializer initializer
+	relay       *providerRelay
 	planner     planner
+	fallback    fallback
 	applier     applier
 	preparer    preparer
 	rescuer     rescuer
@@ -58,17 +60,20 @@ func (k kind) Open(_ context.Context, request driver.Request, host driver.Host) 
 }
 
 func newExecution(unit *unitRun, cli *tfexec.Terraform) *execution {
-	tool := &tool{unit: unit, cli: cli}
+	relay := &providerRelay{unit: unit}
+	tool := &tool{unit: unit, cli: cli, relay: relay}
 	explainer := explainer{unit, tool}
 	backends := backends{unit}
-	installer := installer{unit, tool, explainer, sharedCacheOf(unit)}
+	installer := &installer{unit: unit, tool: tool, explainer: explainer, sharedCache: sharedCacheOf(unit)}
 	initializer := initializer{unit, tool, explainer, installer, backends}
 	states := stateReader{unit, tool, explainer, backends}
 	size := stateSize{unit, tool}
 	rescuer := rescuer{unit}
+	planner := planner{unit, tool, explainer, states, size}
 	return &execution{
 		unit: unit, initializer: initializer, rescuer: rescuer, env: environment{},
-		planner:  planner{unit, tool, explainer, states, size},
+		relay: relay, planner: planner,
+		fallback: fallback{unit, relay, explainer, installer, states, planner},
 		applier:  applier{unit, tool, explainer, states, size, rescuer},
 		preparer: preparer{unit, tool, explainer, backends, installer, initializer, states},
 	}
@@ -76,13 +81,15 @@ func newExecution(unit *unitRun, cli *tfexec.Terraform) *execution {
 
 // Plan implements driver.Execution.
 func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
+	e.relay.allowed = e.unit.request.RelayProviders
 	if err := e.initializer.initialize(ctx); err != nil {
 		return driver.Plan{}, err
 	}
-	plan, err := e.planner.plan(ctx)
+	plan, err := e.fallback.plan(ctx)
 	if err != nil {
 		return driver.Plan{}, err
 	}
+	plan.Warnings = append(plan.Warnings, e.relay.takeWarnings()...)
 	e.planned = plan
 	return plan.Plan, nil
 }
@@ -94,7 +101,14 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 		return driver.Outcome{}, errors.New("there is no plan that may be applied")
 	}
 	e.planned = nil
-	return e.applier.apply(ctx, plan)
+	if !plan.Inert {
+		if err := e.fallback.prepareApply(ctx); err != nil {
+			return driver.Outcome{}, err
+		}
+	}
+	outcome, err := e.applier.apply(ctx, plan)
+	outcome.Warnings = append(outcome.Warnings, e.relay.takeWarnings()...)
+	return outcome, err
 }
 
 // Prepare implements driver.Preparer.
@@ -104,6 +118,7 @@ func (e *execution) Prepare(ctx context.Context, invocation driver.Invocation) (
 
 // Close implements driver.Execution.
 func (e *execution) Close() error {
+	e.relay.stop()
 	e.env.restore()
 	_, err := e.rescuer.rescue(nil)
 	return errors.Join(err, os.RemoveAll(e.unit.dataDir()))

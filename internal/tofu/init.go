@@ -24,7 +24,7 @@ type initializer struct {
 	unit      *unitRun
 	tool      *tool
 	explainer explainer
-	installer installer
+	installer *installer
 	backends  backends
 }
 

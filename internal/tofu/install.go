@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"time"
 
 	"nyl/internal/tofu/providercache"
@@ -35,6 +36,8 @@ type installer struct {
 	explainer explainer
 	// sharedCache is where provider packages outlive the execution.
 	sharedCache string
+	// lastFlags are those of the last init.
+	lastFlags []string
 }
 
 // init runs the tool's init with the provider cache.
@@ -42,14 +45,16 @@ type installer struct {
 // A plain init adds this platform's h1 hash to the lock file once a zh hash has
 // verified the package, and no later command runs the package without it. A
 // read-only init leaves that out, so it is added to the checkout's copy here.
-func (i installer) init(ctx context.Context, flags []string) *callError {
+func (i *installer) init(ctx context.Context, flags []string) *callError {
+	i.lastFlags = slices.Clip(flags)
 	lock := lockFileIn(i.unit.root.Dir)
 	providers, err := lock.providers()
 	if err != nil {
 		// The tool still checks each package, and says best what is wrong with the file.
 		i.unit.logf("the provider cache can't be used: %v", err)
 	}
-	claim, err := i.providerCache().Claim(ctx, providers)
+	cache := i.providerCache()
+	claim, err := cache.Claim(ctx, providers)
 	defer claim.Release()
 	if err != nil && ctx.Err() == nil {
 		i.unit.logf("the provider cache can't be used: %v", err)
@@ -57,7 +62,10 @@ func (i installer) init(ctx context.Context, flags []string) *callError {
 	if err := lock.setHashes(claim.Verified()...); err != nil {
 		return &callError{command: "init", cause: err}
 	}
-	if failed := i.initWithRetries(ctx, append(flags, i.tool.varFlags("init")...)); failed != nil {
+	if claim.Complete() {
+		i.tool.relay.start(ctx, cache, providers)
+	}
+	if failed := i.initWithFallback(ctx, append(flags, i.tool.varFlags("init")...)); failed != nil {
 		return failed
 	}
 	if err := claim.NoteUnpacked(); err != nil {
@@ -69,10 +77,29 @@ func (i installer) init(ctx context.Context, flags []string) *callError {
 	if err := claim.Publish(); err != nil {
 		i.unit.logf("the providers could not be added to the cache: %v", err)
 	}
+	// The tool has now fetched what the cache lacked.
+	claim.Release()
+	i.tool.relay.start(ctx, cache, providers)
 	return nil
 }
 
-func (i installer) initWithRetries(ctx context.Context, flags []string) *callError {
+// repeat runs the last init again, to install the providers that the relay stood in for.
+func (i *installer) repeat(ctx context.Context) *callError { return i.init(ctx, i.lastFlags) }
+
+// initWithFallback lets only an init without the relay decide that the module is at fault.
+func (i *installer) initWithFallback(ctx context.Context, flags []string) *callError {
+	failed := i.initWithRetries(ctx, flags)
+	if failed == nil || i.tool.relay.running == nil || failed.interrupted() || i.transient(failed) {
+		return failed
+	}
+	i.tool.relay.stop()
+	if failed = i.initWithRetries(ctx, flags); failed == nil {
+		i.tool.relay.giveUp(ctx, errors.New("init failed with it"))
+	}
+	return failed
+}
+
+func (i *installer) initWithRetries(ctx context.Context, flags []string) *callError {
 	backoff := firstBackoff
 	for attempt := 1; ; attempt++ {
 		failed := i.tool.run(call{command: "init", flags: flags, stdout: i.unit.host.Log}, func() error { return i.tool.cli.Init(ctx) })
@@ -90,13 +117,13 @@ func (i installer) initWithRetries(ctx context.Context, flags []string) *callErr
 	}
 }
 
-func (i installer) transient(failed *callError) bool {
+func (i *installer) transient(failed *callError) bool {
 	return !failed.interrupted() && !i.explainer.chunked(failed) && transientFault.MatchString(failed.folded())
 }
 
-func (i installer) providerCache() providercache.Cache {
+func (i *installer) providerCache() providercache.Cache {
 	return providercache.Cache{
-		Shared: i.sharedCache, Private: i.unit.privateCache(),
+		Shared: i.sharedCache, Private: i.unit.privateCache(), RunSecret: i.unit.request.RunSecret,
 		Verifier: providercache.Verifier{Receipts: receiptsFolder(), Platform: i.tool.platform},
 		Waiting: func(p providercache.Provider) {
 			i.unit.logf("waiting for another unit to install %s %s", p.Source, p.Version)

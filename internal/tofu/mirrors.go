@@ -83,6 +83,19 @@ func (s cliSettings) getenv(name string) string {
 
 // installationMethods returns the methods in the order in which init tries them.
 func (s cliSettings) installationMethods() ([]installationMethod, error) {
+	blocks, err := s.installationBlocks()
+	return slices.DeleteFunc(blocks, installationMethod.isOverride), err
+}
+
+// hasOverrides reports whether the configuration has a dev_overrides block.
+func (s cliSettings) hasOverrides() (bool, error) {
+	blocks, err := s.installationBlocks()
+	return slices.ContainsFunc(blocks, installationMethod.isOverride), err
+}
+
+func (m installationMethod) isOverride() bool { return m.kind == overridesBlock }
+
+func (s cliSettings) installationBlocks() ([]installationMethod, error) {
 	files, err := s.files()
 	if err != nil {
 		return nil, err
@@ -170,10 +183,11 @@ func readMethods(file string) (methods []installationMethod, found bool, err err
 		inner, more := installation.Body.Content(blockSchema(originRegistry, filesystemMirror, networkMirror, ociMirror, overridesBlock))
 		diagnostics = append(diagnostics, more...)
 		for _, block := range inner.Blocks {
-			if method := (installationMethod{kind: methodKind(block.Type)}); block.Type != overridesBlock {
+			method := installationMethod{kind: methodKind(block.Type)}
+			if !method.isOverride() {
 				diagnostics = append(diagnostics, gohcl.DecodeBody(block.Body, nil, &method)...)
-				methods = append(methods, method)
 			}
+			methods = append(methods, method)
 		}
 	}
 	if diagnostics.HasErrors() {

@@ -20,7 +20,7 @@ type preparer struct {
 	tool        *tool
 	explainer   explainer
 	backends    backends
-	installer   installer
+	installer   *installer
 	initializer initializer
 	states      stateReader
 }

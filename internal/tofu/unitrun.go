@@ -68,6 +68,17 @@ func (u *unitRun) planFile() string { return u.private("plan") }
 // then the only record of what the apply did.
 func (u *unitRun) erroredState() string { return driver.UnsavedStateIn(u.root.Dir) }
 
+// localModuleDirs returns the folders of the modules that are there before init.
+func (u *unitRun) localModuleDirs() []string {
+	dirs := []string{u.root.Dir}
+	for _, call := range u.root.Module.Calls {
+		if len(call.Files) > 0 {
+			dirs = append(dirs, filepath.Join(u.request.Folders.Source, call.Dir))
+		}
+	}
+	return dirs
+}
+
 func (u *unitRun) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(u.host.Log, format+"\n", args...)
 }

@@ -35,6 +35,7 @@ type Config struct {
 	StateCommitter   git.Committer
 	Secrets          secret.ProviderConfig
 	RescueRecipients []string
+	RelayProviders   bool
 
 	// defaults is the table units: spec fields by kind.
 	defaults exact.Node
@@ -63,7 +64,7 @@ func LoadConfig(files driver.Files) (Config, finding.List) {
 }
 
 func (r *report) config(root exact.Node, files driver.Files) Config {
-	project, secrets := root.Field("project"), root.Field("secrets")
+	project, secrets, relay := root.Field("project"), root.Field("secrets"), root.Field("providers", "relay")
 	concurrency, _ := strconv.Atoi(project.Field("concurrency").Value().Text()) // zero if unset
 	config := Config{
 		Name:        ProjectName(cmp.Or(project.Field("name").Text, defaultProject)),
@@ -71,7 +72,8 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 		Secrets: secret.ProviderConfig{
 			Provider: secrets.Field("provider").Text, Path: secrets.Field("path").Text, Command: secrets.Field("command").Texts(),
 		},
-		defaults: root.Field("units"),
+		RelayProviders: !relay.Exists() || relay.IsTrue(),
+		defaults:       root.Field("units"),
 	}
 	r.check(project.Field("name"), CheckName("project", string(config.Name)))
 	r.check(secrets, config.Secrets.Check())

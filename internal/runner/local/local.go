@@ -3,6 +3,7 @@ package local
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,6 +41,8 @@ type Host struct {
 type machine struct {
 	pool  *source.Pool
 	cache string
+	// runSecret is the RunSecret of every request.
+	runSecret string
 }
 
 // New returns a project's runner. It touches no file yet.
@@ -50,7 +53,7 @@ func New(p *project.Project, host Host) *Runner {
 			return machine{}, err
 		}
 		cache, err := p.Folders.Cache("NYL_CACHE_DIR", "cache")
-		return machine{source.NewPool(p.Repo, checkouts), cache}, err
+		return machine{source.NewPool(p.Repo, checkouts), cache, rand.Text()}, err
 	})}
 }
 
@@ -60,12 +63,20 @@ func (r *Runner) Check(d driver.Driver, spec unit.Spec) (faults finding.List) {
 	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" {
 		faults = finding.From(prober.Probe(spec.Fields), finding.Internal)
 	}
+	if value := r.relaySwitch(); value != "" && value != "on" && value != "off" {
+		faults = append(faults, finding.Errorf(unit.CodeConfig, "%s is %q", relayVariable, value).WithHint("set it to on or off, or unset it"))
+	}
 	_, err := r.machine()
 	if err == nil && spec.UsesStateDir() {
 		_, err = r.project.Folders.StateDir()
 	}
 	return append(faults, finding.From(err, project.CodeFolder)...)
 }
+
+// relayVariable turns the provider relay off on one machine.
+const relayVariable = "NYL_PROVIDER_RELAY"
+
+func (r *Runner) relaySwitch() string { return project.Environ(r.host.Environ).Get(relayVariable) }
 
 // Start makes an execution's checkout and starts its worker.
 func (r *Runner) Start(ctx context.Context, spec runner.Spec) (runner.Session, error) {
@@ -89,6 +100,7 @@ func (r *Runner) Start(ctx context.Context, spec runner.Spec) (runner.Session, e
 		keepsState: spec.Request.Operation == driver.OperationApply && !spec.Sent.Scope.IsZero(),
 	}
 	job.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: spec.Sent.Source.Folder, Source: checkout.Source, Cache: m.cache}
+	job.Request.RunSecret = m.runSecret
 	job.Inherit = []*os.File{checkout.Lock}
 	for file := range spec.External {
 		job.PrivateFiles = append(job.PrivateFiles, filepath.Join(checkout.Worktree, file))
@@ -112,6 +124,7 @@ func (r *Runner) jobOf(spec runner.Spec) (worker.Job, error) {
 	env, err := r.environments.admit(secret.Admission{Passthrough: spec.Passthrough, Values: sent.EnvValues, Secrets: spec.Secrets})
 	request, id := spec.Request, spec.Attempt.Unit
 	request.Fields, request.Withheld = spec.Sent.Bound.Fill(sent.Fields), env.withheld
+	request.RelayProviders = request.RelayProviders && r.relaySwitch() != "off"
 	return worker.Job{
 		Request: request, Admitted: env.admitted, Timeout: spec.Timeout, Folder: r.attemptFolder(spec.Attempt),
 		Log:      func(line string) { r.host.Observer.UnitLine(id, line) },

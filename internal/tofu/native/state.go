@@ -178,3 +178,12 @@ func untyped(value digest.Value) digest.Value {
 	}
 	return value
 }
+
+// Types returns the type of each resource and data source.
+func (s *State) Types() []string {
+	types := make([]string, len(s.Resources))
+	for i, resource := range s.Resources {
+		types[i] = resource.Type
+	}
+	return types
+}

@@ -34,6 +34,8 @@ type Cache struct {
 	// Private is the init's TF_PLUGIN_CACHE_DIR. It must last while the providers are in use.
 	Private string
 	Verifier
+	// RunSecret lets Verify read a package once for a whole run. With "", it reads it every time.
+	RunSecret string
 	// Waiting is called before waiting for another's download.
 	Waiting func(Provider)
 }
@@ -65,14 +67,14 @@ func (c Cache) Claim(ctx context.Context, providers []Provider) (*Claim, error) 
 
 func (c *Claim) take(ctx context.Context, provider Provider) error {
 	// One that lacks only a receipt is locked too, so that a single download yields it.
-	if linked, err := c.cache.link(provider); linked || err != nil || c.cache.has(provider) && !c.cache.needsReceipt(provider) {
+	if linked, err := c.cache.link(ctx, provider); linked || err != nil || c.cache.has(provider) && !c.cache.needsReceipt(provider) {
 		return err
 	}
 	lock, err := c.cache.lock(ctx, provider)
 	if err != nil {
 		return err
 	}
-	if linked, err := c.cache.link(provider); linked || err != nil {
+	if linked, err := c.cache.link(ctx, provider); linked || err != nil {
 		return errors.Join(err, lock.Close())
 	}
 	c.locks = append(c.locks, lock)
@@ -128,6 +130,11 @@ func (c *Claim) Publish() error {
 	return err
 }
 
+// Complete reports whether the shared folder has every package, so that the init will fetch none.
+func (c *Claim) Complete() bool {
+	return len(c.locks) == 0 && !slices.ContainsFunc(c.providers, func(p Provider) bool { return !c.cache.has(p) })
+}
+
 // Release lets the waiting inits go on.
 func (c *Claim) Release() {
 	for _, lock := range c.locks {
@@ -167,11 +174,11 @@ func (c Cache) lock(ctx context.Context, p Provider) (*flock.Flock, error) {
 
 // link offers a shared package to the tool, but only one that the lock file
 // accepts. The tool would unpack over any other, through the link.
-func (c Cache) link(p Provider) (linked bool, err error) {
+func (c Cache) link(ctx context.Context, p Provider) (linked bool, err error) {
 	if !c.has(p) {
 		return false, nil
 	}
-	hash, err := c.hash(p)
+	_, hash, err := c.hash(ctx, p, false)
 	if err != nil || !c.Accepts(p, hash) {
 		return false, err
 	}
@@ -183,30 +190,4 @@ func (c Cache) link(p Provider) (linked bool, err error) {
 		return false, err
 	}
 	return true, os.Symlink(c.entry(c.Shared, p), link)
-}
-
-// hash returns a shared package's h1 hash. Packages run to hundreds of
-// megabytes, so it is noted for as long as the files' sizes and times stay.
-// The note proves nothing: the tool hashes the package again before it runs it.
-func (c Cache) hash(p Provider) (string, error) {
-	folder, err := filepath.EvalSymlinks(c.entry(c.Shared, p))
-	if err != nil {
-		return "", err
-	}
-	stamp, err := stampOf(folder)
-	if err != nil {
-		return "", err
-	}
-	noted, _ := os.ReadFile(c.note(p, ".hash"))
-	if hash, notedStamp, _ := strings.Cut(string(noted), "\n"); notedStamp == stamp {
-		return hash, nil
-	}
-	hash, err := HashPackage(folder)
-	if err != nil {
-		return "", err
-	}
-	// A note that is torn or can't be written matches no stamp, and costs only time.
-	_ = os.MkdirAll(filepath.Join(c.Shared, notesFolder), 0o700)
-	_ = os.WriteFile(c.note(p, ".hash"), []byte(hash+"\n"+stamp), 0o600)
-	return hash, nil
 }

@@ -128,7 +128,7 @@ func TestAReceiptVouchesOnlyForThePackageAndEntryThatEarnedIt(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(view().entry(shared, entry), program), []byte("altered"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if linked, err := view().link(entry); linked || err != nil {
+	if linked, err := view().link(t.Context(), entry); linked || err != nil {
 		t.Errorf("an altered package was offered: %v, %v", linked, err)
 	}
 }

@@ -1,12 +1,11 @@
 package providercache
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // publish puts a package in the shared folder all at once. The caller holds its lock.
@@ -27,7 +26,8 @@ func (c Cache) publish(p Provider) error {
 	if err := os.Rename(staged, shared); err != nil {
 		return err
 	}
-	_, err := c.hash(p)
+	// The package is in place, so its note is made even after an interrupt.
+	_, _, err := c.hash(context.Background(), p, false)
 	return err
 }
 
@@ -41,20 +41,4 @@ func stage(installed, staged string) error {
 		return err
 	}
 	return os.Symlink(target, staged)
-}
-
-// stampOf describes a package's files without reading them.
-func stampOf(folder string) (string, error) {
-	var stamp strings.Builder
-	err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
-			fmt.Fprintf(&stamp, "%q %d %d\n", path, info.Size(), info.ModTime().UnixNano())
-		}
-		return err
-	})
-	return stamp.String() + "end\n", err
 }

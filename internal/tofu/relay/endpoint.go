@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"nyl/internal/parallel"
 	"nyl/internal/tofu/relay/rpc"
 	"nyl/internal/tofu/relay/schema"
 )
@@ -68,7 +69,7 @@ func (e *endpoint) listen() error {
 		},
 	}
 	e.server.Protocols.SetUnencryptedHTTP2(true)
-	go func() { _ = e.server.Serve(listener) }() // it returns when the server is closed
+	parallel.Go(func() { _ = e.server.Serve(listener) }) // it returns when the server is closed
 	return nil
 }
 

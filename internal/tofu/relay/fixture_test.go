@@ -1,11 +1,8 @@
 package relay
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,13 +13,13 @@ import (
 	"nyl/internal/testenv"
 )
 
-const fixtureSource = "example.com/nyl/fixture"
+const fixtureSource = testenv.FixtureSource
 
 // fixtureMirror is a filesystem mirror with the provider of test/provider, built on first use.
 var fixtureMirror struct {
-	dir  string
-	once sync.Once
-	err  error
+	dir, executable string
+	once            sync.Once
+	err             error
 }
 
 func TestMain(m *testing.M) {
@@ -36,16 +33,9 @@ func TestMain(m *testing.M) {
 
 func fixtureExecutable(t *testing.T) string {
 	t.Helper()
-	path := filepath.Join(fixtureMirror.dir, fixtureSource, "1.0.0", runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-fixture")
-	fixtureMirror.once.Do(func() {
-		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, ".")
-		build.Dir = filepath.Join(testenv.Root(t), "test", "provider")
-		if output, err := build.CombinedOutput(); err != nil {
-			fixtureMirror.err = fmt.Errorf("%s: %w\n%s", build, err, output)
-		}
-	})
 	must(t, fixtureMirror.err)
-	return path
+	fixtureMirror.once.Do(func() { fixtureMirror.executable = testenv.InstallFixture(t, fixtureMirror.dir) })
+	return fixtureMirror.executable
 }
 
 // bench is the folders and the environment of a relay for the fixture.

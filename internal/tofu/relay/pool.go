@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"nyl/internal/parallel"
 	"nyl/internal/tofu/relay/plugin"
 	"nyl/internal/tofu/relay/rpc"
 	"nyl/internal/tofu/relay/schema"
@@ -175,7 +176,8 @@ func (p *pool) launch() *process {
 	if p.closed {
 		cancel()
 	}
-	go p.run(ctx, launched, p.mustAskSchema)
+	askSchema := p.mustAskSchema
+	parallel.Go(func() { p.run(ctx, launched, askSchema) })
 	return launched
 }
 

@@ -25,8 +25,8 @@ import (
 	"unicode"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
-	"golang.org/x/sync/errgroup"
 
+	"nyl/internal/parallel"
 	"nyl/internal/tofu/relay/plugin"
 	"nyl/internal/tofu/relay/schema"
 )
@@ -131,11 +131,11 @@ func (r *Relay) listen(config Config) error {
 // method that reads the cache, so nothing that happens there can fail a command.
 // After an error, whose text is not masked, the relay should be closed.
 func (r *Relay) SetTypes(ctx context.Context, types Types) error {
-	group, ctx := errgroup.WithContext(ctx)
+	var loads []func() error
 	for _, e := range r.endpoints {
-		group.Go(func() error { return e.loadSchema(ctx, types) })
+		loads = append(loads, func() error { return e.loadSchema(ctx, types) })
 	}
-	return group.Wait()
+	return parallel.All(loads...)
 }
 
 // Reattach returns the value for tfexec.Reattach. As JSON, it is the value of TF_REATTACH_PROVIDERS.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"nyl/internal/parallel"
 	"nyl/internal/tofu/relay/rpc"
 )
 
@@ -78,7 +79,7 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 	p.cmd.Stdout, p.cmd.Stderr = firstLine(greeting), &lineWriter{take: p.stderr.take}
 	p.cmd.SysProcAttr, p.cmd.WaitDelay = processAttributes(), outputTimeout
 	started := make(chan error)
-	go p.run(started)
+	parallel.Go(func() { p.run(started) })
 	if err := <-started; err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 		return nil, &Crash{Cause: "it did not start: " + err.Error(), Stderr: p.stderr.text()}
 	}
 	p.stderr.started()
-	go p.drainStdio()
+	parallel.Go(p.drainStdio)
 	return p, nil
 }
 

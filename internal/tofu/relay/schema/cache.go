@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"nyl/internal/durable"
 )
 
 const (
@@ -125,8 +127,6 @@ func (c Cache) read(key Key) (Schema, bool) {
 	}, true
 }
 
-// write always uses the same temporary name, so that killed writers leave no
-// pile of files. Should two write at once, the checksum shows any damage.
 func (c Cache) write(key Key, s Schema) error {
 	content := appendBytes(nil, storedKey, []byte(key))
 	content = appendVarint(content, storedProtocol, uint64(s.Protocol))
@@ -135,13 +135,5 @@ func (c Cache) write(key Key, s Schema) error {
 	}
 	content = appendBytes(content, storedAnswer, s.Answer)
 	content = binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(content))
-
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return err
-	}
-	temporary := c.path(key) + ".new"
-	if err := os.WriteFile(temporary, content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temporary, c.path(key))
+	return durable.WriteFile(c.path(key), content, 0o600)
 }
