@@ -148,12 +148,26 @@ func (u relayedUnit) comparable(document string) string {
 	for _, name := range []string{"timestamp", "lineage", "serial"} {
 		delete(fields, name)
 	}
-	// The tools list these in the order of a map.
-	if attributes, ok := fields["relevant_attributes"].([]any); ok {
-		slices.SortFunc(attributes, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-	}
+	sortSets("", fields)
 	text, _ := json.MarshalIndent(fields, "", " ")
 	return string(text)
+}
+
+// sortSets orders the lists that the tools write in the order of a map.
+func sortSets(name string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range value {
+			sortSets(name, field)
+		}
+	case []any:
+		for _, item := range value {
+			sortSets("", item)
+		}
+		if name == "relevant_attributes" || name == "sensitive_attributes" {
+			slices.SortFunc(value, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		}
+	}
 }
 
 // compareLives takes a module through its life with the relay, and then without.
