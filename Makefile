@@ -5,13 +5,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 WITH_TOOLS = PATH="$$PATH:$(CURDIR)/.tools/bin"
 WITH_NYL = $(WITH_TOOLS) NYL="$(CURDIR)/bin/nyl"
 
-# The race detector needs a C compiler.
-RACE = $(shell command -v "$$(go env CC | cut -d' ' -f1)" >/dev/null && echo -race)
+# The race detector needs a C compiler, and by default sleeps a second at each exit.
+WITH_RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
 
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
-GO_TEST = go test -count=1 -timeout=30m
+GO_TEST = go test -count=1 -timeout=40m
 
-.PHONY: help build install demo example-docker example-aws test test-oldest test-integration test-crash lint bench dist
+.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-crash lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -32,16 +32,21 @@ example-docker: tools-docker build ## Run examples/docker on your Docker daemon
 example-aws: tools-aws build ## Run examples/aws against moto, with no AWS account
 	@$(WITH_NYL) examples/aws/run.sh
 
-test: tools-test ## Run the tests, on real tofu and terraform, with the race detector
-	@$(if $(RACE),,echo "note: no C compiler, so the tests run without the race detector" >&2)
-	$(if $(RACE),CGO_ENABLED=1) $(GO_TEST) $(RACE) -parallel=4 ./...
+test: tools-test ## Run the quick tests, on real tofu and terraform
+	$(GO_TEST) -parallel=4 ./...
+
+test-thorough: tools-test ## Run every test on both tools, with the race detector in the test processes
+	$(WITH_RACE) NYL_TEST_THOROUGH=1 $(GO_TEST) -race -parallel=4 ./...
+
+test-race: tools-test ## Run the concurrent end-to-end tests on a nyl built with the race detector
+	scripts/test-race.sh
 
 test-oldest: tools-oldest ## Run the main job on the oldest supported OpenTofu and Terraform
 	scripts/test-oldest.sh
 
 # With no package argument, Go passes on what passing tests have to say.
 test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker, moto and the packages
-	cd test/integration && $(GO_TEST) -tags=integration
+	cd test/integration && NYL_TEST_THOROUGH=1 $(GO_TEST) -tags=integration
 
 test-crash: tools-test ## Kill nyl at 200 random moments
 	NYL_CRASH_ROUNDS=200 $(GO_TEST) -run='^TestCrash' ./test/e2e
@@ -53,7 +58,7 @@ lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
 	go vet -tags=integration ./...
 	GOOS=darwin CGO_ENABLED=0 go vet -tags=integration ./...
 	$(WITH_TOOLS) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
-	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh examples/*/*.sh
+	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh internal/testenv/shims/tofu examples/*/*.sh
 
 bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
 	$(WITH_TOOLS) NYL_TEST_BINARY=bin/nyl go test -run="^$$" -bench=. -benchtime=1x -timeout=90m -v ./test/bench

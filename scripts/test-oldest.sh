@@ -47,13 +47,6 @@ want_version() {
 want_version tofu "OpenTofu v1.9.1"
 want_version terraform "Terraform v1.5.7"
 
-pattern=
-for script in $scripts; do
-	# Go would pass a pattern that matches no test.
-	[ -f "test/e2e/testdata/$script.txtar" ] || {
-		echo "$0 names $script, which is no script of test/e2e/testdata" >&2
-		exit 1
-	}
-	pattern="${pattern:+$pattern|}^TestScripts\$/$script\$"
-done
-NYL_TEST_THOROUGH=1 exec go test -count=1 -timeout=30m -parallel=4 -run="$pattern" "$@" ./test/e2e
+# shellcheck disable=SC2086 # a list of words
+pattern=$(scripts/test-pattern.sh $scripts)
+NYL_TEST_THOROUGH=1 NYL_TEST_FOLLOW=0 exec go test -count=1 -timeout=30m -parallel=4 -run="$pattern" "$@" ./test/e2e

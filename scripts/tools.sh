@@ -12,7 +12,8 @@
 #   .tools/mirror                  the providers, as a filesystem mirror
 set -eu
 
-tools=$(cd "$(dirname "$0")/.." && pwd -P)/.tools
+root=$(cd "$(dirname "$0")/.." && pwd -P)
+tools=$root/.tools
 
 # Prints what a group needs: programs, an exact version of one as oldest:NAME or
 # newest:NAME, and providers as NAMESPACE/NAME. The AWS provider takes 1.3 GB.
@@ -23,9 +24,9 @@ needs() {
 	docker) echo tofu kreuzwerker/docker ;;
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
 	oldest) needs test && echo oldest:terraform ;;
-	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx ;;
+	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx hashicorp/tls hashicorp/kubernetes ;;
 	lint) echo golangci-lint shellcheck ;;
-	bench) echo tofu terragrunt ;;
+	bench) needs aws && echo terragrunt ;;
 	dist) echo goreleaser ;;
 	*)
 		echo "usage: $0 demo|test|docker|aws|oldest|integration|lint|bench|dist..." >&2
@@ -53,9 +54,11 @@ package_of() {
 	oldest:terraform) echo terraform=1.5.7 ;;
 	oldest:tofu) echo opentofu=1.9.1 ;;
 	hashicorp/aws) echo terraform-provider-aws=6.46.0 ;;
+	hashicorp/kubernetes) echo terraform-provider-kubernetes=3.1.0 ;;
 	hashicorp/local) echo terraform-provider-local=2.9.0 ;;
 	hashicorp/null) echo terraform-provider-null=3.3.0 ;;
 	hashicorp/random) echo terraform-provider-random=3.9.0 ;;
+	hashicorp/tls) echo terraform-provider-tls=4.3.0 ;;
 	kreuzwerker/docker) echo terraform-provider-docker=4.2.0 ;;
 	esac
 }
@@ -120,6 +123,11 @@ install() {
 	*) link_program bin "$1" "$package" ;;
 	esac
 }
+
+# The tests build this provider, and must not need the network for it.
+case " $* " in
+*" test "* | *" oldest "* | *" integration "*) (cd "$root/test/provider" && go mod download) ;;
+esac
 
 missing=
 for group in "${@:-}"; do

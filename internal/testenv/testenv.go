@@ -147,6 +147,9 @@ func toolsBin(t testing.TB) string {
 func searchPath(t testing.TB) string {
 	t.Helper()
 	folders := filepath.SplitList(os.Getenv("PATH"))
+	if shims := filepath.Join(Root(t), "internal", "testenv", "shims"); !slices.Contains(folders, shims) {
+		folders = slices.Insert(folders, 0, shims)
+	}
 	if bin := toolsBin(t); !slices.Contains(folders, bin) {
 		folders = append(folders, bin)
 	}

@@ -258,6 +258,7 @@ terraform {
 }
 
 func TestEncryptingARemoteState(t *testing.T) {
+	testenv.Slow(t)
 	w, server := newWorkbench(t, config.OpenTofu), testenv.StartStateServer(t)
 	w.files["backend.tf"] = strings.Replace(localBlock, "local", "http", 1)
 	w.files["main.tf"] = `resource "terraform_data" "a" {}`

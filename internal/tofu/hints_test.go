@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"nyl/internal/driver"
+	"nyl/internal/testenv"
 	"nyl/internal/tofu/config"
 )
 
@@ -45,6 +46,7 @@ func TestADeniedModuleNamesTheWithheldAgent(t *testing.T) {
 }
 
 func TestATeardownThatMissesABuiltFileSaysWhy(t *testing.T) {
+	testenv.Slow(t)
 	withBothTools(t, func(w *workbench) {
 		w.files["main.tf"] = `resource "terraform_data" "a" {
   provisioner "local-exec" { command = "echo text >built.txt" }

@@ -76,6 +76,7 @@ resource "terraform_data" "b" {
 }
 
 func TestObjectsThatAreGoneLeaveTheState(t *testing.T) {
+	testenv.Slow(t)
 	withBothTools(t, func(w *workbench) {
 		resource := func(name string) string {
 			return `resource "local_file" "` + name + `" {
@@ -99,6 +100,7 @@ func TestObjectsThatAreGoneLeaveTheState(t *testing.T) {
 }
 
 func TestAnOlderSchemaVersionInARemoteStateIsUpgraded(t *testing.T) {
+	testenv.Slow(t)
 	w, server := newWorkbench(t, config.OpenTofu), testenv.StartStateServer(t)
 	w.files["backend.tf"] = strings.Replace(localBlock, "local", "http", 1)
 	w.set("backend", server.Backend("app"))

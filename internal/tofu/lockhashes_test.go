@@ -145,6 +145,7 @@ func TestAPackageThatFailsTheReleasesHashesIsLockedOnlyWhenAskedFor(t *testing.T
 }
 
 func TestAPackageThatAnArchiveHashVerifiesRuns(t *testing.T) {
+	testenv.Slow(t)
 	withBothTools(t, func(w *workbench) {
 		source := map[bool]string{false: "registry.terraform.io", true: "registry.opentofu.org"}[w.kind.isOpenTofu()] + "/hashicorp/null"
 		programs, _ := filepath.Glob(filepath.Join(testenv.Mirror(w), source, "*", hostPlatform, "terraform-provider-*"))

@@ -16,6 +16,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/testenv"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
@@ -130,6 +131,7 @@ func TestLockingSaysThatARemoteModulesFileIsNotWritten(t *testing.T) {
 }
 
 func TestARealProviderGoesFromTerraformToOpenTofu(t *testing.T) {
+	testenv.Slow(t)
 	w := newWorkbench(t, config.Terraform)
 	w.files["main.tf"] = `resource "random_password" "p" { length = 20 }`
 	w.lock(hostPlatform)

@@ -70,8 +70,9 @@ func newWorkbenchWith(t *testing.T, tool config.Tool, age string) *workbench {
 	return w
 }
 
+// withBothTools lets the tools take turns in a quick run.
 func withBothTools(t *testing.T, test func(*workbench)) {
-	for _, tool := range []config.Tool{config.Terraform, config.OpenTofu} {
+	for _, tool := range testenv.OneOrAll(t, []config.Tool{config.Terraform, config.OpenTofu}) {
 		t.Run(tool.Executable, func(t *testing.T) { test(newWorkbench(t, tool)) })
 	}
 }

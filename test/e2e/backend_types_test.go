@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
 
@@ -39,6 +40,7 @@ func (b *oneObjectBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestBackendSettingsKeepTheirTypesInAnyOrder(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		bucket := &oneObjectBucket{}

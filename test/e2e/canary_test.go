@@ -152,7 +152,9 @@ func TestNoCanaryEscapes(t *testing.T) {
 		p := plantCanaries(t, tool)
 		p.succeedEverywhere()
 		p.failEverywhere()
-		p.repairAndTearDown()
+		if testenv.ByEffort(false, true) {
+			p.repairAndTearDown()
+		}
 
 		for _, repo := range []*testenv.Repo{p.Repo, p.origin.Bare} {
 			objects := repo.Git("cat-file", "--batch-all-objects", "--batch")
@@ -176,10 +178,10 @@ func TestNoCanaryEscapes(t *testing.T) {
 }
 
 func (p *canaryProject) succeedEverywhere() {
-	for _, command := range []string{
+	for _, command := range testenv.ByEffort([]string{"state init", "reconcile", "get unit app"}, []string{
 		"validate", "update provider-locks", "update source-locks", "init", "state init",
 		"plan -o markdown", "reconcile", "sync", "graph", "get outputs -u app", "get unit app", "get unit job",
-	} {
+	}) {
 		p.nyl(0, command)
 	}
 	p.nyl(1, "get output app/hidden")

@@ -41,14 +41,48 @@ func TestCrash(t *testing.T) {
 	if err != nil {
 		t.Fatalf("NYL_CRASH_ROUNDS: %v", err)
 	}
+	stages := make([]crashStage, rounds)
+	t.Cleanup(func() { wantEveryStage(t, stages) })
 	for seed := range rounds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			c := newCrashRound(t, seed)
-			c.crash()
+			stages[seed] = c.crash()
 			c.converge()
 			c.wantRecordsWhole()
 		})
+	}
+}
+
+// crashStage is how far the tool's apply had come when nyl was killed.
+type crashStage string
+
+const (
+	beforeApply crashStage = "before the apply"
+	duringApply crashStage = "during the apply"
+	afterApply  crashStage = "after the apply"
+)
+
+func stageOf(killed harness.Result) crashStage {
+	switch {
+	case strings.Contains(killed.Stderr, "[db] applied"):
+		return afterApply
+	case strings.Contains(killed.Stderr, "a: Creating"):
+		return duringApply
+	default:
+		return beforeApply
+	}
+}
+
+// wantEveryStage checks that the crashes were spread, unless too few rounds were asked for.
+func wantEveryStage(t *testing.T, stages []crashStage) {
+	if len(stages) < 4 || slices.Contains(stages, "") {
+		return
+	}
+	for _, stage := range []crashStage{beforeApply, duringApply, afterApply} {
+		if !slices.Contains(stages, stage) {
+			t.Errorf("no round killed nyl %s: %q", stage, stages)
+		}
 	}
 }
 
@@ -104,11 +138,12 @@ func (c *crashRound) landmarks(run *harness.Process) []func() bool {
 	}
 }
 
-func (c *crashRound) crash() {
+func (c *crashRound) crash() crashStage {
 	run := c.Start("reconcile")
 	landmarks := c.landmarks(run)
-	// Rounds take the landmarks in turn, so that even a few reach them all.
-	n := c.seed % uint64(len(landmarks))
+	// These strides reach all 13 landmarks in 13 rounds. The first four fall in the apply,
+	// in the command before it, in the one after it, and in the apply with the workers killed too.
+	n := (6 + 9*c.seed) % uint64(len(landmarks))
 	delay := time.Duration(rand.New(rand.NewPCG(c.seed, 1)).ExpFloat64() * float64(30*time.Millisecond))
 	run.WaitFor(fmt.Sprint("landmark ", n), landmarks[n])
 	time.Sleep(delay)
@@ -117,7 +152,9 @@ func (c *crashRound) crash() {
 	} else {
 		run.Signal(syscall.SIGKILL)
 	}
-	c.t.Logf("killed %s after landmark %d (workers too: %t): %s", delay, n, c.total, run.Wait())
+	killed := run.Wait()
+	c.t.Logf("killed %s after landmark %d (workers too: %t): %s", delay, n, c.total, killed)
+	return stageOf(killed)
 }
 
 // converge runs nyl unattended, and then does what an operator would. Until a

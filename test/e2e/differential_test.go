@@ -21,6 +21,7 @@ import (
 // One copy of a module goes through nyl and one through plain apply. After each
 // edit they must have the same state, and have deleted in the same order.
 func TestSameResultAsTheBareTool(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for seed := range testenv.ByEffort[uint64](2, 4) {
 		tool := harness.Tools[seed%2]
@@ -64,13 +65,11 @@ type moduleCopies struct {
 func newModuleCopies(t *testing.T, tool harness.Tool, module *generatedModule) *moduleCopies {
 	t.Helper()
 	c := &moduleCopies{t: t, tool: tool, module: module, nyl: harness.NewProject(t), bare: harness.NewProject(t)}
-	// The tools and providers live so briefly that collecting garbage only costs time.
-	c.bare.Setenv("GOGC=off")
 	c.bare.WriteModule("m", module.String())
 	c.runBare("init")
 	c.nyl.WriteModule("m", module.String())
 	c.nyl.Write("m/.terraform.lock.hcl", c.bare.Read("m/.terraform.lock.hcl"))
-	c.nyl.Write("m.yaml", tool.Unit("m", "parallelism: 1", "env: {values: {GOGC: 'off'}}"))
+	c.nyl.Write("m.yaml", tool.Unit("m", "parallelism: 1"))
 	return c
 }
 

@@ -90,6 +90,7 @@ func TestExecRecordsNoSecret(t *testing.T) {
 }
 
 func TestExecForceUnlocksWhatNylWillNot(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	const id, holder = "4f1c2a9e-lock", "ci@runner-7"
 	server := testenv.StartStateServer(t)

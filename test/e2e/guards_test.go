@@ -105,6 +105,7 @@ func TestAnUntrackedManifestDoesNotTieAUnitToItsClone(t *testing.T) {
 }
 
 func TestARescuedStateIsNamedUntilItIsPushedOrWaived(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p, backend := refusingProject(t, harness.OpenTofu, countedResource)
 	failed := p.JSON(3, "reconcile")

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
 
@@ -92,6 +93,7 @@ func TestAnOutputIsRecordedUpToItsLimit(t *testing.T) {
 }
 
 func TestAPlanWithTooLargeAnOutputIsNotApplied(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p := harness.NewProject(t)
 	p.WriteModule("a", `

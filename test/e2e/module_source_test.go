@@ -10,6 +10,7 @@ import (
 
 // A library's module has neither backend nor lock file, and knows nothing of the project that runs it.
 func TestModuleSourceWithContextAndExtraFiles(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	library := testenv.NewRepo(t)
 	library.Write("stacks/site/main.tf", `

@@ -26,10 +26,10 @@ type stopCase struct {
 func TestEveryNextWorks(t *testing.T) {
 	t.Parallel()
 	for _, c := range stopCases {
-		if c.native && testenv.ByEffort(true, false) {
-			continue
-		}
 		t.Run(c.name, func(t *testing.T) {
+			if c.native {
+				testenv.Slow(t)
+			}
 			t.Parallel()
 			p := harness.NewProject(t)
 			c.arrange(t, p)

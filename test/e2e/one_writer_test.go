@@ -22,7 +22,11 @@ func TestARunRecordsItsIntentAndIsTheOnlyWriter(t *testing.T) {
 	p.JSON(2, "reconcile").WantFinding("NYL-STATE-BUSY", "--wait-lease")
 
 	second := p.Start("reconcile", "--wait-lease", "5m", "-o", "json")
+	second.WaitFor("the second run to wait", func() bool { return strings.Contains(second.Stderr(), "waiting for the reconcile") })
 	p.Raise("go")
 	first.Wait().Want(0)
 	second.Wait().Want(0).Report().WantStates("job=current").WantExecuted()
+	if runs := p.Runs("job"); runs != 1 {
+		t.Errorf("the command ran %d times, want once", runs)
+	}
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestPlatformDemo(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	demo := exec.Command(filepath.Join(testenv.Root(t), "examples", "platform", "demo.sh"))
 	demo.Env = harness.Environ(t)

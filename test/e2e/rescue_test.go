@@ -187,6 +187,7 @@ func TestRefusedStateIsRescued(t *testing.T) {
 }
 
 func TestRefusedStateIsRescuedAfterNylWasKilled(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		p, backend := refusingProject(t, tool, countedResource+`
@@ -217,6 +218,7 @@ func stuckInUnlock(t *testing.T, tool harness.Tool) (*harness.Project, *watchedB
 }
 
 func TestRefusedStateIsRescuedFromAKilledWorker(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	p, backend, run := stuckInUnlock(t, harness.OpenTofu)
 	_ = syscall.Kill(onlyWorkerOf(t, run), syscall.SIGKILL)
@@ -261,6 +263,7 @@ func newAgeKey(t *testing.T) (recipient, file string) {
 }
 
 func TestSealedStateOutlivesItsRunner(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	server, backend := testenv.StartGitServer(t), startWatchedBackend(t)
 	recipient, key := newAgeKey(t)
@@ -309,6 +312,7 @@ func wrappedProject(t *testing.T, tool harness.Tool, after string) *harness.Proj
 }
 
 func TestWarningAfterTheToolsJSON(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		p := wrappedProject(t, tool, `case "$1" in show|state|output) printf '\nWarning: this {version} is deprecated\n';; esac`)

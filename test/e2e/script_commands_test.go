@@ -35,6 +35,7 @@ func scriptCommands(t *testing.T, stops *scriptStops) map[string]scriptCommand {
 				stops.ran(ts, args[2:], status)
 			}
 		}),
+		"slow":        plainCommand(0, 0, func(*testscript.TestScript, []string) { testenv.Slow(t) }),
 		"follow":      plainCommand(1, 2, stops.follow),
 		"needsrepair": plainCommand(0, 0, func(*testscript.TestScript, []string) { stops.needsRepair = true }),
 		"commit":      plainCommand(0, many, scriptCommit),

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -9,14 +10,17 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
 
-var followEveryStop = os.Getenv("NYL_TEST_FOLLOW") != ""
+var followEveryStop = cmp.Or(os.Getenv("NYL_TEST_FOLLOW"), testenv.ByEffort("0", "1")) != "0"
 
 // scriptStops follows the next commands of the stops that one script meets.
 type scriptStops struct {
 	t *testing.T
+	// followAll says to follow every stop, and not only those that the script names.
+	followAll bool
 	// folders holds everything that nyl can change in a script.
 	folders []string
 	// command is the arguments of the last run of nyl.
@@ -24,12 +28,12 @@ type scriptStops struct {
 	needsRepair bool
 }
 
-// ran takes note of a run of nyl. With followEveryStop, if it left units waiting,
+// ran takes note of a run of nyl. With followAll, if it left units waiting,
 // their next commands are followed on a copy of the script's folders.
 func (s *scriptStops) ran(ts *testscript.TestScript, args []string, status int) {
 	excused := s.needsRepair
 	s.command, s.needsRepair = args, false
-	if excused || status != 2 || !followEveryStop {
+	if excused || status != 2 || !s.followAll {
 		return
 	}
 	report, err := harness.ParseReport(ts.ReadFile("stdout"))

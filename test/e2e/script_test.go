@@ -22,6 +22,7 @@ import (
 // Terraform) and $TOOL (tofu, terraform) set, and replaced in the archive's files.
 // nyl, cue and the tools are on PATH. Beside testscript's own commands there are:
 //
+//	slow                     as the first command, leaves the script out of the quick run
 //	nyl ARGS…                must exit 0
 //	exits STATUS PROGRAM …   must exit with that status: exits 2 nyl reconcile
 //	commit [MESSAGE]         commits the whole worktree
@@ -41,9 +42,10 @@ import (
 //	[!] finding CODE [TEXT]  there is such a finding, with TEXT in its message or hint
 //	follow [-report] UNIT    pasting the unit's next commands, or the report's, settles it
 //
-// With NYL_TEST_FOLLOW=1, each `exits 2 nyl … -o json` is also followed in that way, on a
-// copy of the script's folders, and fails if its stop comes back. Failures, and stops by a
-// policy or a check, need human repair and are passed over. For any other such stop, write:
+// In a thorough run, on one of the tools, each `exits 2 nyl … -o json` is also followed in that
+// way, on a copy of the script's folders, and fails if its stop comes back. NYL_TEST_FOLLOW=1
+// or 0 turns that on or off. Failures, and stops by a policy or a check, need human repair and
+// are passed over. For any other such stop, write:
 //
 //	needsrepair              the next run of nyl is not followed
 func TestScripts(t *testing.T) {
@@ -52,7 +54,7 @@ func TestScripts(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts found: %v", err)
 	}
-	for i, file := range files {
+	for _, file := range files {
 		t.Run(strings.TrimSuffix(strings.TrimPrefix(file, "testdata/"), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(file)
@@ -60,18 +62,19 @@ func TestScripts(t *testing.T) {
 				t.Fatal(err)
 			}
 			if !strings.Contains(string(text), "$KIND") {
-				runScript(t, file, harness.OpenTofu)
+				runScript(t, file, harness.OpenTofu, followEveryStop)
 				return
 			}
-			// In a quick run the tools take turns.
-			tools := testenv.ByEffort(harness.Tools[i%2:][:1], harness.Tools)
-			harness.ForTools(t, tools, func(t *testing.T, tool harness.Tool) { runScript(t, file, tool) })
+			first := testenv.InTurn(t, harness.Tools)
+			harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
+				runScript(t, file, tool, followEveryStop && tool == first)
+			})
 		})
 	}
 }
 
-func runScript(t *testing.T, file string, tool harness.Tool) {
-	stops := &scriptStops{t: t}
+func runScript(t *testing.T, file string, tool harness.Tool, follow bool) {
+	stops := &scriptStops{t: t, followAll: follow}
 	testscript.RunT(inline{t}, testscript.Params{
 		Files:              []string{file},
 		Cmds:               scriptCommands(t, stops),

@@ -1,8 +1,13 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"nyl/internal/testenv"
+)
 
 func TestALostSettingOrANewNameRunsNothingAgain(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t, teamUnit("a", ""))
 	tm.JSON(0, "reconcile").WantExecuted("a")
@@ -20,6 +25,7 @@ func TestALostSettingOrANewNameRunsNothingAgain(t *testing.T) {
 }
 
 func TestAHostThatDemandsAKnownAuthor(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t, teamUnit("a", ""))
 	tm.server.PreReceive(`while read -r old new ref; do

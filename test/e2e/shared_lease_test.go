@@ -6,10 +6,12 @@ import (
 	"syscall"
 	"testing"
 
+	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
 
 func TestEightRacingClonesRunEachUnitOnce(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	const clones, rounds = 8, 4
 	input := "files: [round]"
@@ -89,6 +91,7 @@ func TestAPausedRunnerWhoseLeaseWasBrokenWritesNothing(t *testing.T) {
 }
 
 func TestTheNextRunConvergesAfterTheRemoteWentAway(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	// interrupted returns a runner whose remote went away while a was running.
 	interrupted := func(t *testing.T, fields ...string) (team, *harness.Project) {
@@ -149,6 +152,7 @@ func TestAPushWhoseAnswerWasLostCountsAsDone(t *testing.T) {
 }
 
 func TestARunThatWaitedReadsOtherEnvironmentsAfresh(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	in := func(environment, manifest string) string {
 		return strings.Replace(manifest, "metadata: {", "metadata: {labels: {in: "+environment+"}, ", 1)

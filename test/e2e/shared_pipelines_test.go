@@ -127,6 +127,7 @@ func (p pipelineRun) job(t *testing.T, name, branch string, status int) string {
 }
 
 func TestTheExamplePipelinesTakeAChangeToEveryEnvironment(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for _, file := range []string{"github-actions.yml", "gitlab-ci.yml"} {
 		t.Run(file, func(t *testing.T) {

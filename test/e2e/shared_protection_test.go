@@ -4,6 +4,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"nyl/internal/testenv"
 )
 
 func TestALatePipelineCannotRollBack(t *testing.T) {
@@ -22,6 +24,7 @@ func TestALatePipelineCannotRollBack(t *testing.T) {
 }
 
 func TestALatePipelineIsRefusedAfterItHasWaited(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t, teamUnit("a", "wait go", "files: [version]"))
 	tm.Write("version", "1")
@@ -45,6 +48,7 @@ func TestALatePipelineIsRefusedAfterItHasWaited(t *testing.T) {
 }
 
 func TestOnlyTheRemotesProtectedBranchesCount(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t, teamEnvironment("default", "protectedRefs: [main]"), teamUnit("a", ""))
 	behind := tm.runner()

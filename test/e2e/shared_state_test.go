@@ -42,6 +42,7 @@ func TestStateInitPublishesLocalStateToEveryRunner(t *testing.T) {
 }
 
 func TestReadersNeedOnlyReadAccessAndTakeNoLease(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t,
 		harness.Manifest("Command", "a", `command: [cue, outputs, '{"id": "a-1"}']`, "verify: [cue]", "outputs: {id: {type: string}}"),
@@ -65,6 +66,7 @@ func TestReadersNeedOnlyReadAccessAndTakeNoLease(t *testing.T) {
 }
 
 func TestStateInARepositoryOfItsOwn(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm, store := newTeamWithoutState(t, teamEnvironment("default", "protectedRefs: [main]"), teamUnit("a", "")), testenv.StartGitServer(t)
 	tm.shareIn(store.URL)
@@ -135,6 +137,7 @@ func TestUntrackedFilesNeverReachSharedState(t *testing.T) {
 }
 
 func TestADigestFromOneCloneApprovesInAnother(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	tm := newTeam(t, harness.OpenTofu.Unit("db", "approval: {mode: manual, bind: plan, requireDigest: true}"))
 	tm.WriteModule("db", `resource "terraform_data" "a" { input = "one" }`)
@@ -150,6 +153,7 @@ func TestADigestFromOneCloneApprovesInAnother(t *testing.T) {
 }
 
 func TestTeardownFromAFreshCloneAfterAForcePush(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		manifest     string

@@ -180,10 +180,10 @@ func stuckInSave(t *testing.T, tool harness.Tool) (*harness.Project, *watchedBac
 }
 
 // wantReviewBeforeCreating checks that a resource which may exist is made again only on a reviewed digest.
-func wantReviewBeforeCreating(t *testing.T, p *harness.Project) {
+func wantReviewBeforeCreating(t *testing.T, p *harness.Project, reason string) {
 	t.Helper()
 	db := p.JSON(2, "reconcile", "--approve", "db").WantStates("db=awaiting-approval").Units["db"]
-	if !strings.Contains(strings.Join(db.Reasons, "\n"), "a lost run may already have created") {
+	if !strings.Contains(strings.Join(db.Reasons, "\n"), reason) {
 		t.Errorf("reasons: %q", db.Reasons)
 	}
 	wantRunCounts(t, p, map[string]int{"create": 1})
@@ -209,7 +209,7 @@ func TestSecondCtrlCStopsHard(t *testing.T) {
 	p.JSON(3, "reconcile").WantFinding("NYL-TOFU-STATE-LOCKED")
 	backend.Unlock("db")
 	p.JSON(0, "recover", "--retry", "-u", "db", "--reason", "unlocked")
-	wantReviewBeforeCreating(t, p)
+	wantReviewBeforeCreating(t, p, "a create began and was not confirmed")
 }
 
 func TestSIGTERMAfterAnInterruptStaysGentle(t *testing.T) {
@@ -259,7 +259,7 @@ func TestKilledWorkerLeavesItsUnitUncertain(t *testing.T) {
 
 	backend.flow()
 	backend.Unlock("db")
-	wantReviewBeforeCreating(t, p)
+	wantReviewBeforeCreating(t, p, "a lost run may already have created")
 }
 
 func TestOnlyARepeatableUncertainUnitRunsAgain(t *testing.T) {

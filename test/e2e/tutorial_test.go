@@ -15,6 +15,7 @@ import (
 // TestTutorial runs the page's sh blocks in one shell. A text block is whole
 // lines that the block before it prints, where … stands for anything.
 func TestTutorial(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "tutorial.md"))
 	if err != nil {

@@ -20,7 +20,7 @@ resource "local_file" "held" {
 
 func TestACreateInFlightAtAKillIsNotRepeated(t *testing.T) {
 	t.Parallel()
-	harness.ForTools(t, testenv.ByEffort(harness.Tools[:1], harness.Tools), func(t *testing.T, tool harness.Tool) {
+	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		scratch := testenv.TempDir(t)
 		object, review := filepath.Join(scratch, "object"), filepath.Join(scratch, "review.json")
 		p := harness.NewProject(t)

@@ -22,7 +22,7 @@ const releasedData = "testdata/released"
 // release's state, and write nothing that the release would refuse.
 func TestUpgradeFromTheRelease(t *testing.T) {
 	t.Parallel()
-	for _, place := range []string{"local", "shared"} {
+	for _, place := range testenv.ByEffort([]string{"local"}, []string{"local", "shared"}) {
 		t.Run(place, func(t *testing.T) {
 			t.Parallel()
 			p, store, ref := openReleasedProject(t, place)

@@ -46,6 +46,7 @@ func TestVerifyRanksFailureOverDriftOverClean(t *testing.T) {
 }
 
 func TestPlanAndVerifyNeedNoNativeLock(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		p := harness.NewProject(t)

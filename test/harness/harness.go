@@ -25,7 +25,7 @@
 //
 // nyl is built once for each test process, unless NYL_TEST_BINARY names one
 // (from the repository's root). NYL_TEST_RACE=1 builds it with the race
-// detector, which is off otherwise since each run starts many processes.
+// detector, and a race in nyl or in a worker then fails the test.
 package harness
 
 import (

@@ -33,7 +33,7 @@ func NewProject(t testing.TB) *Project {
 func Environ(t testing.TB) []string {
 	t.Helper()
 	environ := testenv.Environ(t)
-	return slices.Concat(environ, runFolders(t), []string{
+	return slices.Concat(environ, runFolders(t), raceSettings(t), []string{
 		"PATH=" + filepath.Dir(Binary(t)) + string(filepath.ListSeparator) + lookup(environ, "PATH"),
 		"NYL_STATE_DIR=" + testenv.TempDir(t),
 	})

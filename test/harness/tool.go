@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"nyl/internal/testenv"
 )
 
 // Tool is a native tool, with the kind of unit that runs it.
@@ -21,16 +23,10 @@ var (
 // Tools is both of them.
 var Tools = []Tool{OpenTofu, Terraform}
 
-// ForEachTool runs a parallel subtest for each tool.
+// ForEachTool runs a parallel subtest for each tool. In a quick run the tools take turns.
 func ForEachTool(t *testing.T, test func(t *testing.T, tool Tool)) {
 	t.Helper()
-	ForTools(t, Tools, test)
-}
-
-// ForTools runs a parallel subtest for each of these tools.
-func ForTools(t *testing.T, tools []Tool, test func(t *testing.T, tool Tool)) {
-	t.Helper()
-	for _, tool := range tools {
+	for _, tool := range testenv.OneOrAll(t, Tools) {
 		t.Run(tool.Program, func(t *testing.T) {
 			t.Parallel()
 			test(t, tool)
