@@ -150,7 +150,7 @@ func wantOnlyFormat1(t *testing.T, store *testenv.Repo, released, ref string) {
 			}
 		}
 	}
-	for _, commit := range strings.Fields(store.Git("log", "--format=%H", ref, "--", "state.json")) {
+	for commit := range strings.FieldsSeq(store.Git("log", "--format=%H", ref, "--", "state.json")) {
 		if header := store.Git("show", commit+":state.json"); !strings.Contains(header, `"formatVersion": 1,`) {
 			t.Errorf("the state left format 1:\n%s", header)
 		}
