@@ -53,7 +53,7 @@ func LoadConfig(files driver.Files) (Config, finding.List) {
 		faults[i].Code = CodeConfig
 	}
 	if faults == nil && len(root.Children) > 0 {
-		faults = configSchema().Check(shape.Subject{Root: root})
+		faults = configSchema().Check(shape.Document{Root: root})
 	}
 	if faults != nil {
 		return Config{}, consolidate(faults)

@@ -82,6 +82,3 @@ func decoded(n exact.Node) any {
 		return nil
 	}
 }
-
-// Subject is the former name of Document.
-type Subject = Document
