@@ -11,7 +11,7 @@ import (
 // alwaysAdmitted is what a tool needs to run and to reach its registry, and
 // AWS_EC2_METADATA_DISABLED, which only forbids.
 var alwaysAdmitted = []string{
-	"PATH", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
+	"PATH", "NYL_TOOL_PATH", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
 	"TF_CLI_CONFIG_FILE", "TF_PLUGIN_CACHE_DIR", "AWS_EC2_METADATA_DISABLED",

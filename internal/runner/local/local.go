@@ -59,8 +59,8 @@ func New(p *project.Project, host Host) *Runner {
 
 // Check makes sure that this machine has a unit's tool and its folders.
 func (r *Runner) Check(d driver.Driver, spec unit.Spec) (faults finding.List) {
-	// A unit with a PATH of its own finds out in its worker.
-	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" {
+	// A unit with a search path of its own finds out in its worker.
+	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" && spec.EnvValues["NYL_TOOL_PATH"] == "" {
 		faults = finding.From(prober.Probe(spec.Fields), finding.Internal)
 	}
 	if value := r.relaySwitch(); value != "" && value != "on" && value != "off" {
