@@ -35,7 +35,7 @@ const (
 	// CodeSelector marks a label selector that can't be read. Write terms such as
 	// a=b, a!=b, a or !a, with commas between them.
 	CodeSelector finding.Code = "NYL-SELECTOR-INVALID"
-	// CodePin marks a source whose commit nyl can't update in place. Write
-	// repository, revision and commit plainly in the manifest, or update it by hand.
+	// CodePin marks a commit, a digest or a lock file's entry that nyl can't write
+	// in place. Write the field plainly in the unit's own spec, or update it by hand.
 	CodePin finding.Code = "NYL-SOURCE-LOCK-MANUAL"
 )

@@ -29,6 +29,7 @@ func (p *Project) resolve(d *document, f filler) family {
 	f.unit, f.variant = d.name, baseVariant
 	base := &Unit{Name: Name(d.name), Kind: driver.Kind(d.kind), Labels: d.labels, Position: d.position}
 	layers := []exact.Node{defaults.Without("variants"), d.spec().Without("variants")}
+	base.document = d
 	result.units = append(result.units, p.complete(&result.report, *base, f, append(layers, exact.Node{}.With("variants", variants))...))
 	for _, variant := range variants.Items() {
 		name := nameIn(variant, "name")

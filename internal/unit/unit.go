@@ -30,6 +30,8 @@ type Unit struct {
 
 	// written is the filled spec, which knows where each field came from.
 	written exact.Node
+	// document declares the unit, or the one that it is a variant of.
+	document *document
 }
 
 // Spec is what a unit's tool is given. Records store it, so its JSON is part of
