@@ -16,7 +16,7 @@ func sourceLocksCommand(a *app) *cobra.Command {
 	var o engine.Options
 	cmd := &cobra.Command{
 		Use:     "source-locks",
-		Short:   "Pin each remote source to the commit that its revision names now",
+		Short:   "Pin each remote source to the commit or the content that it names now",
 		Example: "  nyl update source-locks -u network",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {

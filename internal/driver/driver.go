@@ -83,12 +83,15 @@ type Description struct {
 	Verifies bool
 	// Remains is set when the unit has no teardown, and says what stays behind.
 	Remains string
+	// NeedsFormat2 says that the fields hold something that a nyl which knows only
+	// the first state format would run wrongly, or not at all.
+	NeedsFormat2 bool
 }
 
 // Inputs is the files that enter a unit's key. Paths and globs are clean and
 // start at their tree's root, as Files.Resolve and Files.ResolveGlob give them.
 type Inputs struct {
-	// Remote is set when Globs apply to another repository.
+	// Remote is set when Globs apply to code from outside the project.
 	Remote *Remote
 	Globs  []Input
 	// Ignore, if set, drops files that Globs matched.
@@ -105,11 +108,12 @@ type Input struct {
 	Field digest.Pointer
 }
 
-// Remote is a pinned commit of another repository.
+// Remote is code from outside the project: a pinned commit of another repository, or else a Package.
 type Remote struct {
 	Repository string
 	Revision   string
 	Commit     string
+	Package    Package
 }
 
 // InspectRequest is a unit to inspect, with the files that it can see.
@@ -132,6 +136,8 @@ type InspectRequest struct {
 	Disk fs.FS
 	// Environment is the variable names that the unit admits, globs included.
 	Environment []string
+	// SecretReferences is the places in Fields that get another unit's sensitive output.
+	SecretReferences []digest.Pointer
 }
 
 // Scope is the address of a unit's native state. Two units may not share one.
@@ -164,4 +170,6 @@ type ProviderConfig struct {
 	Source  string       `json:"source,omitempty"`
 	Version string       `json:"version,omitempty"`
 	Config  digest.Value `json:"config,omitzero"`
+	// Inline is the provider's blocks as text, in place of Config.
+	Inline string `json:"inline,omitempty"`
 }

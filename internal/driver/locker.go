@@ -3,14 +3,15 @@ package driver
 import (
 	"context"
 	"io"
+	"io/fs"
 
 	"nyl/internal/digest"
 )
 
 // Prober is a Driver whose units need a program that may not be installed.
 type Prober interface {
-	// Probe returns a finding if the unit's program is not on this process's
-	// PATH. It starts no process.
+	// Probe returns a finding if the unit's program is nowhere that this process
+	// would look for it. It starts no process.
 	Probe(fields digest.Value) error
 }
 
@@ -28,6 +29,11 @@ type LockRequest struct {
 	// Worktree is the user's own. Project is the project folder from there.
 	Worktree string
 	Project  string
+	// Remote is the unit's code, if that comes from outside the project.
+	Remote fs.FS
+	// NewFile is where to keep the lock file if the unit needs one and has no place
+	// for it yet. It is spelt as in a manifest.
+	NewFile string
 	// Platforms, such as linux_amd64, are locked beside this machine's.
 	Platforms []string
 	// Upgrade moves to the newest versions that the constraints allow.
@@ -40,10 +46,17 @@ type LockRequest struct {
 
 // LockFile is the result of a LockRequest.
 type LockFile struct {
-	// Path starts at the worktree root. It is empty for a unit whose code, and
-	// so its lock file, belongs to another repository.
+	// Path starts at the worktree root. It is empty if the unit needs no lock file in the project.
 	Path    string
 	Changed bool
+	// Wiring is set if the file is the request's NewFile, which the unit does not use yet.
+	Wiring *ListItem
+}
+
+// ListItem is an item to add to a list in a unit's spec.
+type ListItem struct {
+	// List is the spec's field, and YAML the item on one line.
+	List, YAML string
 }
 
 // Locator is a Driver whose backends can also be placed by environment variables.

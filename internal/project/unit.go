@@ -24,6 +24,8 @@ type Unit struct {
 	Desired     lifecycle.Desired
 	Driver      driver.Driver
 	Description driver.Description
+	// Remote is the unit's code if that comes from outside the project, and could be had.
+	Remote fs.FS
 	// code is the tree that the unit's globs apply to.
 	code *source.Tree
 	// covered and listed are its inputs in code and in the project's tree.
@@ -58,11 +60,15 @@ func (p *Project) matchGlobs(ctx context.Context, s *Unit) (findings finding.Lis
 	display := p.Files.Display
 	if remote := inputs.Remote; remote != nil {
 		code, err := p.remotes.Get(*remote, func() (*source.Tree, error) {
+			if fetcher, ok := s.Driver.(driver.Fetcher); ok && !remote.Package.IsZero() {
+				return source.Package(ctx, p.Repo, remote.Package, source.FetchWith(fetcher, s.Desired.Unit.Spec.Fields))
+			}
 			return source.Remote(ctx, p.Repo, p.SourceAddress(remote.Repository), remote.Revision, remote.Commit)
 		})
 		if err != nil {
 			return inField(err, "/source")
 		}
+		s.Remote = code
 		s.code, display = code, func(file string) string { return "source:" + file }
 	}
 	// A submodule is no fault where externalFiles brings its files.
@@ -169,7 +175,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 // Traits returns what a record keeps of the description.
 func (s *Unit) Traits() receipt.Traits {
 	d := s.Description
-	return receipt.Traits{Secrets: d.Secrets, Origin: d.Origin, Repeatable: d.Repeatable, Verifies: d.Verifies, Remains: d.Remains}
+	return receipt.Traits{Secrets: d.Secrets, Origin: d.Origin, Repeatable: d.Repeatable, Verifies: d.Verifies, Remains: d.Remains, NeedsFormat2: d.NeedsFormat2}
 }
 
 func keyFiles(files []source.File, display func(string) string) []lifecycle.File {

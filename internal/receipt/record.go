@@ -101,6 +101,8 @@ type Traits struct {
 	Repeatable bool     `json:"repeatable,omitempty"`
 	Verifies   bool     `json:"verifies,omitempty"`
 	Remains    string   `json:"remains,omitempty"`
+
+	NeedsFormat2 bool `json:"needsFormat2,omitempty"`
 }
 
 // Source is the trees that a unit ran from. The sources ref keeps them.
@@ -108,7 +110,7 @@ type Source struct {
 	Commit git.CommitID `json:"commit,omitempty"`
 	Tree   git.TreeID   `json:"tree"`
 	Folder string       `json:"folder"`
-	// Remote is the tree of source.repository.
+	// Remote is the tree of a source outside the project.
 	Remote git.TreeID `json:"remote,omitempty"`
 	// Untracked says that Tree holds untracked files, so it never leaves its clone.
 	Untracked bool `json:"untracked,omitempty"`

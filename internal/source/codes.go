@@ -23,7 +23,7 @@ const (
 	// safely. Remove or rename it in the repository.
 	CodeUnsafePath finding.Code = "NYL-SOURCE-UNSAFE-PATH"
 	// CodeFetch says that a pinned source could not be had. Check the address, the
-	// credentials and the revision; `nyl update source-locks` renews the commit.
+	// credentials and the revision; `nyl update source-locks` renews the pin.
 	CodeFetch finding.Code = "NYL-SOURCE-FETCH"
 	// CodeCheckout says that a unit's private checkout could not be made or
 	// cleaned. Make room in the run folder, or set NYL_RUN_DIR to another.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/pem"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -118,15 +120,26 @@ func TestLockingBuiltinProvidersGivesAnEmptyFile(t *testing.T) {
 	}
 }
 
-func TestLockingSaysThatARemoteModulesFileIsNotWritten(t *testing.T) {
+func TestOnlyASourceThatLacksALockFileGetsOneInTheProject(t *testing.T) {
 	w := newWorkbench(t, config.OpenTofu)
-	w.set("source", `{"module": "git::https://example.test/m.git?ref=`+strings.Repeat("a", 40)+`"}`)
-	for file, severity := range map[string]finding.Severity{"app/" + module.LockFile: finding.SeverityWarning, "absent.hcl": finding.SeverityError} {
-		w.set("extraFiles", `[{"source": "`+file+`", "destination": "`+module.LockFile+`"}]`)
-		_, err := w.kind.Lock(t.Context(), driver.LockRequest{Fields: w.fields, Worktree: w.checkOut().Worktree, Project: "."})
-		if found := finding.From(err, ""); len(found) != 1 || found[0].Severity != severity || !strings.HasPrefix(found[0].Message, file+" was not written") {
-			t.Errorf("%s: got %v", file, err)
-		}
+	remote := `{"module": "git::https://example.test/m.git//app?ref=` + strings.Repeat("a", 40) + `"}`
+	main := &fstest.MapFile{Data: []byte(`resource "terraform_data" "a" {}`)}
+	for _, c := range []struct {
+		source string
+		remote fs.FS
+		want   string
+	}{
+		{remote, fstest.MapFS{"app/main.tf": main}, "locks/new.hcl"},
+		{remote, fstest.MapFS{"app/main.tf": main, "app/" + module.LockFile: {}}, ""},
+		{`{"inline": "module \"app\" { source = \"../app\" }"}`, nil, ""},
+	} {
+		w.set("source", c.source)
+		worktree := w.checkOut().Worktree
+		locked, err := w.kind.Lock(t.Context(), driver.LockRequest{Fields: w.fields, Worktree: worktree, Project: ".", Remote: c.remote, NewFile: "locks/new.hcl"})
+		w.must(err)
+		equal(w, "the file", locked.Path, c.want)
+		equal(w, "is to be wired", locked.Wiring != nil, c.want != "")
+		equal(w, "is written", exists(filepath.Join(worktree, "locks", "new.hcl")), c.want != "")
 	}
 }
 

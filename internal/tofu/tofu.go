@@ -8,11 +8,7 @@
 package tofu
 
 import (
-	"os/exec"
-
-	"nyl/internal/digest"
 	"nyl/internal/driver"
-	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
 )
 
@@ -27,23 +23,17 @@ type kind struct{ config.Tool }
 
 var (
 	_ driver.Prober   = kind{}
+	_ driver.Fetcher  = kind{}
 	_ driver.Locker   = kind{}
 	_ driver.Preparer = (*execution)(nil)
 )
 
-// Probe implements driver.Prober.
-func (k kind) Probe(digest.Value) error {
-	_, err := k.find()
-	return err
-}
+func (k kind) isOpenTofu() bool { return k.Kind == config.OpenTofu.Kind }
 
 func (k kind) find() (string, error) {
-	path, err := exec.LookPath(k.Executable)
+	candidates, err := finder{kind: k}.candidates("")
 	if err != nil {
-		return "", finding.Errorf(CodeToolMissing, "%s is not on PATH", k.Executable).
-			WithHint("install %s; nyl does not download it", k.Kind)
+		return "", err
 	}
-	return path, nil
+	return candidates[0], nil
 }
-
-func (k kind) isOpenTofu() bool { return k.Kind == config.OpenTofu.Kind }

@@ -101,7 +101,7 @@ func TestContextAndStateDir(t *testing.T) {
 	}.environment(t, "default").Units["a"]
 	spec := u.Spec.WithStateDir("/s")
 	context, _ := digest.Decode[driver.Context](spec.Fields.Field("context"))
-	same(t, *context.Backend, `{local local   {"path":"/s/a"}}`)
+	same(t, *context.Backend, `{local local   {"path":"/s/a"} }`)
 	same(t, spec.Fields.Field("version").Text(), driver.StateDirPlaceholder)
 	same(t, spec.EnvValues, "map[A:own B:/s]")
 	same(t, u.Spec.EnvValues["B"], driver.StateDirPlaceholder)

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -29,31 +30,101 @@ func ProviderLocks(ctx context.Context, e *engine.Engine, o LockOptions) *report
 		if err != nil {
 			return err
 		}
+		l := providerLocks{command: c, options: o, done: map[string]bool{}, writtenFor: map[string]unit.Name{}}
 		var faults finding.List
-		locked := map[string]bool{}
 		for _, s := range units {
-			file, err := lockProviders(ctx, c, s, o)
+			found := l.lock(ctx, s)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			faults = append(faults, s.Desired.Unit.Locate(finding.From(err, finding.Internal))...)
-			if file.Path == "" {
-				continue
-			}
-			if locked[file.Path] = true; file.Changed {
-				c.Report.Sayf("wrote %s", c.Project.Files.Display(file.Path))
-			}
-			if rule := c.Project.Repo.IgnoreRule(ctx, file.Path); rule.Pattern != "" {
-				c.Report.Warn(finding.Warnf(project.CodeInputIgnored, "the line %q makes Git ignore lock files, which nyl needs committed", rule.Pattern).
-					At(finding.Position{File: c.Project.Files.Display(rule.File), Line: rule.Line}).WithHint("remove that line, then commit the lock files"))
-			}
+			faults = append(faults, s.Desired.Unit.Locate(found)...)
 		}
-		c.Report.Sayf("%s up to date", words.Count(len(locked), "lock file"))
+		c.Report.Sayf("%s up to date", words.Count(len(l.writtenFor), "lock file"))
 		return c.Report.Note(faults)
 	})
 }
 
-// unitsToLock returns one unit for each module: of the environment asked for, or else of all.
+// providerLocks is one run of the command.
+type providerLocks struct {
+	command *engine.Command
+	options LockOptions
+	// done holds the modules, and the single units of modules, that need no more work.
+	done map[string]bool
+	// writtenFor gives the first unit of each lock file.
+	writtenFor map[string]unit.Name
+}
+
+func (l *providerLocks) lock(ctx context.Context, s *project.Unit) finding.List {
+	c, u := l.command, s.Desired.Unit
+	// Units of one module have one lock file, unless each brings its own among its listed files, or has yet to get one.
+	module := fmt.Sprint(u.Kind, s.Description.Origin, s.Description.Inputs.Remote, s.Description.Inputs.Files)
+	if l.done[module] || l.done[module+string(u.Name)] {
+		return nil
+	}
+	if s.Description.KeyFields.IsZero() || s.Description.Inputs.Remote != nil && s.Remote == nil {
+		return s.Findings
+	}
+	request := driver.LockRequest{
+		Fields: u.Spec.Fields, Worktree: c.Project.Repo.Root, Project: c.Project.Files.Project, Remote: s.Remote,
+		NewFile: "locks/" + string(u.DeclaredAs()) + ".lock.hcl", Platforms: l.options.Platforms, Upgrade: l.options.Upgrade,
+	}
+	for name, value := range u.Spec.EnvValues {
+		request.Env = append(request.Env, name+"="+value)
+	}
+	c.Engine.Observer.Notice("locking the providers of " + string(u.Name))
+	file, err := s.Driver.(driver.Locker).Lock(ctx, request)
+	faults := finding.From(err, finding.Internal)
+	if faults.HasErrors() || file.Path != "" && file.Wiring == nil {
+		l.done[module] = true
+	}
+	l.done[module+string(u.Name)] = true
+	if file.Path == "" {
+		return faults
+	}
+	if file.Wiring != nil {
+		faults = append(faults, finding.From(l.wire(u, *file.Wiring), unit.CodePin)...)
+	}
+	l.note(ctx, u, file)
+	return faults
+}
+
+// wire makes a unit use its new lock file.
+func (l *providerLocks) wire(u *unit.Unit, item driver.ListItem) error {
+	manifest, err := l.command.Project.Files.Resolve(u.ManifestFile())
+	if err != nil {
+		return err
+	}
+	return editManifest(l.command, manifest, func(content []byte) ([]byte, error) {
+		edited, err := u.AddListItem(content, item)
+		if err == nil && !bytes.Equal(edited, content) {
+			l.command.Report.Sayf("added the lock file to the %s of %s in %s", item.List, u.DeclaredAs(), u.ManifestFile())
+		}
+		return edited, err
+	})
+}
+
+// note reports a lock file, and what would keep it from serving.
+func (l *providerLocks) note(ctx context.Context, u *unit.Unit, file driver.LockFile) {
+	c := l.command
+	shown := c.Project.Files.Display(file.Path)
+	first, shared := l.writtenFor[file.Path]
+	if !shared {
+		l.writtenFor[file.Path] = u.Name
+	}
+	if file.Changed {
+		c.Report.Sayf("wrote %s", shown)
+	}
+	if file.Changed && shared {
+		c.Report.Warn(finding.Warnf(unit.CodePin, "%s was written for unit %s, and then differently for unit %s or another environment", shown, first, u.Name).
+			At(u.Position).WithHint("give each its own lock file, as with {{ environment.name }} or {{ unit.name }} in its path"))
+	}
+	if rule := c.Project.Repo.IgnoreRule(ctx, file.Path); rule.Pattern != "" {
+		c.Report.Warn(finding.Warnf(project.CodeInputIgnored, "the line %q makes Git ignore lock files, which nyl needs committed", rule.Pattern).
+			At(finding.Position{File: c.Project.Files.Display(rule.File), Line: rule.Line}).WithHint("remove that line, then commit the lock files"))
+	}
+}
+
+// unitsToLock returns the selected units that have lock files: of the environment asked for, or else of all.
 func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit, err error) {
 	names := c.Project.Manifests.EnvironmentNames()
 	if asked := c.Options.Environment; asked != "" {
@@ -63,7 +134,6 @@ func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit,
 		names = []unit.EnvironmentName{asked}
 	}
 	wanted, found := c.Options.Selection.Units, map[unit.Name]bool{}
-	seen := map[string]bool{}
 	for _, name := range names {
 		env, err := c.WithoutRecords(ctx, name)
 		if err != nil {
@@ -74,10 +144,7 @@ func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit,
 				continue
 			}
 			s := env.Declared.Unit(ctx, name)
-			// Units of one module have one lock file, unless each brings its own among its listed files.
-			module := fmt.Sprint(s.Desired.Unit.Kind, s.Description.Origin, s.Description.Inputs.Files)
-			if _, locks := s.Driver.(driver.Locker); locks && !seen[module] {
-				seen[module] = true
+			if _, locks := s.Driver.(driver.Locker); locks {
 				units = append(units, s)
 			}
 		}
@@ -88,13 +155,4 @@ func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit,
 		}
 	}
 	return units, nil
-}
-
-func lockProviders(ctx context.Context, c *engine.Command, s *project.Unit, o LockOptions) (driver.LockFile, error) {
-	request := driver.LockRequest{Fields: s.Desired.Unit.Spec.Fields, Worktree: c.Project.Repo.Root, Project: c.Project.Files.Project, Platforms: o.Platforms, Upgrade: o.Upgrade}
-	for name, value := range s.Desired.Unit.Spec.EnvValues {
-		request.Env = append(request.Env, name+"="+value)
-	}
-	c.Engine.Observer.Notice("locking the providers of " + string(s.Desired.Unit.Name))
-	return s.Driver.(driver.Locker).Lock(ctx, request)
 }

@@ -4,12 +4,10 @@ package update
 import (
 	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
-	"nyl/internal/durable"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -20,7 +18,7 @@ import (
 	"nyl/internal/words"
 )
 
-// SourceLocks pins each remote source to the commit that its revision names now.
+// SourceLocks pins each remote source to the commit that its revision names now, or to the content of its module.
 func SourceLocks(ctx context.Context, e *engine.Engine, o engine.Options) *report.Report {
 	return e.InTree(ctx, "update source-locks", o, func(c *engine.Command) error {
 		candidates, err := c.Project.Candidates(ctx)
@@ -34,27 +32,25 @@ func SourceLocks(ctx context.Context, e *engine.Engine, o engine.Options) *repor
 		if pins, err = selectPins(pins, o.Selection.Units); err != nil {
 			return err
 		}
-		// Every revision is resolved before any file is written.
-		commits := map[string]map[unit.Name]string{}
-		var resolved parallel.Memo[driver.Remote, git.CommitID]
+		// Every source is resolved before any file is written.
+		changes := map[string]map[unit.Name]string{}
+		r := resolver{command: c}
 		var updates []string
 		for _, pin := range pins {
-			commit, err := resolved.Get(driver.Remote{Repository: pin.Repository, Revision: pin.Revision}, func() (git.CommitID, error) {
-				return source.ResolveRemote(ctx, c.Project.Repo, c.Project.SourceAddress(pin.Repository), pin.Revision)
-			})
+			now, err := r.resolve(ctx, pin)
 			if err != nil {
 				return at(err, pin.Position)
 			}
-			if string(commit) != pin.Commit {
-				if commits[pin.File] == nil {
-					commits[pin.File] = map[unit.Name]string{}
+			if now.pin != now.written {
+				if changes[pin.File] == nil {
+					changes[pin.File] = map[unit.Name]string{}
 				}
-				commits[pin.File][pin.Unit] = string(commit)
-				updates = append(updates, string(pin.Unit)+": "+pin.Revision+" is now "+string(commit))
+				changes[pin.File][pin.Unit] = now.pin
+				updates = append(updates, string(pin.Unit)+": "+now.follows+" is now "+now.pin)
 			}
 		}
-		for _, file := range slices.Sorted(maps.Keys(commits)) {
-			if err := rewritePins(filepath.Join(c.Project.Repo.Root, filepath.FromSlash(file)), commits[file]); err != nil {
+		for _, file := range slices.Sorted(maps.Keys(changes)) {
+			if err := editManifest(c, file, func(content []byte) ([]byte, error) { return unit.RewritePins(content, changes[file]) }); err != nil {
 				return at(err, finding.Position{File: c.Project.Files.Display(file)})
 			}
 		}
@@ -62,6 +58,40 @@ func SourceLocks(ctx context.Context, e *engine.Engine, o engine.Options) *repor
 		c.Report.Sayf("%s of %d updated", words.Count(len(updates), "source lock"), len(pins))
 		return nil
 	})
+}
+
+// resolver finds what sources name now, and asks for each once.
+type resolver struct {
+	command  *engine.Command
+	commits  parallel.Memo[driver.Remote, git.CommitID]
+	packages parallel.Memo[driver.Package, digest.Digest]
+}
+
+// resolved is the commit or digest that a source follows, beside the one in its manifest.
+type resolved struct{ follows, pin, written string }
+
+func (r *resolver) resolve(ctx context.Context, pin unit.SourcePin) (resolved, error) {
+	p := r.command.Project
+	if pin.Fields.IsZero() {
+		commit, err := r.commits.Get(driver.Remote{Repository: pin.Repository, Revision: pin.Revision}, func() (git.CommitID, error) {
+			return source.ResolveRemote(ctx, p.Repo, p.SourceAddress(pin.Repository), pin.Revision)
+		})
+		return resolved{pin.Revision, string(commit), pin.Commit}, err
+	}
+	d, _ := p.Drivers.For(pin.Kind)
+	fetcher, ok := d.(driver.Fetcher)
+	if !ok {
+		return resolved{}, finding.Errorf(source.CodeFetch, "a unit of kind %s can't have a source.module", pin.Kind).WithHint("remove it")
+	}
+	named, err := fetcher.PackageOf(pin.Fields)
+	if err != nil || named.IsZero() {
+		return resolved{}, err
+	}
+	content, err := r.packages.Get(driver.Package{Address: named.Address, Version: named.Version}, func() (digest.Digest, error) {
+		r.command.Engine.Observer.Notice("fetching " + named.String())
+		return source.ResolvePackage(ctx, p.Repo, named, source.FetchWith(fetcher, pin.Fields))
+	})
+	return resolved{named.String(), string(content), string(named.Digest)}, err
 }
 
 func selectPins(pins []unit.SourcePin, names []unit.Name) ([]unit.SourcePin, error) {
@@ -74,7 +104,7 @@ func selectPins(pins []unit.SourcePin, names []unit.Name) ([]unit.SourcePin, err
 	}
 	for _, name := range names {
 		if !slices.Contains(pinned, name) {
-			return nil, finding.Usagef("no unit %q has a source in another repository", name).WithHint("%s", finding.Suggest(name, pinned))
+			return nil, finding.Usagef("no unit %q has a source to pin", name).WithHint("%s", finding.Suggest(name, pinned))
 		}
 	}
 	return slices.DeleteFunc(pins, func(pin unit.SourcePin) bool { return !slices.Contains(names, pin.Unit) }), nil
@@ -86,24 +116,4 @@ func at(err error, position finding.Position) finding.List {
 		findings[i].Position = position
 	}
 	return findings
-}
-
-// rewritePins replaces a manifest in one step, so that a crash can't leave half of it.
-func rewritePins(path string, commits map[unit.Name]string) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if content, err = unit.RewritePins(content, commits); err != nil {
-		return err
-	}
-	return durable.WriteFile(path, content, info.Mode().Perm())
 }

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"strings"
 	"testing/fstest"
 
 	"nyl/internal/digest"
@@ -75,32 +74,55 @@ func (a *assembly) report(faults ...finding.Finding) {
 	for _, f := range faults {
 		switch {
 		case a.spec.Source.Inline != "" && f.File == shown("main.tf"):
-			f.Message += " (" + finding.Position{File: "source.inline", Line: f.Line}.String() + ")"
-			f = f.At(finding.Position{}).InField("/source/inline")
+			f = inText(f, "source.inline", "/source/inline")
 		case f.File == shown(blocksFile):
 			f = f.At(finding.Position{}).InField("/context")
 		default:
-			for _, extra := range a.spec.ExtraFiles {
-				if f.File == shown(extra.Destination) {
-					f.File = extra.Source
-					break
-				}
-			}
+			f = a.spec.traceBack(f, shown)
 		}
 		a.faults = append(a.faults, f)
 	}
 }
 
-// place adds a file to the root module. Nothing is replaced, since the resources
-// of a file that went missing would be destroyed; but a lock file declares none.
+// traceBack moves a finding in an extra file or an inline ProviderConfig to where that is written.
+func (s Spec) traceBack(f finding.Finding, shown func(name string) string) finding.Finding {
+	for i, extra := range s.ExtraFiles {
+		switch {
+		case f.File != shown(extra.Destination):
+		case extra.Source == "":
+			return inText(f, extra.Destination, item("/extraFiles", i).Child("content"))
+		default:
+			f.File = extra.Source
+			return f
+		}
+	}
+	for i := range s.Context.Providers {
+		if f.File == shown(inlineProviderFile(i)) {
+			return inInlineProvider(f, i)
+		}
+	}
+	return f
+}
+
+// inText moves a finding to the field that holds its file's text, and names its line there.
+func inText(f finding.Finding, name string, field digest.Pointer) finding.Finding {
+	f.Message += " (" + finding.Position{File: name, Line: f.Line}.String() + ")"
+	return f.At(finding.Position{}).InField(string(field))
+}
+
+// place adds a generated file to the root module.
 func (a *assembly) place(name string, file *fstest.MapFile, field digest.Pointer) {
 	target := path.Join(a.dir, name)
-	if a.added[target] != nil || name != module.LockFile && a.occupied(target, file.Data) {
-		a.report(finding.Errorf(CodeClash, "%q clashes with another file or folder of the root module", name).
-			WithHint("rename one of them").InField(string(field)))
+	if a.added[target] != nil || a.occupied(target, file.Data) {
+		a.report(clash(name, field))
 		return
 	}
 	a.added[target] = file
+}
+
+func clash(name string, field digest.Pointer) finding.Finding {
+	return finding.Errorf(CodeClash, "%q clashes with another file or folder of the root module", name).
+		WithHint("rename one of them").InField(string(field))
 }
 
 func (a *assembly) occupied(target string, content []byte) bool {
@@ -119,17 +141,24 @@ func (a *assembly) occupied(target string, content []byte) bool {
 func (a *assembly) placeExtra(index int, extra ExtraFile) {
 	field := item("/extraFiles", index)
 	if _, links, err := module.RealPath(a.base, path.Dir(path.Join(a.dir, extra.Destination))); err != nil || links != nil {
-		a.report(leavesModule(index, extra))
+		a.report(leavesModule(extra, field))
 		return
 	}
-	file, err := readFile(a.project, extra.Source)
+	file, err := extra.read(a.project)
+	target := path.Join(a.dir, extra.Destination)
+	existing, absent := fs.Stat(a.base, target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		a.unread = append(a.unread, extra.Destination)
 	case err != nil:
 		a.report(inField(err, field.Child("source"))...)
-	default:
+	case absent != nil || existing.IsDir() || a.added[target] != nil:
 		a.place(extra.Destination, file, field.Child("destination"))
+	// A file is replaced only on request, since its resources would be destroyed; but a lock file declares none.
+	case extra.Replace || extra.IsLockFile() || !a.occupied(target, file.Data):
+		a.added[target] = file
+	default:
+		a.report(clash(extra.Destination, field.Child("destination")).WithHint("rename one of them, or set replace: true to take that file's place"))
 	}
 }
 
@@ -174,10 +203,8 @@ func (a *assembly) inputs(setElsewhere func(variable string) bool) module.Inputs
 	maps.Insert(values, a.spec.Variables.Fields())
 	return module.Inputs{Values: values, Workspace: a.spec.Workspace, Unknown: func(name string) bool {
 		if value, ok := values[name]; ok {
-			return holdsReference(value)
+			return HoldsReference(value)
 		}
 		return hidden || setElsewhere(name)
 	}}
 }
-
-func holdsReference(value digest.Value) bool { return strings.Contains(value.String(), `"fromUnit":`) }

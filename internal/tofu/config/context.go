@@ -25,8 +25,14 @@ func (a *assembly) placeContext(inputs module.Inputs) {
 	if own == nil {
 		return // the next Load reports why
 	}
+	a.checkClashes(own)
+	for i, provider := range a.spec.Context.Providers {
+		if provider.Inline != "" {
+			a.place(inlineProviderFile(i), &fstest.MapFile{Data: []byte(provider.Inline + "\n")}, item("/context/providers", i))
+		}
+	}
 	blocks := digest.Object(nil)
-	if providers := a.providerBlocks(own); providers.Len() > 0 {
+	if providers := a.providerBlocks(); providers.Len() > 0 {
 		blocks = blocks.With("provider", providers)
 	}
 	switch shared := a.spec.Context.Backend; {
@@ -47,25 +53,52 @@ func (a *assembly) placeContext(inputs module.Inputs) {
 func (a *assembly) loadWithoutContext(inputs module.Inputs) *module.Module {
 	blank := &fstest.MapFile{Data: []byte("{}")}
 	files := a.source
-	files.FS = overlay{base: a.overlay, added: fstest.MapFS{path.Join(a.dir, blocksFile): blank, path.Join(a.dir, requirementsFile): blank}}
+	blanks := fstest.MapFS{path.Join(a.dir, blocksFile): blank, path.Join(a.dir, requirementsFile): blank}
+	for i, provider := range a.spec.Context.Providers {
+		if provider.Inline != "" {
+			blanks[path.Join(a.dir, inlineProviderFile(i))] = &fstest.MapFile{}
+		}
+	}
+	files.FS = overlay{base: a.overlay, added: blanks}
 	own, _ := a.tool.loader(files).Load(a.dir, inputs)
 	return own
 }
 
-func (a *assembly) providerBlocks(own *module.Module) digest.Value {
-	blocks := map[string]digest.Value{}
-	givenBy := map[string]string{}
+// checkClashes finds the providers, and the variables of inline ProviderConfigs, that would be declared twice.
+func (a *assembly) checkClashes(own *module.Module) {
+	configuredBy, declaredBy := map[string]string{}, map[string]string{}
 	for i, provider := range a.spec.Context.Providers {
-		address := module.ProviderAddress(provider.Type, text(provider.Config.Field("alias")))
-		if at, ok := own.Providers[address]; ok {
-			a.report(finding.Errorf(CodeClash, "the module configures provider %q, and so does ProviderConfig %q", address, provider.Name).
-				WithHint("remove the module's block, or give one of the two an alias").At(at))
-		} else if first, ok := givenBy[address]; ok {
-			a.report(finding.Errorf(CodeClash, "ProviderConfigs %q and %q both configure provider %q", first, provider.Name, address).
-				WithHint("name only one, or set config.alias in one of them").InField(string(item("/context/providers", i))))
+		field := string(item("/context/providers", i))
+		addresses, variables := declarations(provider)
+		for _, address := range addresses {
+			if at, ok := own.Providers[address]; ok {
+				a.report(finding.Errorf(CodeClash, "the module configures provider %q, and so does ProviderConfig %q", address, provider.Name).
+					WithHint("remove the module's block, or give one of the two an alias").At(at))
+			} else if first, ok := configuredBy[address]; ok {
+				a.report(finding.Errorf(CodeClash, "ProviderConfigs %q and %q both configure provider %q", first, provider.Name, address).
+					WithHint("name only one, or set config.alias in one of them").InField(field))
+			}
+			configuredBy[address] = provider.Name
 		}
-		givenBy[address] = provider.Name
-		blocks[provider.Type] = digest.Array(append(blocks[provider.Type].Items(), EscapeTemplates(object(provider.Config)))...)
+		for _, name := range variables {
+			if variable, ok := own.Variables[name]; ok {
+				a.report(finding.Errorf(CodeClash, "the module declares variable %q, and so does ProviderConfig %q", name, provider.Name).
+					WithHint("remove one of the two blocks").At(variable.Position))
+			} else if first, ok := declaredBy[name]; ok {
+				a.report(finding.Errorf(CodeClash, "ProviderConfigs %q and %q both declare variable %q", first, provider.Name, name).
+					WithHint("remove one of the two blocks").InField(field))
+			}
+			declaredBy[name] = provider.Name
+		}
+	}
+}
+
+func (a *assembly) providerBlocks() digest.Value {
+	blocks := map[string]digest.Value{}
+	for _, provider := range a.spec.Context.Providers {
+		if provider.Inline == "" {
+			blocks[provider.Type] = digest.Array(append(blocks[provider.Type].Items(), EscapeTemplates(object(provider.Config)))...)
+		}
 	}
 	return digest.Object(blocks)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"nyl/internal/digest"
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/secret"
 )
@@ -95,6 +96,13 @@ func holdsPrivateKey(text string) bool {
 	return isBundle || pemPrivateKey.MatchString(text) || pemPrivateKey.Match(decoded)
 }
 
+// fileHoldsPrivateKey also finds a key in base64 among other text.
+func fileHoldsPrivateKey(content string) bool {
+	return holdsPrivateKey(content) || slices.ContainsFunc(base64Run.FindAllString(content, -1), holdsPrivateKey)
+}
+
+var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{40,}`)
+
 var pemPrivateKey = regexp.MustCompile(`PRIVATE KEY(?: BLOCK)?-----`)
 
 // argumentsHoldCredential looks for --client-secret VALUE, --token=VALUE or NAME=VALUE, in a shell's script too.
@@ -157,19 +165,26 @@ func (s Spec) checkCredentials(backendType string) finding.List {
 		}
 	}
 	for i, provider := range s.Context.Providers {
-		family := ""
-		if strings.HasPrefix(path.Base(cmp.Or(provider.Source, provider.Type)), "az") {
-			family = azure
-		}
 		for name, value := range provider.Config.Fields() {
-			if IsCredential(family, name, value) {
-				faults = append(faults, finding.Errorf(CodeCredential, "setting %q of ProviderConfig %q holds a credential", name, provider.Name).
-					WithHint("remove it, and pass the provider's environment variable through the ProviderConfig's env").
-					InField(string(item("/context/providers", i))))
+			if IsCredential(familyOf(provider), name, value) {
+				faults = append(faults, providerCredential(provider, name).InField(string(item("/context/providers", i))))
 			}
 		}
 	}
 	return faults
+}
+
+// familyOf returns the backend type by whose rules a provider's settings are judged.
+func familyOf(provider driver.ProviderConfig) string {
+	if strings.HasPrefix(path.Base(cmp.Or(provider.Source, provider.Type)), "az") {
+		return azure
+	}
+	return ""
+}
+
+func providerCredential(provider driver.ProviderConfig, setting string) finding.Finding {
+	return finding.Errorf(CodeCredential, "setting %q of ProviderConfig %q holds a credential", setting, provider.Name).
+		WithHint("remove it, and pass the provider's environment variable through the ProviderConfig's env")
 }
 
 func credentialSetting(name string) finding.Finding {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -24,7 +25,7 @@ func (t Tool) Describe(fields digest.Value, project driver.Files) (driver.Descri
 	if shared := spec.Context.Backend; shared != nil {
 		backendType = shared.Type
 	}
-	if faults = append(faults, spec.checkCredentials(backendType)...); faults != nil {
+	if faults = append(faults, slices.Concat(spec.checkCredentials(backendType), spec.checkInlineProviders())...); faults != nil {
 		return driver.Description{}, faults
 	}
 	d := describer{spec: spec, project: project, source: spec.Source.files(project, nil)}
@@ -45,7 +46,16 @@ func (t Tool) Describe(fields digest.Value, project driver.Files) (driver.Descri
 		key["workspace"] = digest.String(spec.Workspace)
 	}
 	d.inputs.Remote = spec.Source.Remote
-	return driver.Description{KeyFields: withoutEmpty(key), Inputs: d.inputs, Origin: origin, Repeatable: true, Verifies: true}, d.faults
+	return driver.Description{
+		KeyFields: withoutEmpty(key), Inputs: d.inputs, Origin: origin, Repeatable: true, Verifies: true, NeedsFormat2: spec.needsFormat2(),
+	}, d.faults
+}
+
+// needsFormat2 reports whether the spec uses a field that the first release would pass over in a record.
+func (s Spec) needsFormat2() bool {
+	return s.Source.isPackage() ||
+		slices.ContainsFunc(s.ExtraFiles, func(extra ExtraFile) bool { return extra.Source == "" || extra.Replace }) ||
+		slices.ContainsFunc(s.Context.Providers, func(provider driver.ProviderConfig) bool { return provider.Inline != "" })
 }
 
 // describer gathers a unit's inputs, and gives each field in its one spelling.
@@ -58,11 +68,15 @@ type describer struct {
 	faults  finding.List
 }
 
-// sourceKey leaves out the commit and the revision: a remote's files enter by their blob ids.
+// sourceKey leaves out a commit, a revision and a package's address: a remote's files enter by their blob ids.
 func (d *describer) sourceKey() (key digest.Value, origin string) {
 	switch source := d.spec.Source; {
 	case source.Inline != "":
 		return digest.Object(nil).With("inline", digest.String(source.Inline)), "inline " + string(digest.OfBytes([]byte(source.Inline)))
+	case source.isPackage():
+		address, _ := splitModuleAddress(source.Remote.Package.Address)
+		address, _, _ = strings.Cut(address, "?") // a tag or a ref moves, and the origin stays
+		return digest.Object(map[string]digest.Value{"package": digest.Bool(true), "path": digest.String(d.dir)}), address + "//" + d.dir
 	case source.Remote != nil:
 		repository := source.Remote.Repository
 		return digest.Object(map[string]digest.Value{"repository": digest.String(repository), "path": digest.String(d.dir)}), repository + "//" + d.dir
@@ -85,7 +99,7 @@ func (d *describer) globs() digest.Value {
 			d.inputs.Globs = append(d.inputs.Globs, driver.Input{Path: glob, Field: field})
 		}
 	}
-	whole := below(d.dir)
+	whole := d.spec.Source.defaultFiles(d.dir)
 	switch {
 	case d.spec.Source.Inline != "":
 	case globs == nil:
@@ -120,10 +134,16 @@ func (d *describer) varFiles() digest.Value {
 func (d *describer) extraFiles() digest.Value {
 	var extras []digest.Value
 	for i, extra := range d.spec.ExtraFiles {
-		extras = append(extras, digest.Object(map[string]digest.Value{
-			"source":      d.file(extra.Source, item("/extraFiles", i).Child("source")),
-			"destination": digest.String(extra.Destination),
-		}))
+		key := map[string]digest.Value{"destination": digest.String(extra.Destination)}
+		if extra.Source == "" {
+			key["content"] = digest.String(extra.Content)
+		} else {
+			key["source"] = d.file(extra.Source, item("/extraFiles", i).Child("source"))
+		}
+		if extra.Replace {
+			key["replace"] = digest.Bool(true)
+		}
+		extras = append(extras, digest.Object(key))
 	}
 	return digest.Array(extras...)
 }
@@ -138,6 +158,7 @@ func contextKey(context driver.Context) digest.Value {
 			"source":  digest.String(provider.Source),
 			"version": digest.String(provider.Version),
 			"config":  provider.Config,
+			"inline":  digest.String(provider.Inline),
 		}))
 	}
 	key := map[string]digest.Value{"providers": digest.Array(providers...)}

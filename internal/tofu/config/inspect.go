@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -43,6 +42,7 @@ func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List
 		i.checkOutputs()
 		i.checkVariables()
 	}
+	i.checkSecretReferences()
 	return scope, i.faults.Distinct()
 }
 
@@ -75,52 +75,6 @@ func admits(admitted []string, variable string) bool {
 	}
 	return false
 }
-
-func (i inspection) checkLockFile() {
-	name := i.lockFile()
-	content, err := fs.ReadFile(i.overlay, name)
-	switch {
-	case slices.Contains(i.unread, module.LockFile):
-	case i.spec.Source.Inline != "" && !slices.ContainsFunc(i.spec.ExtraFiles, ExtraFile.IsLockFile) && len(i.module.Plugins) > 0:
-		i.report(finding.Errorf(CodeLockFile, "the inline module has no lock file for its providers: %s", strings.Join(i.module.Plugins, ", ")).
-			WithHint("add extraFiles: [{source: <a path in the project>, destination: %s}], and run `nyl update provider-locks`", module.LockFile).InField("/source"))
-	case err == nil:
-		i.report(i.tool.checkLocked(i.source.Display(name), content, i.module)...)
-	case i.request.Covered(name): // an external file
-	case i.spec.Source.Remote != nil:
-		i.report(finding.Errorf(CodeLockFile, "the pinned commit has no %s", name).
-			WithHint("keep one in the project, and add extraFiles: [{source: <its path>, destination: %s}]", module.LockFile).InField("/source"))
-	default:
-		i.report(missingLock(i.source.Display(name), i.request.Ignored(name)))
-	}
-}
-
-func missingLock(shown string, ignored bool) finding.Finding {
-	if ignored {
-		return finding.Errorf(CodeLockFile, "the lock file %s is ignored by Git, so no checkout has it", shown).
-			WithHint("remove the line that matches it from .gitignore, run `nyl update provider-locks`, and commit the file").InField("/source")
-	}
-	return finding.Errorf(CodeLockFile, "the lock file %s is missing", shown).
-		WithHint("run `nyl update provider-locks` and commit the file; an empty one serves for builtin providers").InField("/source")
-}
-
-// checkLocked finds a lock file of the other tool, by a provider of its registry that no module asks for by that host.
-func (t Tool) checkLocked(shown string, content []byte, m *module.Module) finding.List {
-	addresses, err := module.LockedProviders(shown, content)
-	for _, address := range addresses {
-		asked := slices.ContainsFunc(m.ProviderSources, func(source string) bool { return strings.EqualFold(source, address) })
-		// A remote module may ask for it, unseen; then the file has this tool's providers too.
-		mixed := slices.ContainsFunc(addresses, t.serves) &&
-			slices.ContainsFunc(m.Calls, func(call module.Call) bool { return call.Dir == "" })
-		if t.other().serves(address) && !asked && !mixed {
-			return finding.List{finding.Errorf(CodeLockFile, "the lock file was written by %s, and %s can't use it: it locks %s", t.other().Kind, t.Kind, address).
-				WithHint("set kind: %s, or run `nyl update provider-locks` and commit the file", t.other().Kind).At(finding.Position{File: shown})}
-		}
-	}
-	return finding.From(err, module.CodeSyntax)
-}
-
-func (t Tool) serves(address string) bool { return strings.HasPrefix(address, t.registry+"/") }
 
 func (i inspection) checkBackend() driver.Scope {
 	backend := i.module.Backend
@@ -227,9 +181,24 @@ func (i inspection) checkVariables() {
 		case !ok:
 			i.report(finding.Warnf(CodeVariableUnknown, "the root module declares no variable %q", name).
 				WithHint("%s", suggest(name, i.module.Variables)).InField(field))
-		case (variable.Sensitive || variable.Ephemeral) && !IsEmpty(value) && !holdsReference(value):
+		case (variable.Sensitive || variable.Ephemeral) && !IsEmpty(value) && !HoldsReference(value):
 			i.report(finding.Warnf(CodeCredential, "the module keeps variable %q secret, but its value is in the manifest, and so in nyl's state too", name).
 				WithHint("give it through env.secrets, as TF_VAR_%s", name).InField(field))
+		}
+	}
+}
+
+// checkSecretReferences lets a sensitive output into no variable whose value the tool would print.
+// A variable that nyl can't see, as in an external file, counts as such a one.
+func (i inspection) checkSecretReferences() {
+	for _, place := range i.request.SecretReferences {
+		name := ""
+		if segments := place.Segments(); len(segments) > 1 && segments[0] == "variables" {
+			name = segments[1]
+		}
+		if variable := i.module.Variables[name]; !variable.Sensitive && !variable.Ephemeral {
+			i.report(finding.Errorf(driver.CodeOutputSensitive, "variable %q gets a sensitive output, but the module does not declare it sensitive or ephemeral", name).
+				WithHint("set sensitive = true in the module's variable %q", name).InField(string(place)))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/tofu/config"
 )
@@ -89,6 +90,17 @@ func TestInspect(t *testing.T) {
 		"inline syntax":                    {fields: `"source": {"inline": "\n= x"}`, want: []string{"SYNTAX", "source.inline:2"}},
 		"extra file's syntax":              {files: tree{"shared.tf": "{"}, fields: `"extraFiles": [{"source": "shared.tf", "destination": "x.tf"}]`, want: []string{"error shared.tf:1"}},
 		"extra file over another":          {fields: `"extraFiles": [{"source": "data/a.txt", "destination": "main.tf"}]`, want: []string{"CLASH"}},
+		"extra file that replaces":         {main: "{", fields: `"extraFiles": [{"content": "", "destination": "main.tf", "replace": true}]`},
+		"extra file over a folder":         {files: tree{"app/d/a": ""}, fields: `"extraFiles": [{"content": "", "destination": "d", "replace": true}]`, want: []string{"CLASH"}},
+		"extra file over an extra file":    {fields: `"extraFiles": [{"content": "", "destination": "a"}, {"content": "", "destination": "a", "replace": true}]`, want: []string{"CLASH"}},
+		"extra content's syntax":           {fields: `"extraFiles": [{"content": "\n= x", "destination": "x.tf"}]`, want: []string{"SYNTAX", "(x.tf:2)"}},
+		"inline provider beside another":   {main: `provider "x" {}`, fields: inlineProvider(`provider "x" { alias = "b" }`)},
+		"inline provider over another":     {main: `provider "x" { alias = "b" }`, fields: inlineProvider(`provider "x" { alias = "b" }`), want: []string{"app/main.tf:1", "CLASH", `"x.b"`}},
+		"inline provider's variable":       {main: `variable "v" {}`, fields: inlineProvider("provider \"x\" {}\nvariable \"v\" {}"), want: []string{"CLASH", `variable "v"`}},
+		"inline provider's file":           {fields: inlineProvider(`provider "x" { a = file("../data/a.txt") }`), want: []string{"FILE-UNCOVERED", "(inline:1)"}},
+		"locked version":                   {fields: provider, files: tree{"app/.terraform.lock.hcl": `provider "registry.opentofu.org/acme/x" { version = "1.0.0" }`}},
+		"another locked version":           {fields: provider, files: tree{"app/.terraform.lock.hcl": `provider "registry.opentofu.org/acme/x" { version = "1.1.0" }`}, want: []string{"LOCKFILE", `"1.0.0"`, "has 1.1.0"}},
+		"source from an expression":        {main: byVariable, fields: `"variables": {"m": {"fromExpression": "unit.u.o"}}`, want: []string{"warning", "only in a run"}},
 		"extra file through a link":        {files: tree{"app/out": "-> ../data"}, fields: `"extraFiles": [{"source": "data/a.txt", "destination": "out/b"}]`, want: []string{"not a file inside"}},
 		"generated files and no module":    {fields: `"source": {"path": "gone"}, ` + provider, want: []string{"MODULE-MISSING"}},
 		"same backend":                     {fields: `"context": {"backend": {"name": "b", "type": "http"}}`},
@@ -130,5 +142,18 @@ func TestIgnoredFilesThatTheToolWouldLoad(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %v, want %q", name, faults, want)
 		}
+	}
+}
+
+func TestASensitiveOutputGoesOnlyIntoASecretVariable(t *testing.T) {
+	files := tree{"app/.terraform.lock.hcl": "", "app/main.tf": backendBlock("http", "") +
+		"variable \"db\" { sensitive = true }\nvariable \"token\" { ephemeral = true }\nvariable \"plain\" {}"}
+	const reference = `{"fromUnit": {"unit": "u", "output": "o"}}`
+	_, faults := inspect(t, config.OpenTofu, files, driver.InspectRequest{
+		Fields:           spec(t, `"variables": {"db": {"password": `+reference+`}, "token": `+reference+`, "plain": [`+reference+`]}`),
+		SecretReferences: []digest.Pointer{"/variables/db/password", "/variables/token", "/variables/plain/0"},
+	})
+	if len(faults) != 1 || faults[0].Code != driver.CodeOutputSensitive || faults[0].Field != "/variables/plain/0" || !faults.HasErrors() {
+		t.Errorf("got %v", faults)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"testing/fstest"
 
 	"nyl/internal/driver"
@@ -26,10 +27,7 @@ type Root struct {
 // module that results. Doing it again changes nothing.
 func (t Tool) Materialize(spec Spec, folders driver.Folders) (Root, error) {
 	project := driver.Files{FS: os.DirFS(folders.Worktree), Project: path.Clean(folders.Project)}
-	a := t.assemble(spec, project, os.DirFS(folders.Source), func(name string) bool {
-		_, isSet := os.LookupEnv("TF_VAR_" + name)
-		return isSet
-	})
+	a := t.assemble(spec, project, os.DirFS(folders.Source), setInEnvironment)
 	for _, name := range a.unread {
 		a.report(finding.Errorf(CodeSpec, "the source of the extra file %q does not exist", name).
 			WithHint("correct the path, or commit the file").InField("/extraFiles"))
@@ -47,6 +45,33 @@ func (t Tool) Materialize(spec Spec, folders driver.Folders) (Root, error) {
 		return Root{}, fmt.Errorf("writing the generated files: %w", err)
 	}
 	return root, nil
+}
+
+func setInEnvironment(variable string) bool {
+	_, isSet := os.LookupEnv("TF_VAR_" + variable)
+	return isSet
+}
+
+// LoadedFiles returns the project's files that Materialize reads for a module in the
+// project or the manifest, and the symbolic links that lead to them.
+func (t Tool) LoadedFiles(spec Spec, project driver.Files) (files, links []string, err error) {
+	a := t.assemble(spec, project, project.FS, setInEnvironment)
+	if a.module == nil {
+		return nil, nil, a.faults
+	}
+	written, _ := spec.Source.dir(project) // the module has been read from there
+	if _, links, err = module.RealPath(project.FS, written); err != nil {
+		return nil, nil, err
+	}
+	files = slices.Concat(module.AutoVarFiles(project.FS, a.dir), a.module.Files)
+	for _, call := range a.module.Calls {
+		files, links = append(files, call.Files...), append(links, call.Links...)
+	}
+	files = slices.DeleteFunc(files, func(name string) bool {
+		_, absent := fs.Stat(project.FS, name)
+		return absent != nil && a.added[name] != nil
+	})
+	return files, slices.Compact(slices.Sorted(slices.Values(links))), nil
 }
 
 func write(checkout string, files fstest.MapFS) error {

@@ -22,11 +22,7 @@ type Source struct {
 	Inline string
 }
 
-var (
-	commitID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
-	// moduleAddress captures the URL, the path and the ref.
-	moduleAddress = regexp.MustCompile(`^git::((?:[A-Za-z][A-Za-z0-9+.-]*://)?[^?]+?)(?://([^?]*))?\?ref=([^&]*)$`)
-)
+var commitID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 func parseSource(v digest.Value) (Source, finding.List) {
 	source := Source{Path: text(v.Field("path")), Inline: text(v.Field("inline"))}
@@ -34,44 +30,50 @@ func parseSource(v digest.Value) (Source, finding.List) {
 	switch {
 	case slices.Equal(given, []string{"path"}), slices.Equal(given, []string{"inline"}):
 		return source, nil
-	case slices.Equal(given, []string{"module"}):
-		return parseModuleAddress(text(v.Field("module")))
-	case slices.Contains(given, "repository") && source.Inline == "" && !slices.Contains(given, "module"):
+	case isForm(given, "module", "version", "digest"):
+		source, faults := parseModuleSource(v)
+		if faults == nil && source.isPackage() {
+			faults = checkPin(source.Remote.Package)
+		}
+		return source, faults
+	case isForm(given, "repository", "revision", "commit", "path"):
 		source.Remote = &driver.Remote{
 			Repository: text(v.Field("repository")),
 			Revision:   text(v.Field("revision")),
 			Commit:     strings.ToLower(text(v.Field("commit"))),
 		}
-		return source, checkRemote(source.Remote, "/source/repository",
-			finding.Errorf(CodeSpec, "source.repository needs source.commit, the full id of a commit").
-				WithHint("set source.revision to a branch or tag, and run `nyl update source-locks`").InField("/source"))
+		return source, checkRemote(source.Remote)
 	}
 	return source, finding.List{finding.Errorf(CodeSpec, "source must have exactly one form, but has {%s}", strings.Join(given, ", ")).
-		WithHint("write {path}, {repository, revision, commit, path}, {inline} or {module}").InField("/source")}
+		WithHint("write {path}, {repository, revision, commit, path}, {inline} or {module, version, digest}").InField("/source")}
 }
 
-func parseModuleAddress(address string) (Source, finding.List) {
-	const field = "/source/module"
-	// The address is not quoted: one that is malformed may hold a credential anywhere.
-	malformed := finding.Errorf(CodeSpec, "source.module is not a Git address that is pinned to the full id of a commit").
-		WithHint("write git::<url>//<path>?ref=<commit>; to follow a branch or tag, use source.repository and source.revision").InField(field)
-	parts := moduleAddress.FindStringSubmatch(address)
-	if parts == nil {
-		return Source{}, finding.List{malformed}
-	}
-	remote := &driver.Remote{Repository: parts[1], Commit: strings.ToLower(parts[3])}
-	return Source{Path: parts[2], Remote: remote}, checkRemote(remote, field, malformed)
+// isForm reports whether the given fields are the required one, and none but the optional ones beside it.
+func isForm(given []string, required string, optional ...string) bool {
+	return slices.Contains(given, required) &&
+		!slices.ContainsFunc(given, func(name string) bool { return name != required && !slices.Contains(optional, name) })
 }
 
-func checkRemote(remote *driver.Remote, field string, unpinned finding.Finding) finding.List {
+func checkRemote(remote *driver.Remote) finding.List {
 	switch {
 	case repositoryHoldsCredential(remote.Repository):
 		return finding.List{finding.Errorf(CodeCredential, "the repository's address holds a credential").
-			WithHint("remove it, and give it to Git through a credential helper or an SSH key").InField(field)}
+			WithHint("remove it, and give it to Git through a credential helper or an SSH key").InField("/source/repository")}
 	case !commitID.MatchString(remote.Commit):
-		return finding.List{unpinned}
+		return finding.List{finding.Errorf(CodeSpec, "source.repository needs source.commit, the full id of a commit").
+			WithHint("set source.revision to a branch or tag, and run `nyl update source-locks`").InField("/source")}
 	}
 	return nil
+}
+
+func (s Source) isPackage() bool { return s.Remote != nil && !s.Remote.Package.IsZero() }
+
+// defaultFiles is the glob of a unit that names none. A package is pinned whole, so all of it counts.
+func (s Source) defaultFiles(dir string) string {
+	if s.isPackage() {
+		return below(".")
+	}
+	return below(dir)
 }
 
 // files returns the tree in which the source's path and the unit's globs start.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
-	"nyl/internal/tofu/module"
 )
 
 // DefaultWorkspace is the workspace of a unit that names none.
@@ -37,16 +35,6 @@ type Spec struct {
 	Context     driver.Context
 }
 
-// ExtraFile is a project file that is put into the root module.
-type ExtraFile struct {
-	Source string
-	// Destination is clean, and starts at the root module.
-	Destination string
-}
-
-// IsLockFile reports whether the file serves as the module's lock file.
-func (e ExtraFile) IsLockFile() bool { return e.Destination == module.LockFile }
-
 // Parse reads fields that have passed the schema. Its error is a finding.List.
 func Parse(fields digest.Value) (Spec, error) {
 	spec, faults := parse(fields)
@@ -57,7 +45,7 @@ func Parse(fields digest.Value) (Spec, error) {
 func parse(fields digest.Value) (Spec, finding.List) {
 	spec := Spec{
 		Files:       texts(fields.Field("files")),
-		Version:     strings.TrimPrefix(text(fields.Field("version")), "v"),
+		Version:     ToolVersion(fields),
 		Backend:     object(fields.Field("backend")),
 		BackendID:   text(fields.Field("backendId")),
 		Workspace:   cmp.Or(text(fields.Field("workspace")), DefaultWorkspace),
@@ -69,12 +57,8 @@ func parse(fields digest.Value) (Spec, finding.List) {
 	var faults finding.List
 	spec.Source, faults = parseSource(fields.Field("source"))
 	for i, entry := range fields.Field("extraFiles").Items() {
-		extra := ExtraFile{text(entry.Field("source")), text(entry.Field("destination"))}
-		clean := path.Clean(extra.Destination)
-		if first, _, _ := strings.Cut(clean, "/"); first == "" || first == "." || first == ".." || strings.HasSuffix(extra.Destination, "/") {
-			faults = append(faults, leavesModule(i, extra))
-		}
-		spec.ExtraFiles = append(spec.ExtraFiles, ExtraFile{extra.Source, clean})
+		extra, extraFaults := parseExtraFile(entry, item("/extraFiles", i))
+		spec.ExtraFiles, faults = append(spec.ExtraFiles, extra), append(faults, extraFaults...)
 	}
 	if context := fields.Field("context"); !context.IsZero() {
 		var err error
@@ -85,6 +69,17 @@ func parse(fields digest.Value) (Spec, finding.List) {
 		spec.Backend = object(shared.Config).Merge(spec.Backend)
 	}
 	return spec, append(faults, spec.check()...)
+}
+
+// ToolVersion returns the version of the tool that a unit's fields pin, or "".
+func ToolVersion(fields digest.Value) string {
+	return strings.TrimPrefix(text(fields.Field("version")), "v")
+}
+
+// HoldsReference reports whether a value is, or holds at any depth, one that comes from other units.
+func HoldsReference(value digest.Value) bool {
+	encoded := value.String() // in which the quotes inside a text are escaped
+	return strings.Contains(encoded, `"fromUnit":`) || strings.Contains(encoded, `"fromExpression":`)
 }
 
 var (
@@ -111,13 +106,11 @@ func (s Spec) check() finding.List {
 		faults = append(faults, finding.Errorf(CodeSpec, "ProviderConfig %q has a source or a version, so it is a provider, not a backend", shared.Name).
 			WithHint("name it under context.providers, or remove those fields").InField("/context/backend"))
 	}
+	if shared := s.Context.Backend; shared != nil && shared.Inline != "" {
+		faults = append(faults, finding.Errorf(CodeSpec, "ProviderConfig %q is a backend, so it can't be inline: nyl must know a backend's settings", shared.Name).
+			WithHint("write the settings under config").InField("/context/backend/inline"))
+	}
 	return faults
-}
-
-func leavesModule(index int, extra ExtraFile) finding.Finding {
-	return finding.Errorf(CodeSpec, "the destination %q is not a file inside the root module", extra.Destination).
-		WithHint("give a relative path with the file's name, such as %s", path.Base(extra.Source)).
-		InField(string(item("/extraFiles", index).Child("destination")))
 }
 
 func item(list digest.Pointer, index int) digest.Pointer { return list.Child(strconv.Itoa(index)) }

@@ -67,16 +67,23 @@ func AutoVarFiles(fsys fs.FS, dir string) []string {
 // LockFile is the name of a root module's dependency lock file.
 const LockFile = ".terraform.lock.hcl"
 
-// LockedProviders returns the addresses in a lock file, such as registry.opentofu.org/hashicorp/random.
-func LockedProviders(name string, content []byte) ([]string, error) {
+// Locked is an entry of a lock file.
+type Locked struct {
+	// Address is such as registry.opentofu.org/hashicorp/random.
+	Address string
+	Version string
+}
+
+// LockedProviders returns the entries of a lock file.
+func LockedProviders(name string, content []byte) ([]Locked, error) {
 	file, fault := parse(name, content)
 	if fault != nil {
 		return nil, syntaxError(name, content, fault)
 	}
 	locks, _, _ := file.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: named}}})
-	addresses := make([]string, len(locks.Blocks))
+	entries := make([]Locked, len(locks.Blocks))
 	for i, b := range locks.Blocks {
-		addresses[i] = b.Labels[0]
+		entries[i] = Locked{b.Labels[0], textOf(literal(arguments(b.Body)["version"]))}
 	}
-	return addresses, nil
+	return entries, nil
 }

@@ -35,17 +35,15 @@ type splice struct {
 // reads the result back, and fails rather than return one that lacks an edit.
 func EditYAML(content []byte, edits []Edit) ([]byte, error) {
 	e := newEditor(Decode(content))
-	var roots []*yaml.Node
-	if err := eachRoot(e.text, func(root *yaml.Node) { roots = append(roots, root) }); err != nil {
+	roots, err := e.roots()
+	if err != nil {
 		return nil, err
 	}
 	splices := map[int]splice{} // by start: through an anchor, two edits may be one
 	for _, edit := range edits {
-		parent := roots[edit.Document]
-		for _, name := range edit.Path {
-			if _, parent = findField(parent, name); parent == nil {
-				return nil, fmt.Errorf("the field %s is not in the file", name)
-			}
+		parent, err := follow(roots[edit.Document], edit.Path)
+		if err != nil {
+			return nil, err
 		}
 		s := e.plan(parent, edit)
 		splices[s.start] = s
@@ -69,6 +67,16 @@ func holds(text string, edits []Edit) bool {
 		field := documents[edit.Document].Root.Field(edit.Path...).Field(edit.Key)
 		return field.Type != digest.TypeString || field.Text != edit.Word
 	})
+}
+
+// follow returns the field at the end of a path of keys.
+func follow(n *yaml.Node, path []string) (*yaml.Node, error) {
+	for _, name := range path {
+		if _, n = findField(n, name); n == nil {
+			return nil, fmt.Errorf("the field %s is not in the file", name)
+		}
+	}
+	return n, nil
 }
 
 // findField looks through aliases and merge keys.
@@ -110,6 +118,17 @@ func newEditor(text string) editor {
 		e.lineStarts = append(e.lineStarts, found[1])
 	}
 	return e
+}
+
+func (e editor) roots() (roots []*yaml.Node, err error) {
+	err = eachRoot(e.text, func(root *yaml.Node) { roots = append(roots, root) })
+	return roots, err
+}
+
+// afterColon finds where the value of a key starts, or would.
+func (e editor) afterColon(key *yaml.Node) int {
+	_, end := e.span(key)
+	return end + strings.Index(e.text[end:], ":") + 1
 }
 
 func (e editor) offset(n *yaml.Node) int {
@@ -159,8 +178,7 @@ func (e editor) plan(parent *yaml.Node, edit Edit) splice {
 	case key == nil:
 		return e.insert(parent, edit)
 	case value.Value == "" && value.Style == 0:
-		_, end := e.span(key)
-		end += strings.Index(e.text[end:], ":") + 1
+		end := e.afterColon(key)
 		return splice{end, end, " " + spell(edit.Word, "")}
 	}
 	start, end := e.span(value)
