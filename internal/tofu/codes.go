@@ -5,10 +5,10 @@ import (
 )
 
 const (
-	// CodeToolMissing means that terraform or tofu is not on PATH. Install it.
+	// CodeToolMissing means that terraform or tofu is not installed where nyl looks. Install it.
 	CodeToolMissing finding.Code = "NYL-TOFU-TOOL-MISSING"
-	// CodeVersionMismatch means that the installed tool is not the one that the
-	// unit pins. Put that version on PATH, or change `version`.
+	// CodeVersionMismatch means that no installed tool has the version that the
+	// unit pins. Install that version, or change `version`.
 	CodeVersionMismatch finding.Code = "NYL-TOFU-VERSION-MISMATCH"
 	// CodeVersionUnsupported means that the installed tool is older than nyl
 	// supports. It is a warning for one that is newer than nyl was tested with.

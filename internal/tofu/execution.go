@@ -26,9 +26,9 @@ type execution struct {
 	planned *planned
 }
 
-// Open implements driver.Opener. It starts no tool, and when it returns the
-// masker knows every sensitive variable.
-func (k kind) Open(_ context.Context, request driver.Request, host driver.Host) (driver.Execution, error) {
+// Open implements driver.Opener. It starts a tool only to ask for its version, and when
+// it returns the masker knows every sensitive variable.
+func (k kind) Open(ctx context.Context, request driver.Request, host driver.Host) (driver.Execution, error) {
 	spec, err := config.Parse(request.Fields)
 	if err != nil {
 		return nil, err
@@ -36,12 +36,12 @@ func (k kind) Open(_ context.Context, request driver.Request, host driver.Host) 
 	if host.Report == nil {
 		host.Report = func(driver.Progress) {}
 	}
-	executable, err := k.find()
-	if err != nil {
-		return nil, err
-	}
 	unit := &unitRun{kind: k, request: request, host: host, spec: spec, masks: masksFor(host.Masker, request.Outputs)}
 	if err := unit.setUp(); err != nil {
+		return nil, err
+	}
+	executable, err := finder{kind: k}.find(ctx, spec.Version, unit.root.Dir)
+	if err != nil {
 		return nil, err
 	}
 	cli, err := tfexec.NewTerraform(unit.root.Dir, executable)

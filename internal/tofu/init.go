@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"nyl/internal/digest"
@@ -71,13 +70,6 @@ func (i initializer) checkVersion(ctx context.Context) error {
 	}
 	if faults := i.tool.installed().checkSupport(); faults.HasErrors() {
 		return faults
-	}
-	if i.unit.spec.Version == "" {
-		return nil
-	}
-	if pin, err := version.NewConstraint(i.unit.spec.Version); err != nil || !pin.Check(i.tool.version) {
-		return finding.Errorf(CodeVersionMismatch, "%s is version %s, but the unit pins %s", i.tool.cli.ExecPath(), i.tool.version, i.unit.spec.Version).
-			WithHint("put that version of %s first on PATH, or change `version`", i.unit.kind.Executable).InField("/version")
 	}
 	return nil
 }

@@ -29,11 +29,3 @@ var (
 )
 
 func (k kind) isOpenTofu() bool { return k.Kind == config.OpenTofu.Kind }
-
-func (k kind) find() (string, error) {
-	candidates, err := finder{kind: k}.candidates("")
-	if err != nil {
-		return "", err
-	}
-	return candidates[0], nil
-}
