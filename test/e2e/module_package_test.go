@@ -92,14 +92,20 @@ func TestOneContentHasOneDigestAtAnyAddress(t *testing.T) {
 	t.Parallel()
 	r, library := startModuleRegistry(t), testenv.NewRepo(t)
 	r.publish("1.0.0", sitePackage("one"))
+	wrapped := map[string]string{} // as in a forge's archive of a tag
 	for name, content := range sitePackage("one") {
 		library.Write(name, content)
+		wrapped["site-2.0.0/"+name] = content
 	}
+	r.publish("2.0.0", wrapped)
 	library.Commit("Add site")
 	p := harness.NewProject(t)
 	p.Setenv(r.trust())
 	digests := map[string]bool{}
-	for _, address := range []string{"oci://" + r.host() + "/site//stack?tag=1.0.0", r.URL + "/1.0.0.zip//stack", "git::file://" + library.Dir + "//stack?ref=main"} {
+	for _, address := range []string{
+		"oci://" + r.host() + "/site//stack?tag=1.0.0", r.URL + "/1.0.0.zip//stack",
+		r.URL + "/2.0.0.zip//*", "git::file://" + library.Dir + "//stack?ref=main",
+	} {
 		unpinned := siteManifest(harness.OpenTofu, "\n    module: "+address+" # follows")
 		p.Write("site.yaml", unpinned)
 		p.Run("update", "source-locks").Want(0)
