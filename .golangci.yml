@@ -232,7 +232,7 @@ linters:
           list-mode: lax
           files: ["**/internal/tofu/**"]
           deny: *upward
-          allow: [nyl/internal/tofu, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
+          allow: [nyl/internal/tofu, nyl/internal/expression, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
                   nyl/internal/testenv]
         ociimage:
@@ -283,7 +283,7 @@ linters:
           list-mode: lax
           files: ["**/internal/unit/**"]
           deny: *upward
-          allow: [nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
+          allow: [nyl/internal/unit, nyl/internal/expression, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
                   nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
         source:
@@ -312,6 +312,11 @@ linters:
           deny: *upward
           allow: [nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
                   nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        expression:
+          list-mode: lax
+          files: ["**/internal/expression/**"]
+          deny: *upward
+          allow: [nyl/internal/expression, nyl/internal/digest]
         digest:
           list-mode: lax
           files: ["**/internal/digest/**"]

@@ -33,6 +33,7 @@ type app struct {
 	dir         string
 	environment environmentFlag
 	output      format
+	debugLog    debugLogFlag
 
 	status report.ExitCode
 }
@@ -68,7 +69,7 @@ func (a *app) refuse(cmd *cobra.Command, args []string, err error) {
 		findings[0] = findings[0].WithHint("see %s --help", cmd.CommandPath())
 	}
 	r := report.New(strings.TrimPrefix(strings.TrimPrefix(cmd.CommandPath(), "nyl"), " ")).Fail(findings)
-	if cmd.Name() == execName {
+	if cmd.Name() == execName || cmd.Name() == inspectName {
 		r.ExitCode = report.ExitRefused
 	}
 	// Parsing may have stopped before it reached the flag.
@@ -102,7 +103,7 @@ func (a *app) consoleOptions(shown transcriptFlags) view.ConsoleOptions {
 func (a *app) engineWith(o view.ConsoleOptions) *engine.Engine {
 	console := view.NewConsole(o)
 	a.signals.announceOn(console)
-	host := local.Host{Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop}
+	host := local.Host{Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop, DebugLog: a.debugLog.log}
 	e := &engine.Engine{
 		Drivers: a.drivers, Environ: host.Environ, Observer: console, Now: time.Now,
 		NewRunner: func(p *project.Project) runner.Runner { return local.New(p, host) },

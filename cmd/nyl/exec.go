@@ -1,10 +1,14 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"nyl/internal/engine"
 	"nyl/internal/repair"
 	"nyl/internal/report"
+	"nyl/internal/unit"
 	"nyl/internal/view"
 )
 
@@ -23,18 +27,12 @@ or 125 when nyl refuses.`,
 		Example: `  nyl exec -u database --reason "look around" -- state list
   nyl exec -u database --reason backup -- state pull > ~/backup.tfstate
   nyl exec -u database --reason "new bucket" --source HEAD -- init -migrate-state`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Options.Selection.Units) != 1 {
-				return usageError("exec takes one unit, and the tool's arguments after --", "for example: nyl exec -u UNIT --reason TEXT -- state list")
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.Unit, err = unitAndArguments(cmd, o.Options, args); err != nil {
+				return err
 			}
-			o.Options, o.Unit, o.Args, o.Streams = a.located(o.Options), o.Options.Selection.Units[0], args, a.streams
-			r := repair.Exec(cmd.Context(), a.engine(shown), o)
-			// Standard output is the tool's alone, once it has run.
-			if a.status = r.ExitCode; r.ExitCode == report.ExitRefused {
-				a.show(r, view.Text)
-			} else {
-				a.showFindings(r)
-			}
+			o.Options, o.Args, o.Streams = a.located(o.Options), args, a.streams
+			a.showAfterTool(repair.Exec(cmd.Context(), a.engine(shown), o))
 			return nil
 		},
 	}
@@ -45,4 +43,21 @@ or 125 when nyl refuses.`,
 	addLeaseFlag(flags, &o.Options)
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "don't show the output of the initialisation")
 	return cmd
+}
+
+// unitAndArguments returns the one unit of a command that passes its arguments to the unit's tool.
+func unitAndArguments(cmd *cobra.Command, o engine.Options, args []string) (unit.Name, error) {
+	if cmd.ArgsLenAtDash() != 0 || len(args) == 0 || len(o.Selection.Units) != 1 {
+		return "", usageError(cmd.Name()+" takes one unit, and the tool's arguments after --", "for example: nyl "+strings.Replace(cmd.Use, "ARGS", "state list", 1))
+	}
+	return o.Selection.Units[0], nil
+}
+
+// showAfterTool leaves standard output to the tool alone, once that has run.
+func (a *app) showAfterTool(r *report.Report) {
+	if a.status = r.ExitCode; r.ExitCode == report.ExitRefused {
+		a.show(r, view.Text)
+	} else {
+		a.showFindings(a.withFlagWarnings(r))
+	}
 }

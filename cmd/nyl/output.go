@@ -112,9 +112,9 @@ func (a *app) showValue(r *report.Report, write func(io.Writer) error) {
 	a.failedToWrite(err)
 }
 
-// withFlagWarnings returns a copy of a report that also warns of the root command's flags.
+// withFlagWarnings returns a copy of a report that also warns of the command's flags.
 func (a *app) withFlagWarnings(r *report.Report) *report.Report {
 	warned := *r
-	warned.Findings = slices.Insert(r.Findings.Distinct(), 0, a.environment.warnings()...)
+	warned.Findings = slices.Insert(r.Findings.Distinct(), 0, slices.Concat(a.environment.warnings(), a.debugLog.warnings())...)
 	return &warned
 }

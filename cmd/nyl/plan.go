@@ -23,6 +23,7 @@ takes no lock and writes no state. -o also takes markdown.`,
   nyl plan --destroy -u database`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
+		PreRunE:     func(*cobra.Command, []string) error { return a.debugLog.create() },
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Common = a.located(o.Common)
 			if destroy {
@@ -36,6 +37,7 @@ takes no lock and writes no state. -o also takes markdown.`,
 	flags := cmd.Flags()
 	addRunFlags(flags, &o.Common, &shown)
 	addRefreshFlags(flags, &o)
+	a.debugLog.addFlag(flags)
 	flags.BoolVar(&destroy, "destroy", false, "preview nyl teardown")
 	flags.BoolVar(&all, "all", false, "with --destroy: every unit, as when none is named")
 	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "accepted for symmetry with reconcile; teardowns are always planned")

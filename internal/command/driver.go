@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"nyl/internal/digest"
@@ -28,7 +27,7 @@ func Driver() driver.Driver { return kind{} }
 type kind struct{}
 
 func (kind) Info() driver.Info {
-	return driver.Info{Kind: "Command", Schema: schema, Behaviour: 1, ReferenceField: "values"}
+	return driver.Info{Kind: "Command", Schema: schema, Behaviour: 1, ReferenceField: "values", TakesSecrets: true}
 }
 
 func (kind) Describe(fields digest.Value, project driver.Files) (driver.Description, finding.List) {
@@ -53,24 +52,20 @@ func (kind) Describe(fields digest.Value, project driver.Files) (driver.Descript
 func namedFiles(s spec, tree fs.FS) []driver.Input {
 	var files []driver.Input
 	for _, step := range s.steps() {
-		for i, argument := range step.args {
-			if i == 0 && !step.inTree() {
-				continue
-			}
-			if _, value, ok := strings.Cut(argument, "="); ok && strings.HasPrefix(argument, "-") {
-				argument = value
-			}
-			name := path.Join(s.folder, argument)
-			seen := slices.ContainsFunc(files, func(f driver.Input) bool { return f.Path == name })
-			if seen || path.IsAbs(argument) || !fs.ValidPath(name) {
-				continue
-			}
-			if info, err := fs.Stat(tree, name); err == nil && !info.IsDir() {
-				files = append(files, driver.Input{Path: name, Field: step.pointer().Child(strconv.Itoa(i))})
+		for _, named := range driver.NamedPaths(step.args, s.folder, step.pointer()) {
+			seen := slices.ContainsFunc(files, func(f driver.Input) bool { return f.Path == named.Path })
+			if info, err := fs.Stat(tree, named.Path); !seen && err == nil && !info.IsDir() {
+				files = append(files, named)
 			}
 		}
 	}
 	return files
+}
+
+// Folder implements driver.Housed.
+func (kind) Folder(fields digest.Value, project driver.Files) string {
+	s, _ := readSpec(fields, project) // Describe reports its faults
+	return s.folder
 }
 
 func (kind) Inspect(request driver.InspectRequest) (driver.Scope, finding.List) {

@@ -32,7 +32,7 @@ func acceptOutputs(file string, declared driver.Outputs, masker *secret.Masker) 
 		if _, written := values[name]; written {
 			continue
 		}
-		if declared[name].Nullable {
+		if declared[name].TakesNull() {
 			values[name] = digest.Value{}
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
@@ -131,4 +130,4 @@ func (s spec) steps() []step {
 func (s step) pointer() digest.Pointer { return digest.Pointer("").Child(s.field) }
 
 // inTree reports whether the program is a file of the checkout, not of the machine.
-func (s step) inTree() bool { return strings.Contains(s.args[0], "/") && !path.IsAbs(s.args[0]) }
+func (s step) inTree() bool { return driver.RunsFromTree(s.args[0]) }

@@ -61,6 +61,10 @@ type Info struct {
 	Artifacts []string
 	// Plans says that the kind can list its changes before it makes them.
 	Plans bool
+	// StoresOutputs says that the kind's own state holds its outputs, so that its executions are OutputReaders.
+	StoresOutputs bool
+	// TakesSecrets says that a sensitive output may stand in the ReferenceField.
+	TakesSecrets bool
 	// TakesContext says that the field "context" may name ProviderConfigs. The
 	// driver finds a Context there in place of the names.
 	TakesContext bool
@@ -134,6 +138,8 @@ type InspectRequest struct {
 	Submodules []string
 	// Disk is the user's worktree with its ignored files; nil when Source is a remote's.
 	Disk fs.FS
+	// Builds says that hooks run before each plan, so a checkout may come to hold files that no tree has.
+	Builds bool
 	// Environment is the variable names that the unit admits, globs included.
 	Environment []string
 	// SecretReferences is the places in Fields that get another unit's sensitive output.

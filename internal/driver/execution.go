@@ -34,6 +34,18 @@ type Preparer interface {
 	Prepare(context.Context, Invocation) (Command, error)
 }
 
+// OutputReader is an Execution whose kind stores its outputs, the sensitive ones too.
+type OutputReader interface {
+	// ReadOutputs reads some of them from the native state. It writes nothing.
+	ReadOutputs(ctx context.Context, names []string) (StoredOutputs, error)
+}
+
+// StoredOutputs is outputs in clear, and the state that they come from. One that the state lacks is left out.
+type StoredOutputs struct {
+	Values map[string]digest.Value `json:"values"`
+	State  NativeState             `json:"state"`
+}
+
 // Operation is what an execution is for.
 type Operation string
 
@@ -74,11 +86,20 @@ type Request struct {
 
 	// RelayProviders lets a driver run large providers itself, to save the tool's time.
 	RelayProviders bool `json:"relayProviders,omitempty"`
+	// DebugLog, if it names a file, asks for the tool's own log.
+	DebugLog DebugLog `json:"debugLog,omitzero"`
 	// RunSecret is random, and the same for all executions of one run on one machine.
 	// It is never stored, so with it they can prove to each other what they have verified.
 	RunSecret string `json:"runSecret,omitempty"`
 
 	Folders Folders `json:"folders"`
+}
+
+// DebugLog is a private file to which a tool adds its own log, which holds secrets in clear.
+type DebugLog struct {
+	File string `json:"file"`
+	// Level is in the tool's own words. It is empty for the default.
+	Level string `json:"level,omitempty"`
 }
 
 // Folders is where an execution works.
@@ -162,6 +183,8 @@ type Failure struct {
 	NonRetryable bool `json:"nonRetryable,omitempty"`
 	// Uncertain says that the tool died and may not have saved what it did.
 	Uncertain bool `json:"uncertain,omitempty"`
+	// Transient is the pattern of the unit's retry by which another attempt may follow. The worker sets it.
+	Transient string `json:"transient,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Findings.Error() }

@@ -75,6 +75,12 @@ type HandTool interface {
 	HandCommands() HandCommands
 }
 
+// Viewer is a Driver whose tool can be run by hand in ways that leave a unit's state as it is.
+type Viewer interface {
+	// CheckReadOnly returns a finding unless it is sure that the arguments are such a way.
+	CheckReadOnly(args []string) error
+}
+
 // HandCommands is the tool's arguments for the repairs that nyl's hints name.
 type HandCommands struct {
 	// PushState puts the state file that follows it into the backend.

@@ -31,6 +31,8 @@ const (
 	OutputBoolean OutputType = "boolean"
 	OutputObject  OutputType = "object"
 	OutputArray   OutputType = "array"
+	// OutputAny takes every value, null too.
+	OutputAny OutputType = "any"
 )
 
 // Output declares one output of a unit.
@@ -42,6 +44,9 @@ type Output struct {
 	// Public records the value although it also stands in an attribute that the tool marks sensitive.
 	Public bool `json:"public,omitempty"`
 }
+
+// TakesNull reports whether the output may have no value.
+func (o Output) TakesNull() bool { return o.Nullable || o.Type == OutputAny }
 
 // Outputs is a unit's declared outputs, by name.
 type Outputs map[string]Output
@@ -72,7 +77,7 @@ func (o Outputs) Accept(values map[string]digest.Value, masker *secret.Masker) (
 
 func (o Output) check(name string, value digest.Value, masker *secret.Masker) finding.List {
 	switch {
-	case value.IsZero() && !o.Nullable:
+	case value.IsZero() && !o.TakesNull():
 		return finding.List{finding.Errorf(CodeOutputType, "output %q is null, but is declared %s", name, o.Type).
 			WithHint("give it a value, or set outputs.%s.nullable: true", name)}
 	case !value.IsZero() && !o.Type.holds(value):
@@ -94,5 +99,5 @@ func (t OutputType) holds(value digest.Value) bool {
 	if t == OutputInteger {
 		return value.IsInteger()
 	}
-	return string(t) == value.Type().String()
+	return t == OutputAny || string(t) == value.Type().String()
 }

@@ -20,6 +20,11 @@ import (
 func (e *Environment) Account(name unit.Name, d lifecycle.Decision) report.Account {
 	record := e.Ledger.Get(name)
 	a := report.Account{Kind: e.Kind(name), Needs: e.Needs(name), Decision: d, Record: record}
+	if u := e.Declared.Manifest(name); u != nil {
+		a.About = u.About
+	} else if record != nil {
+		a.About = record.About
+	}
 	if d.State == lifecycle.StateHeld && lifecycle.AwaitsPush(record) {
 		a.Decision.Findings = append(slices.Clip(d.Findings), e.RescueOf(record).Finding())
 	}

@@ -4,6 +4,7 @@ package job
 
 import (
 	"context"
+	"slices"
 
 	"nyl/internal/driver"
 	"nyl/internal/engine"
@@ -39,6 +40,13 @@ type Job struct {
 	HoldAfter    *receipt.Note
 	Replace      []string
 	RewriteState bool
+	// Aside says that no run of the unit may have to wait for the job.
+	Aside bool
+	// Failures counts the attempts that have failed in this run.
+	Failures int
+
+	// readers is the units whose outputs are being read for the job, one on behalf of another. Old records may form a cycle.
+	readers []unit.ID
 }
 
 // Name returns the unit's name.
@@ -47,6 +55,11 @@ func (j *Job) Name() unit.Name { return j.Record.Name }
 // Policy returns the strictest of the policies that bound a job.
 func (j *Job) Policy(rules unit.Rules) unit.Policy {
 	return j.Governing.Policy.Stricter(rules.Policy).Stricter(j.Ceiling)
+}
+
+// Checks returns those that judge a job's plan: its environment's, and then its own.
+func (j *Job) Checks(rules unit.Rules) []unit.Check {
+	return slices.Concat(rules.Checks, j.Governing.Checks)
 }
 
 // Recorded runs a unit from what its tool was last sent.
@@ -90,17 +103,35 @@ func FromTree(ctx context.Context, e *engine.Environment, r *receipt.Record) (re
 		sent.Source = from
 		return sent, err
 	}
-	bound := unit.Bindings{}
-	for _, reference := range s.Desired.Unit.Spec.References {
-		value, ok := e.Survey.Of(ctx, r.Name).Upstream.Bound[reference.At]
-		if !ok && r.Sent != nil {
-			value, ok = r.Sent.Bound[reference.At]
-		}
-		if !ok {
-			return receipt.Sent{}, finding.Errorf(engine.CodeValueMissing, "%s needs %s, which has no value", r.Name, reference).
-				WithHint("reconcile %s first", reference.Unit)
-		}
-		bound[reference.At] = value
+	bound, missing := Bind(ctx, e, s.Desired.Unit, r)
+	if err := missing.Err(); err != nil {
+		return receipt.Sent{}, err
 	}
 	return e.Declared.Sent(ctx, s, bound)
+}
+
+// Bind returns the values of a declared unit's references and expressions, and a finding for
+// each that has none. Where a producer has no value to give, the recorded one serves. r may be nil.
+func Bind(ctx context.Context, e *engine.Environment, u *unit.Unit, r *receipt.Record) (bound unit.Bindings, missing finding.List) {
+	bound = unit.Bindings{}
+	for _, reference := range u.Spec.References {
+		value, ok := e.Survey.Of(ctx, u.Name).Upstream.Bound[reference.At]
+		// A mark must not pass for a value, as it would if the output had ceased to be sensitive.
+		if !ok && r != nil && r.Sent != nil && (reference.Sensitive || !slices.ContainsFunc(r.Sent.Spec.SensitiveReferences(), func(was unit.Reference) bool { return was.At == reference.At })) {
+			value, ok = r.Sent.Bound[reference.At]
+		}
+		if ok {
+			bound[reference.At] = value
+			continue
+		}
+		missing = append(missing, finding.Errorf(engine.CodeValueMissing, "%s needs %s, which has no value", u.Name, reference).
+			WithHint("reconcile %s first", reference.Unit))
+	}
+	for _, at := range u.Spec.Expressions {
+		value, ok, err := u.Spec.Evaluate(at, bound)
+		if missing = append(missing, u.Locate(finding.From(err, finding.Internal))...); ok {
+			bound[at] = value
+		}
+	}
+	return bound, missing
 }

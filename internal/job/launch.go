@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"nyl/internal/driver"
@@ -21,12 +22,17 @@ import (
 type Launcher struct {
 	env     *engine.Environment
 	secrets *secret.Store
+
+	// others start the producers of other environments, for their sensitive outputs.
+	opening sync.Mutex
+	others  map[unit.EnvironmentName]*Launcher
 }
 
 // NewLauncher returns a launcher that fetches each secret once.
 func NewLauncher(env *engine.Environment) *Launcher {
 	p := env.Command.Project
-	return &Launcher{env: env, secrets: secret.NewStore(p.Config.Secrets, filepath.Join(p.Repo.Root, p.Files.Project))}
+	secrets := secret.NewStore(p.Config.SecretsIn(env.Name), filepath.Join(p.Repo.Root, p.Files.Project))
+	return &Launcher{env: env, secrets: secrets, others: map[unit.EnvironmentName]*Launcher{}}
 }
 
 // Running is a job that has started.
@@ -41,20 +47,24 @@ func (l *Launcher) Start(ctx context.Context, j *Job) (Running, error) {
 	c, id := l.env.Command, l.env.ID(j.Name())
 	running := Running{Attempt: runner.Attempt{Unit: id, ID: receipt.AttemptID(receipt.NewUID())}, Started: c.Engine.Stamp()}
 	c.Engine.Observer.UnitStarted(id)
-	spec := l.specOf(j, running.Attempt)
-	for _, gather := range []func(context.Context, *Job, *runner.Spec) error{l.addSecrets, l.addFiles, l.addChecks} {
+	var err error
+	running.Session, err = l.start(ctx, j, l.specOf(j, running.Attempt))
+	return running, err
+}
+
+func (l *Launcher) start(ctx context.Context, j *Job, spec runner.Spec) (runner.Session, error) {
+	// Credentials come last, since they may not last long.
+	for _, gather := range []func(context.Context, *Job, *runner.Spec) error{l.addSecrets, l.addFiles, l.addChecks, l.addSensitive, l.addCredentials} {
 		if err := gather(ctx, j, &spec); err != nil {
-			return running, err
+			return nil, err
 		}
 	}
-	var err error
-	running.Session, err = c.Runner.Start(ctx, spec)
-	return running, err
+	return l.env.Command.Runner.Start(ctx, spec)
 }
 
 func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 	spec := runner.Spec{
-		Attempt: attempt, Sent: j.Sent, Passthrough: j.Governing.Passthrough, Timeout: time.Duration(j.Governing.Timeout),
+		Attempt: attempt, Sent: j.Sent, Passthrough: j.Governing.Passthrough, Timeout: j.Governing.TimeLimit(), Aside: j.Aside,
 		Request: driver.Request{
 			Kind: j.Record.Kind, Unit: string(j.Name()), Environment: string(l.env.Name), Key: j.Inputs.Key,
 			Operation: j.Operation, Preview: j.Preview || j.Operation == driver.OperationVerify,
@@ -65,6 +75,9 @@ func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 	}
 	if j.Record.Receipt != nil {
 		spec.Request.Last = j.Record.Receipt.Published
+	}
+	if retry := j.Governing.Retry; retry != nil && j.Failures+1 < retry.Attempts {
+		spec.RetryErrors = retry.Errors
 	}
 	if j.Record.Attempt != nil {
 		spec.Lost = j.Record.Attempt.ID
@@ -114,7 +127,7 @@ func (l *Launcher) addFiles(ctx context.Context, j *Job, spec *runner.Spec) erro
 // The checks of a unit that has left stay there: their files may have left with it.
 func (l *Launcher) addChecks(ctx context.Context, j *Job, spec *runner.Spec) (err error) {
 	shared := l.env.Rules().Checks
-	for _, check := range slices.Concat(shared, j.Governing.Checks) {
+	for _, check := range j.Checks(l.env.Rules()) {
 		spec.Checks = append(spec.Checks, runner.Check{Name: check.Name, Command: check.Command})
 	}
 	todays := spec.Checks

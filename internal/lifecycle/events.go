@@ -16,10 +16,10 @@ import (
 
 // Fresh returns the record of a new incarnation, which owns nothing yet.
 func Fresh(u *unit.Unit, uid receipt.UID) *receipt.Record {
-	return &receipt.Record{Name: u.Name, UID: uid, Kind: u.Kind, Labels: u.Labels, Governing: u.Governing, Edges: u.Needs()}
+	return &receipt.Record{Name: u.Name, UID: uid, Kind: u.Kind, Labels: u.Labels, About: u.About, Governing: u.Governing, Edges: u.Needs()}
 }
 
-// Govern records a declaration's labels, governing fields and edges. Old edges
+// Govern records a declaration's metadata, governing fields and edges. Old edges
 // stay: until the unit has run, its resources may still lean on them.
 func Govern(r *receipt.Record, u *unit.Unit) *receipt.Record {
 	next := *r
@@ -27,7 +27,7 @@ func Govern(r *receipt.Record, u *unit.Unit) *receipt.Record {
 		next.Governing.Retain = r.Governing.Retain || u.Governing.Retain
 		return &next
 	}
-	next.Kind, next.Labels, next.Governing = u.Kind, u.Labels, u.Governing
+	next.Kind, next.Labels, next.About, next.Governing = u.Kind, u.Labels, u.About, u.Governing
 	next.Edges = union(r.Edges, u.Needs())
 	return &next
 }
@@ -87,6 +87,7 @@ func Begin(r *receipt.Record, attempt receipt.Attempt, sent receipt.Sent, plan d
 	next.Failure, next.Acknowledgement, next.Retained = nil, nil, false
 	if changesSomething(plan, r) {
 		next.Revision++
+		next.OutputRevisions = revisedOutputs(r, plan, next.Revision)
 	}
 	// The gate accepted this state, so it is the one to guard from now on.
 	next.Native = nil
@@ -96,10 +97,13 @@ func Begin(r *receipt.Record, attempt receipt.Attempt, sent receipt.Sent, plan d
 	return &next
 }
 
-// changesSomething also counts a native state that was changed behind nyl's back.
 func changesSomething(plan driver.Plan, r *receipt.Record) bool {
-	moved := plan.State != nil && r.Native != nil && (plan.State.Lineage != r.Native.Lineage || plan.State.Serial != r.Native.Serial)
-	return !plan.Empty() || moved
+	return !plan.Empty() || stateMoved(plan, r)
+}
+
+// stateMoved reports whether the native state was changed behind nyl's back.
+func stateMoved(plan driver.Plan, r *receipt.Record) bool {
+	return plan.State != nil && r.Native != nil && (plan.State.Lineage != r.Native.Lineage || plan.State.Serial != r.Native.Serial)
 }
 
 // End is how an attempt ended.
@@ -134,7 +138,7 @@ func Finish(r *receipt.Record, end End) *receipt.Record {
 		return nil
 	case attempt.Operation == driver.OperationDestroy:
 		// The attempt's id is as unique as a new uid, and keeps this function pure.
-		return &receipt.Record{Name: r.Name, UID: receipt.UID(attempt.ID), Kind: r.Kind, Labels: r.Labels, Governing: r.Governing, Hold: attempt.HoldAfter}
+		return &receipt.Record{Name: r.Name, UID: receipt.UID(attempt.ID), Kind: r.Kind, Labels: r.Labels, About: r.About, Governing: r.Governing, Hold: attempt.HoldAfter}
 	default:
 		return succeed(&next, end)
 	}
@@ -152,8 +156,8 @@ func succeed(r *receipt.Record, end End) *receipt.Record {
 		needs = append(needs, dependency.Unit)
 	}
 	next := &receipt.Record{
-		Name: r.Name, UID: r.UID, Kind: r.Kind, Labels: r.Labels, Governing: r.Governing, Edges: union(needs, nil),
-		Sent: r.Sent, Native: r.Native, Revision: r.Revision, Hold: r.Hold,
+		Name: r.Name, UID: r.UID, Kind: r.Kind, Labels: r.Labels, About: r.About, Governing: r.Governing, Edges: union(needs, nil),
+		Sent: r.Sent, Native: r.Native, Revision: r.Revision, OutputRevisions: r.OutputRevisions, Hold: r.Hold,
 		// What was lost may have been taken out of the code, and may come back.
 		Unconfirmed: r.Unconfirmed && !r.Attempt.Approval.Reviewed && !r.Sent.Scope.IsZero(),
 		Receipt: &receipt.Receipt{

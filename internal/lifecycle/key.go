@@ -67,6 +67,11 @@ func commonFields(spec unit.Spec) digest.Value {
 		}
 		fields["outputs."+name] = digest.Object(declared)
 	}
+	for name, programs := range map[string][][]string{"hooks.beforePlan": spec.Hooks.BeforePlan, "hooks.beforeApply": spec.Hooks.BeforeApply} {
+		for _, args := range programs {
+			fields[name] = digest.Array(append(fields[name].Items(), digest.Strings(args))...)
+		}
+	}
 	for name, value := range spec.EnvValues {
 		fields["env.values."+name] = digest.String(value)
 	}

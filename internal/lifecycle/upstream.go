@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
@@ -32,6 +33,8 @@ type Offer struct {
 	Values driver.Published
 	// Mark moves with each run that changes something. It is empty while such a run is pending.
 	Mark string
+	// Sensitive stands in for the outputs that Values may not hold.
+	Sensitive OutputMarks
 	// Why completes "it waits for network, which …".
 	Why string
 }
@@ -40,7 +43,7 @@ type Offer struct {
 func OfferOf(d Decision, r *receipt.Record) Offer {
 	switch {
 	case d.State.Settled(), d.State == StateHeld && r.Receipt != nil && !r.Superseded:
-		return Offer{Supply: SupplyReady, Values: r.Receipt.Published, Mark: markOf(r)}
+		return Offer{Supply: SupplyReady, Values: r.Receipt.Published, Mark: markOf(r), Sensitive: outputMarksOf(r)}
 	case d.Action == ActionApply, d.State == StateDeferred, d.State == StateRunning:
 		return Offer{Supply: SupplyPending, Why: "is " + string(d.State)}
 	default:
@@ -58,7 +61,7 @@ func Stopped(state State) Offer {
 
 // OfferOfPlan returns what a unit will give once its plan is applied.
 func OfferOfPlan(plan driver.Plan, r *receipt.Record) Offer {
-	offer := Offer{Supply: SupplyPlanned, Values: plan.Known, Why: "has changes pending"}
+	offer := Offer{Supply: SupplyPlanned, Values: plan.Known, Sensitive: plannedOutputMarks(plan, r), Why: "has changes pending"}
 	if r != nil && r.Sent != nil && !changesSomething(plan, r) {
 		offer.Mark = markOf(r)
 	}
@@ -116,6 +119,9 @@ func Resolve(u *unit.Unit, offers Offers) Upstream {
 	for _, reference := range u.Spec.References {
 		up.bind(reference, offers(reference.Environment, reference.Unit))
 	}
+	for _, at := range u.Spec.Expressions {
+		up.evaluate(u.Spec, at)
+	}
 	for _, dependency := range u.Governing.DependsOn {
 		offer := offers("", dependency.Unit)
 		up.Provisional = up.Provisional || offer.Supply == SupplyPlanned
@@ -145,18 +151,40 @@ func (up *Upstream) bind(reference unit.Reference, offer Offer) {
 	}
 	up.Provisional = up.Provisional || offer.Supply == SupplyPlanned
 	value, err := reference.Read(offer.Values)
+	if mark := offer.Sensitive.Of(reference.Output); reference.Sensitive && mark != "" {
+		// The pointer is in the mark, since another part of the same output is another input.
+		value, err = digest.String(mark+" "+reference.Output+string(reference.Pointer)), nil
+	}
 	switch {
 	case err == nil:
-		if up.Bound == nil {
-			up.Bound = map[digest.Pointer]digest.Value{}
-		}
-		up.Bound[reference.At] = value
+		up.set(reference.At, value)
 	case offer.Supply == SupplyPlanned:
 		up.Missing.add(false, fmt.Sprintf("%s is not known until %s is applied", reference, reference.Unit))
 	default:
-		up.Missing.add(true, fmt.Sprintf("%s has no value", reference))
-		for _, f := range finding.From(err, finding.Internal) {
-			up.Findings = append(up.Findings, f.InField(string(reference.At)))
-		}
+		up.fail(reference.At, fmt.Sprintf("%s has no value", reference), err)
+	}
+}
+
+// evaluate binds an expression once its outputs are. Until then, those say what it waits for.
+func (up *Upstream) evaluate(spec unit.Spec, at digest.Pointer) {
+	switch value, ok, err := spec.Evaluate(at, up.Bound); {
+	case err != nil:
+		up.fail(at, fmt.Sprintf("the expression at %s has no value", strings.Join(at.Segments(), ".")), err)
+	case ok:
+		up.set(at, value)
+	}
+}
+
+func (up *Upstream) set(at digest.Pointer, value digest.Value) {
+	if up.Bound == nil {
+		up.Bound = unit.Bindings{}
+	}
+	up.Bound[at] = value
+}
+
+func (up *Upstream) fail(at digest.Pointer, reason string, err error) {
+	up.Missing.add(true, reason)
+	for _, f := range finding.From(err, finding.Internal) {
+		up.Findings = append(up.Findings, f.InField(string(at)))
 	}
 }

@@ -82,6 +82,12 @@ func (kind) Inspect(request driver.InspectRequest) (driver.Scope, finding.List) 
 	return driver.Scope{}, faults
 }
 
+// Folder implements driver.Housed.
+func (kind) Folder(fields digest.Value, project driver.Files) string {
+	s, _ := readSpec(fields, project) // Describe reports its faults
+	return s.context
+}
+
 func (kind) Probe(fields digest.Value) error {
 	program := docker
 	if named, ok := fields.Lookup("engine"); ok {

@@ -3,9 +3,11 @@
 package ownership
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"nyl/internal/driver"
 	"nyl/internal/engine"
 	"nyl/internal/unit"
 )
@@ -89,15 +91,8 @@ func readers(e *engine.Environment, others []*engine.Environment) map[unit.Name]
 	readers := map[unit.Name][]string{}
 	for _, other := range others {
 		for _, name := range other.Names() {
-			var references []unit.Reference
-			if u := other.Declared.Enabled(name); u != nil {
-				references = u.Spec.References
-			}
-			if r := other.Ledger.Get(name); r != nil && r.Sent != nil {
-				references = slices.Concat(references, r.Sent.Spec.References)
-			}
 			reader := other.ID(name).String()
-			for _, reference := range references {
+			for _, reference := range referencesOf(other, name) {
 				if reference.Environment == e.Name && !slices.Contains(readers[reference.Unit], reader) {
 					readers[reference.Unit] = append(readers[reference.Unit], reader)
 				}
@@ -105,4 +100,32 @@ func readers(e *engine.Environment, others []*engine.Environment) map[unit.Name]
 		}
 	}
 	return readers
+}
+
+// SensitiveReads returns those of a unit's sensitive outputs that other units read, as far as they are known.
+func (n Neighbours) SensitiveReads(own *engine.Environment, producer unit.Name, declared driver.Outputs) (outputs []string) {
+	if !slices.ContainsFunc(declared.Names(), func(name string) bool { return declared[name].Sensitive }) {
+		return nil
+	}
+	for _, env := range append(slices.Clip(n.others), own) {
+		for _, name := range env.Names() {
+			for _, reference := range referencesOf(env, name) {
+				if reference.Sensitive && reference.Unit == producer && cmp.Or(reference.Environment, env.Name) == own.Name {
+					outputs = append(outputs, reference.Output)
+				}
+			}
+		}
+	}
+	return outputs
+}
+
+// referencesOf returns a unit's references, by its manifest and by its record.
+func referencesOf(env *engine.Environment, name unit.Name) (references []unit.Reference) {
+	if u := env.Declared.Enabled(name); u != nil {
+		references = u.Spec.References
+	}
+	if r := env.Ledger.Get(name); r != nil && r.Sent != nil {
+		references = slices.Concat(references, r.Sent.Spec.References)
+	}
+	return references
 }

@@ -48,11 +48,24 @@ func (p *Project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree)
 	s.Description, s.Findings = d.Describe(u.Spec.Fields, driver.Files{FS: tree, Project: p.Files.Project})
 	s.Desired.KeyFields = s.Description.KeyFields
 	if !s.Findings.HasErrors() {
+		s.Description.Inputs.Globs = slices.Concat(s.Description.Inputs.Globs, hookFiles(d, u.Spec, driver.Files{FS: tree, Project: p.Files.Project}))
 		s.External, s.ExternalFindings = p.externals().read(u.Spec)
 		s.Findings = slices.Concat(s.Findings, p.matchGlobs(ctx, s), p.listFiles(s, tree))
 	}
 	s.Findings, s.ExternalFindings = u.Locate(s.Findings), u.Locate(s.ExternalFindings)
 	return s
+}
+
+// hookFiles returns a glob for each file that the hooks in the key may name. Most arguments name none, so these may match nothing.
+func hookFiles(d driver.Driver, spec unit.Spec, files driver.Files) (globs []driver.Input) {
+	for _, args := range slices.Concat(spec.Hooks.BeforePlan, spec.Hooks.BeforeApply) {
+		for _, named := range driver.NamedPaths(args, driver.FolderOf(d, spec.Fields, files), "") {
+			if named.Path != "." {
+				globs = append(globs, driver.Input{Path: driver.QuoteGlob(named.Path)})
+			}
+		}
+	}
+	return globs
 }
 
 func (p *Project) matchGlobs(ctx context.Context, s *Unit) (findings finding.List) {
@@ -163,10 +176,14 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 		}
 		maps.Copy(covered, setOf(s.externalPaths()))
 	}
+	var secretReferences []digest.Pointer
+	for _, reference := range spec.SensitiveReferences() {
+		secretReferences = append(secretReferences, reference.At)
+	}
 	scope, findings := s.Driver.Inspect(driver.InspectRequest{
-		Fields: spec.Fields, Outputs: spec.Outputs, Project: p.Files, Source: s.code,
+		Fields: spec.Fields, Outputs: spec.Outputs, SecretReferences: secretReferences, Project: p.Files, Source: s.code,
 		Covered: func(file string) bool { return covered[file] }, Ignored: ignored, Disk: disk,
-		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(),
+		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(), Builds: len(spec.Hooks.BeforePlan) > 0,
 		Environment: slices.Concat(s.Desired.Unit.Governing.Passthrough, slices.Sorted(maps.Keys(spec.EnvValues)), slices.Sorted(maps.Keys(spec.EnvSecrets))),
 	})
 	return scope, s.Desired.Unit.Locate(findings)

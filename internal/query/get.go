@@ -52,7 +52,7 @@ func getOne(ctx context.Context, e *engine.Engine, o GetOptions, what, path stri
 			f := finding.Errorf(engine.CodeValueMissing, "%s has no recorded %s %q", name, what, field)
 			if r := env.Ledger.Get(name); r.Sent.Spec.Outputs[field].Sensitive {
 				return f.WithHint("it is sensitive, and nyl never records those; read it with %s",
-					report.Command{"nyl", "exec", "--"}.With(e.Drivers.HandCommands(r.Kind).ShowOutputs...))
+					env.Line("inspect").Unit(name).With("--").With(e.Drivers.HandCommands(r.Kind).ShowOutputs...))
 			}
 			return f.WithHint("%s", finding.Suggest(field, slices.Sorted(maps.Keys(from(published)))))
 		}

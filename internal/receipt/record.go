@@ -37,6 +37,7 @@ type Record struct {
 	UID       UID               `json:"uid"`
 	Kind      driver.Kind       `json:"kind"`
 	Labels    map[string]string `json:"labels,omitempty"`
+	About     unit.About        `json:"about,omitzero"`
 	Governing unit.Governing    `json:"governing,omitzero"`
 	// Edges names the units of this environment that it was last declared to need.
 	Edges []unit.Name `json:"edges,omitempty"`
@@ -48,6 +49,8 @@ type Record struct {
 	// Revision counts the attempts that set out to change something.
 	Revision int      `json:"revision,omitempty"`
 	Receipt  *Receipt `json:"receipt,omitempty"`
+	// OutputRevisions holds, for each sensitive output that another unit reads, the Revision that last changed it.
+	OutputRevisions map[string]int `json:"outputRevisions,omitempty"`
 	// Superseded says that an attempt or a repair came after the receipt.
 	Superseded bool `json:"superseded,omitempty"`
 

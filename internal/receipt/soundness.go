@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"nyl/internal/git"
@@ -30,6 +31,9 @@ func (r *Record) check(format git.Format) error {
 	case r.Sent == nil && (r.Receipt != nil || r.Attempt != nil):
 		return errors.New("sent is missing, though the unit has a receipt or an attempt")
 	}
+	if slices.ContainsFunc(r.Governing.Credentials, func(c unit.Credentials) bool { return len(c.Command) == 0 }) {
+		return errors.New("a command of governing.credentials is missing")
+	}
 	return cmp.Or(checkCommands("governing.checks", r.Governing.Checks), r.Sent.check(format))
 }
 
@@ -41,6 +45,9 @@ func (s *Sent) check(format git.Format) error {
 		return errors.New("sent.source does not name a tree")
 	case !filepath.IsLocal(cmp.Or(s.Source.Folder, ".")):
 		return errors.New("sent.source.folder lies outside the tree")
+	}
+	if h := s.Spec.Hooks; slices.ContainsFunc(slices.Concat(h.BeforePlan, h.BeforeApply, h.AfterApply, h.OnFailure), func(args []string) bool { return len(args) == 0 }) {
+		return errors.New("a hook of sent.spec.hooks is empty")
 	}
 	for _, name := range s.Spec.StateDirEnv {
 		if _, ok := s.Spec.EnvValues[name]; !ok {

@@ -1,5 +1,12 @@
 package receipt
 
+import (
+	"slices"
+
+	"nyl/internal/driver"
+	"nyl/internal/unit"
+)
+
 // The format version names a set of stored fields. A reader refuses a field that it
 // does not know, since writing the record again would drop it.
 //
@@ -17,6 +24,9 @@ const (
 // must know each stored field, and each value, that format 1 lacks:
 // TestEveryNewerFieldRaisesTheFormat fails for a field that it misses.
 func (snap *snapshot) lowestFormat() int {
+	if checksNeedFormat2(snap.header.Rules.Checks) {
+		return format2
+	}
 	for _, r := range snap.records {
 		if r.needsFormat2() {
 			return format2
@@ -26,13 +36,20 @@ func (snap *snapshot) lowestFormat() int {
 }
 
 func (r *Record) needsFormat2() bool {
-	if r.Sent == nil {
-		return false
-	}
-	for _, output := range r.Sent.Spec.Outputs {
-		if output.Public {
+	g := r.Governing
+	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || checksNeedFormat2(g.Checks) ||
+		r.Sent != nil && r.Sent.needsFormat2()
+}
+
+func (s *Sent) needsFormat2() bool {
+	for _, output := range s.Spec.Outputs {
+		if output.Public || output.Type == driver.OutputAny {
 			return true
 		}
 	}
-	return len(r.Sent.Spec.ExternalGlobs) > 0
+	return s.Traits.NeedsFormat2 || len(s.Spec.ExternalGlobs)+len(s.Spec.Expressions)+len(s.Spec.SensitiveReferences()) > 0 || !s.Spec.Hooks.IsZero()
+}
+
+func checksNeedFormat2(checks []unit.Check) bool {
+	return slices.ContainsFunc(checks, func(check unit.Check) bool { return check.Advisory || check.AlwaysReported })
 }

@@ -61,18 +61,33 @@ type execution struct {
 	turn    *turn
 	running job.Running
 	outcome outcome
+	// unfinished is set once an apply has failed, and is being retried.
+	unfinished *interruptedApply
 }
 
-// plan starts a job and plans it. After a failure its session is closed.
+// plan starts a job and plans it, as often as its retry allows. After a failure its session is closed.
 func (x *executor) plan(ctx context.Context, e *execution) (plan driver.Plan, checks []runner.CheckResult, failure *driver.Failure) {
-	var err error
-	if e.running, err = x.launcher.Start(ctx, e.job); err != nil {
-		return plan, nil, &driver.Failure{Findings: finding.From(err, finding.Internal)}
+	for again := true; again; again = x.awaitRetry(ctx, e, failure) {
+		var err error
+		if e.running, err = x.launcher.Start(ctx, e.job); err != nil {
+			failure = &driver.Failure{Findings: finding.From(err, finding.Internal)}
+		} else if plan, checks, failure = e.running.Session.Plan(); failure != nil {
+			x.close(e)
+		}
 	}
-	if plan, checks, failure = e.running.Session.Plan(); failure != nil {
-		x.close(e)
+	return plan, checks, x.locate(e.job, failure)
+}
+
+// locate gives a failure's findings the lines of the manifest's fields that they name.
+func (x *executor) locate(j *job.Job, failure *driver.Failure) *driver.Failure {
+	if u := x.env.Declared.Manifest(j.Name()); u != nil && failure != nil {
+		for i, f := range failure.Findings {
+			if f.Field != "" {
+				failure.Findings[i] = u.Locate(finding.List{f})[0]
+			}
+		}
 	}
-	return plan, checks, failure
+	return failure
 }
 
 // close ends a job's session, and returns a state that it rescued. If that can't be had, the run halts.
@@ -92,19 +107,30 @@ func (x *executor) perform(ctx context.Context, j *job.Job, t *turn) outcome {
 		x.abandon(ctx, e)
 		return e.outcome
 	}
+	for x.attempt(ctx, e) {
+	}
+	if e.unfinished != nil && e.outcome.result.Ending == lifecycle.EndApplied {
+		e.outcome.summary = e.unfinished.summary // the attempts together have applied all of it
+	}
+	return e.outcome
+}
+
+// attempt takes a job from its plan to its result, and reports whether another attempt is to follow.
+func (x *executor) attempt(ctx context.Context, e *execution) (again bool) {
 	plan, checks, failure := x.plan(ctx, e)
 	if failure != nil {
 		x.failEarly(ctx, e, failure)
-		return e.outcome
+		return false
 	}
 	planned := time.Now()
-	if approved, ok := x.passGate(ctx, e, plan, checks); ok {
-		x.apply(ctx, e, plan, approved)
-	} else {
+	approved, ok := x.passGate(ctx, e, plan, checks)
+	if !ok {
 		x.close(e)
 		x.explainMismatch(ctx, e, planned)
+		return false
 	}
-	return e.outcome
+	x.apply(ctx, e, plan, approved)
+	return x.retryApply(ctx, e, plan, approved)
 }
 
 // passGate reports whether a plan is to be applied, and on whose word.
@@ -120,10 +146,14 @@ func (x *executor) passGate(ctx context.Context, e *execution, plan driver.Plan,
 		e.job.Provisional = false
 		x.failEarly(ctx, e, failure)
 	}
-	if approved == nil {
+	switch {
+	case approved == nil:
 		return receipt.Approval{}, false
+	case e.unfinished != nil:
+		return e.unfinished.approved, true
+	default:
+		return *approved, true
 	}
-	return *approved, true
 }
 
 // unreplaced finds the addresses of --replace that a plan leaves alone: the tools pass over a misspelt one.
@@ -155,7 +185,7 @@ func (x *executor) begin(e *execution, plan driver.Plan, approved receipt.Approv
 		// No resource changes, so the receipt keeps saying who approved what stands.
 		approved = j.Record.Receipt.Approval
 	}
-	return lifecycle.Begin(j.Record, receipt.Attempt{
+	return lifecycle.Begin(lifecycle.FollowOutputs(j.Record, x.gate.neighbours.SensitiveReads(x.env, j.Name(), j.Sent.Spec.Outputs)), receipt.Attempt{
 		ID: e.running.Attempt.ID, Operation: j.Operation, Inputs: j.Inputs, Approval: approved,
 		By: x.env.Command.Operator(), Started: e.running.Started, HoldAfter: j.HoldAfter,
 	}, j.Sent, plan)
@@ -163,6 +193,13 @@ func (x *executor) begin(e *execution, plan driver.Plan, approved receipt.Approv
 
 // apply records the attempt, lets the tool go ahead, and records what came of it.
 func (x *executor) apply(ctx context.Context, e *execution, plan driver.Plan, approved receipt.Approval) {
+	if !plan.Inert && len(e.job.Sent.Spec.Hooks.BeforeApply) > 0 && x.halted(ctx) == nil {
+		if failure := e.running.Session.Ready(); failure != nil {
+			x.close(e)
+			x.failEarly(ctx, e, x.locate(e.job, failure))
+			return
+		}
+	}
 	begun := x.begin(e, plan, approved)
 	if x.halted(ctx) != nil || !plan.Inert && x.haltOn(x.recordIntent(ctx, e, begun)) {
 		x.close(e)
@@ -242,7 +279,7 @@ func (x *executor) failEarly(ctx context.Context, e *execution, failure *driver.
 		o.end(lifecycle.EndDeferred, "its plan fails while a producer is still pending: "+failure.Findings[0].Message)
 		return
 	}
-	certain := &driver.Failure{Findings: failure.Findings, NonRetryable: failure.NonRetryable}
+	certain := &driver.Failure{Findings: failure.Findings, NonRetryable: failure.NonRetryable, Transient: failure.Transient}
 	o.result.Ending, o.result.Failure = lifecycle.EndFailed, certain
 	// A mistyped --replace is no failure of a unit that is current without it.
 	if j.Preview || j.Current && len(j.Replace) > 0 && approval.GuardCode(failure.Findings) == "" {

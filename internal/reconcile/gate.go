@@ -34,8 +34,9 @@ type gate struct {
 func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, checks []runner.CheckResult) (*receipt.Approval, *driver.Failure) {
 	j, o := e.job, &e.outcome
 	target, grant := targetOf(g.env, j), g.grantFor(ctx, e)
+	checked, blocking, advice := judgeChecks(j.Checks(g.env.Rules()), checks)
 	verdict := approval.Judge(approval.Case{
-		Target: target, Plan: plan, Record: j.Record, Scope: j.Sent.Scope, Policy: j.Policy(g.env.Rules()), Objections: objections(checks),
+		Target: target, Plan: plan, Record: j.Record, Scope: j.Sent.Scope, Policy: j.Policy(g.env.Rules()), Objections: blocking,
 		Rule: j.Governing.Approval, Current: j.Current, Rewrite: j.RewriteState, EarlierKey: earlierTeardownKey(j), Grant: grant,
 		Review: cmp.Or(g.unpushedRescue(j), g.likelyRename(j), g.sharedLineage(j, plan)),
 	})
@@ -43,8 +44,9 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return nil, &driver.Failure{Findings: withGuardHints(g.env, verdict.Findings, j)}
 	}
 	o.plan, o.summary = &plan, report.NewPlanToApprove(target, plan, j.Preview)
+	o.summary.Checks = checked
 	o.result.Ending, o.result.Changes = lifecycle.EndPlanned, !approval.ChangesNothing(plan, j.RewriteState)
-	o.addFindings(slices.Concat(plan.Warnings, verdict.Findings)...)
+	o.addFindings(slices.Concat(plan.Warnings, advice, verdict.Findings)...)
 	if lifecycle.AwaitsPush(j.Record) {
 		o.addFindings(g.env.RescueOf(j.Record).Finding().AsWarning())
 	}
@@ -64,6 +66,9 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver()}, nil
 	default:
 		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
+		if e.unfinished != nil {
+			o.result.Reasons = append(o.result.Reasons, "its apply failed, and a retry may only finish the plan that was being applied")
+		}
 		if differences := grant.Differences(target, plan); len(differences) > 0 {
 			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
 		}
@@ -91,6 +96,9 @@ func (g *gate) approver() string {
 }
 
 func (g *gate) grantFor(ctx context.Context, e *execution) approval.Grant {
+	if e.unfinished != nil {
+		return e.unfinished.grant()
+	}
 	name := e.job.Name()
 	return g.grants.For(approval.Applicant{ID: g.env.ID(name), Operation: e.job.Operation, Used: e.turn.usedDigest, Edited: func(reviewed digest.Digest) bool {
 		desired := &g.env.Declared.Unit(ctx, name).Desired
@@ -152,16 +160,6 @@ func (g *gate) denial(j *job.Job, verdict approval.Verdict) (reasons []string) {
 			g.env.Line("state", "forget").Unit(j.Name())))
 	}
 	return reasons
-}
-
-func objections(checks []runner.CheckResult) (findings finding.List) {
-	for _, check := range checks {
-		if !check.Passed {
-			findings = append(findings, finding.Errorf(CodeCheckFailed, "check %q objects: %s", check.Name, strings.TrimSpace(check.Output)).
-				WithHint("no approval overrides a check: change the unit, or the check"))
-		}
-	}
-	return findings
 }
 
 // withGuardHints gives the state guard's findings their remedies, which depend on the unit.

@@ -102,7 +102,8 @@ func (k upkeep) updatedRecord(ctx context.Context, r *receipt.Record) (*receipt.
 // confirmed also moves a current unit to today's tree, if its recorded one can't serve every clone.
 func (k upkeep) confirmed(ctx context.Context, r *receipt.Record, u *unit.Unit, now engine.Standing) (*receipt.Record, error) {
 	next := lifecycle.Confirm(r, u, now.Upstream)
-	if from := r.Sent.Source; from.Folder != k.env.Command.Project.Files.Project || from.Untracked && len(k.env.Declared.Dirty()) == 0 {
+	// A hook that is not in the key may have come with its script.
+	if from := r.Sent.Source; from.Folder != k.env.Command.Project.Files.Project || !same(r.Sent.Spec.Hooks, u.Spec.Hooks) || from.Untracked && len(k.env.Declared.Dirty()) == 0 {
 		var err error
 		next.Sent.Source, err = k.env.Declared.Source(ctx, k.env.Declared.Unit(ctx, u.Name))
 		return next, err

@@ -13,12 +13,10 @@ import (
 	"nyl/internal/job"
 	"nyl/internal/ledger"
 	"nyl/internal/lifecycle"
-	"nyl/internal/parallel"
 	"nyl/internal/project"
 	"nyl/internal/receipt"
 	"nyl/internal/report"
 	"nyl/internal/runner"
-	"nyl/internal/secret"
 	"nyl/internal/unit"
 )
 
@@ -110,33 +108,16 @@ func runByHand(ctx context.Context, env *engine.Environment, j *job.Job, o ExecO
 	if err != nil {
 		return report.ExitRefused, err
 	}
-	// Once the tool runs, an interrupt is for it alone: the worker must keep its files in place.
-	preparing, stopPreparing := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopPreparing()
-	prepared := parallel.WhenDone(ctx, stopPreparing)
-	running, err := job.NewLauncher(env).Start(preparing, j)
+	call, err := job.NewLauncher(env).Prepare(ctx, j, invocation)
 	if err != nil {
 		return report.ExitRefused, err
 	}
-	defer func() { err = cmp.Or(closeSession(ctx, env, running), err) }()
-	foreground, ok := running.Session.(runner.Foreground)
-	if !ok {
-		return report.ExitRefused, finding.Usagef("the runner of %s can't run its tool on your terminal", j.Name())
-	}
-	command, sensitive, failure := foreground.Prepare(invocation)
-	if !prepared() {
-		return report.ExitRefused, ctx.Err()
-	}
-	if failure != nil {
-		return report.ExitRefused, failure
-	}
-	masker := secret.NewMasker()
-	masker.Add(sensitive...)
-	repair := receipt.Repair{Note: env.Command.Note(masker.Mask(o.Reason)), Args: masker.MaskArguments(o.Args)}
+	defer func() { err = cmp.Or(closeCall(ctx, env, call), err) }()
+	repair := receipt.Repair{Note: env.Command.Note(call.Masker.Mask(o.Reason)), Args: call.Masker.MaskArguments(o.Args)}
 	if err := recordRepair(ctx, env, j, repair); err != nil {
 		return report.ExitRefused, err
 	}
-	exit, err := foreground.Run(ctx, command, o.Streams, masker)
+	exit, err := call.Run(ctx, o.Streams)
 	if err != nil {
 		return report.ExitRefused, err
 	}
@@ -144,16 +125,16 @@ func runByHand(ctx context.Context, env *engine.Environment, j *job.Job, o ExecO
 	return report.ExitCode(exit), recordRepair(ctx, env, j, repair)
 }
 
-// closeSession returns an error if the tool left a state that its backend refused.
-func closeSession(ctx context.Context, env *engine.Environment, running job.Running) error {
-	remains, err := running.Session.Close()
+// closeCall returns an error if the tool left a state that its backend refused.
+func closeCall(ctx context.Context, env *engine.Environment, call *job.Foreground) error {
+	remains, err := call.Close()
 	if env.Command.Report.Warn(remains.Warnings...); err != nil || remains.Rescued == nil {
 		return err
 	}
-	if err := env.Attempts().RecordRescue(ctx, running.Attempt, remains.Rescued); err != nil {
+	if err := env.Attempts().RecordRescue(ctx, call.Running.Attempt, remains.Rescued); err != nil {
 		return err
 	}
-	return env.RescueOf(env.Ledger.Get(running.Attempt.Unit.Unit)).Finding()
+	return env.RescueOf(env.Ledger.Get(call.Running.Attempt.Unit.Unit)).Finding()
 }
 
 func invocationOf(folders project.Folders, recorded *receipt.Sent, args []string) (driver.Invocation, error) {

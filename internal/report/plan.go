@@ -23,6 +23,14 @@ type Plan struct {
 	Changes   *Changes
 	Diff      string
 	Inert     bool
+	Checks    []Check
+}
+
+// Check is a check's verdict on a plan. Output is masked, and empty for one that passed unless it is always reported.
+type Check struct {
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	Output string `json:"output"`
 }
 
 // NewPlan returns a plan's summary, with no digest.

@@ -18,6 +18,9 @@ import (
 type Unit struct {
 	Kind  driver.Kind     `json:"kind"`
 	State lifecycle.State `json:"state"`
+	// Description and Annotations come from its metadata.
+	Description string            `json:"description,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// Executed says that this command gave the unit a new receipt, tore it down, or tried to.
 	Executed bool     `json:"executed"`
 	Reasons  []string `json:"reasons"`
@@ -36,6 +39,7 @@ type Unit struct {
 	Resources    []Resource                      `json:"resources,omitzero"`
 	DigestParts  map[string]digest.Digest        `json:"digestParts,omitempty"`
 	KnownValues  map[string]approval.KnownValues `json:"knownValues,omitempty"`
+	Checks       []Check                         `json:"checks,omitempty"`
 	// Diff is the tool's readable plan, masked.
 	Diff string `json:"-"`
 	// Inert says that applying the plan only reads.
@@ -57,6 +61,7 @@ type Unit struct {
 // Account is all that is to be told of a unit.
 type Account struct {
 	Kind     driver.Kind
+	About    unit.About
 	Needs    []unit.Name
 	Decision lifecycle.Decision
 	// Record is nil for a unit that has none, and Plan for one that was not planned.
@@ -91,12 +96,12 @@ func NewUnit(a Account) *Unit {
 	u := &Unit{
 		Kind: a.Kind, State: d.State, Executed: a.Executed, Next: a.Next, Needs: a.Needs, Elapsed: a.Elapsed,
 		Reasons: append([]string{}, d.Reasons...), Findings: append(finding.List{}, d.Findings...),
-		ExecutionKey: d.Key, DeclarationKey: a.DeclarationKey,
+		ExecutionKey: d.Key, DeclarationKey: a.DeclarationKey, Description: a.About.Description, Annotations: a.About.Annotations,
 	}
 	if p := a.Plan; p != nil {
 		u.Operation, u.ExecutionKey, u.Diff, u.Inert = p.Target.Operation, p.Target.Key, p.Diff, p.Inert
 		u.ChangeDigest, u.DigestParts, u.KnownValues = p.Digest, p.Parts, p.Known
-		u.Resources, u.Changes = p.Resources, p.Changes
+		u.Resources, u.Changes, u.Checks = p.Resources, p.Changes, p.Checks
 	}
 	r := a.Record
 	if r == nil {

@@ -48,11 +48,17 @@ type Spec struct {
 	Sent    receipt.Sent
 	// External is the unit's private files, by their paths in the checkout.
 	External map[string]source.External
-	// Passthrough names the runner's variables that the unit admits, and Secrets holds the values of its env.secrets.
+	// Passthrough names the runner's variables that the unit admits, and Secrets holds the values of its env.secrets and credentials.
 	Passthrough []string
 	Secrets     map[string]string
-	Timeout     time.Duration
-	Checks      []Check
+	// Sensitive holds the values of the sensitive references, which Sent.Bound only stands in for.
+	Sensitive unit.Bindings
+	Timeout   time.Duration
+	// RetryErrors is the patterns of the errors after which another attempt will follow.
+	RetryErrors []string
+	// Aside says that no run of the unit may have to wait for this execution.
+	Aside  bool
+	Checks []Check
 	// ChecksSource is the tree of the checks that do not run in the unit's own.
 	ChecksSource receipt.Source
 }
@@ -72,9 +78,13 @@ type CheckResult struct {
 	Output string
 }
 
-// Session is an execution that has started. Call Plan, perhaps Intend and Apply, and then Close.
+// Session is an execution that has started. Call ReadOutputs, or Plan and perhaps Ready, Intend and Apply; then Close.
 type Session interface {
 	Plan() (driver.Plan, []CheckResult, *driver.Failure)
+	// ReadOutputs returns outputs from the unit's native state, in clear.
+	ReadOutputs(names []string) (driver.StoredOutputs, *driver.Failure)
+	// Ready runs the hooks that come before an apply.
+	Ready() *driver.Failure
 	// Intend says that the attempt is about to be recorded. From then on the
 	// runner keeps its result, also one that says that nothing was started.
 	Intend()

@@ -13,3 +13,7 @@ const CodeProvider finding.Code = "NYL-SECRET-PROVIDER"
 // CodeMissing marks a secret that the provider did not give. Add it there, or
 // correct the key that the unit names.
 const CodeMissing finding.Code = "NYL-SECRET-MISSING"
+
+// CodeCredentials marks a credentials command that failed, or that printed anything
+// but one JSON object of variables. Run it by hand, as the hint says.
+const CodeCredentials finding.Code = "NYL-CREDENTIALS-FAILED"

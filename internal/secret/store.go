@@ -115,10 +115,11 @@ func (s *Store) fromCommand(ctx context.Context, key string) (string, error) {
 	return value, nil
 }
 
-func (s *Store) run(ctx context.Context, arguments []string) (stdout, stderr []byte, err error) {
+func (s *Store) run(ctx context.Context, arguments []string, env ...string) (stdout, stderr []byte, err error) {
 	var out, diagnostics bytes.Buffer
 	command := exec.CommandContext(ctx, arguments[0], arguments[1:]...)
 	command.Dir, command.Stdout, command.Stderr = s.dir, &out, &diagnostics
+	command.Env = append(command.Environ(), env...)
 	// A password manager may leave an agent behind that keeps the pipes open.
 	command.WaitDelay = 2 * time.Second
 	if err = command.Run(); errors.Is(err, exec.ErrWaitDelay) {

@@ -19,6 +19,7 @@ type StateServer struct {
 	states    map[string][]byte
 	locks     map[string][]byte // the holder's description of each lock
 	rejecting bool
+	writes    int
 }
 
 // StartStateServer starts a server that stops with the test.
@@ -74,6 +75,13 @@ func (s *StateServer) Locked(name string) bool {
 	return s.locks[name] != nil
 }
 
+// Writes counts the requests that did more than read, also those for a lock.
+func (s *StateServer) Writes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.writes
+}
+
 // RejectWrites sets whether storing a state fails. Reads and locks go on working.
 func (s *StateServer) RejectWrites(reject bool) {
 	s.mu.Lock()
@@ -95,6 +103,9 @@ func (s *StateServer) serve(w http.ResponseWriter, r *http.Request) {
 func (s *StateServer) answer(method, name string, body []byte) (int, []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if method != http.MethodGet {
+		s.writes++
+	}
 	switch method {
 	case http.MethodGet:
 		if s.states[name] == nil {

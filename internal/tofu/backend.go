@@ -19,7 +19,7 @@ const (
 	localBackend = "local"
 )
 
-// declared is a place for a state.
+// backend is a place for a state.
 type backend struct {
 	kind      string
 	settings  digest.Value
@@ -49,12 +49,7 @@ func (s backends) initFlags(b backend, file string) ([]string, error) {
 	if b.settings.Len() == 0 {
 		return nil, nil
 	}
-	settings := b.settings
-	if s.unit.kind.isOpenTofu() {
-		// It evaluates the strings of a backend file. Terraform takes them as they are.
-		settings = config.EscapeTemplates(settings)
-	}
-	if err := os.WriteFile(s.unit.private(file), onePerLine(settings), 0o600); err != nil {
+	if err := os.WriteFile(s.unit.private(file), onePerLine(s.unit.kind.BackendFile(b.settings)), 0o600); err != nil {
 		return nil, err
 	}
 	if strings.Contains(s.unit.private(file), "=") {

@@ -33,6 +33,9 @@ const (
 	// CodeCheckoutPath warns that a plan holds the checkout's path, so its digest
 	// differs between machines. Drop abspath() and path.cwd, or give all the same NYL_RUN_DIR.
 	CodeCheckoutPath finding.Code = "NYL-TOFU-CHECKOUT-PATH"
+	// CodeNotReadOnly means that `nyl inspect` was given a subcommand or a flag that
+	// may write the state. Use `nyl exec` for it.
+	CodeNotReadOnly finding.Code = "NYL-TOFU-NOT-READ-ONLY"
 	// CodeRelay warns that the provider relay met a fault, which changed no result.
 	CodeRelay finding.Code = "NYL-TOFU-RELAY"
 	// CodeStateLimit means that a state is near, or would pass, the 1 MiB that a

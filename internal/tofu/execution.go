@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/tofu/config"
 )
@@ -16,6 +17,7 @@ type execution struct {
 	unit        *unitRun
 	initializer initializer
 	relay       *providerRelay
+	states      stateReader
 	planner     planner
 	fallback    fallback
 	applier     applier
@@ -72,7 +74,7 @@ func newExecution(unit *unitRun, cli *tfexec.Terraform) *execution {
 	planner := planner{unit, tool, explainer, states, size}
 	return &execution{
 		unit: unit, initializer: initializer, rescuer: rescuer, env: environment{},
-		relay: relay, planner: planner,
+		relay: relay, states: states, planner: planner,
 		fallback: fallback{unit, relay, explainer, installer, states, planner},
 		applier:  applier{unit, tool, explainer, states, size, rescuer},
 		preparer: preparer{unit, tool, explainer, backends, installer, initializer, states},
@@ -109,6 +111,25 @@ func (e *execution) Apply(ctx context.Context) (driver.Outcome, error) {
 	outcome, err := e.applier.apply(ctx, plan)
 	outcome.Warnings = append(outcome.Warnings, e.relay.takeWarnings()...)
 	return outcome, err
+}
+
+// ReadOutputs implements driver.OutputReader.
+func (e *execution) ReadOutputs(ctx context.Context, names []string) (driver.StoredOutputs, error) {
+	e.relay.allowed = e.unit.request.RelayProviders
+	if err := e.initializer.initialize(ctx); err != nil {
+		return driver.StoredOutputs{}, err
+	}
+	state, err := e.states.read(ctx)
+	if err != nil {
+		return driver.StoredOutputs{}, err
+	}
+	stored := driver.StoredOutputs{Values: map[string]digest.Value{}, State: state.Facts()}
+	for _, name := range names {
+		if output, ok := state.Outputs[name]; ok {
+			stored.Values[name] = output.Value
+		}
+	}
+	return stored, nil
 }
 
 // Prepare implements driver.Preparer.

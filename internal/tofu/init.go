@@ -33,6 +33,11 @@ func (i initializer) initialize(ctx context.Context) error {
 	if err := i.checkVersion(ctx); err != nil {
 		return err
 	}
+	if log := i.unit.request.DebugLog; log.File != "" {
+		if err := errors.Join(i.tool.cli.SetLog(debugLevel(log)), i.tool.cli.SetLogPath(log.File)); err != nil {
+			return err
+		}
+	}
 	// With builtin providers alone, the tools do without one.
 	if !exists(filepath.Join(i.unit.root.Dir, module.LockFile)) {
 		return finding.Errorf(config.CodeLockFile, "the root module has no %s", module.LockFile).
@@ -85,6 +90,7 @@ func (i initializer) enterWorkspace(ctx context.Context, name string) error {
 	failed := i.tool.run(i.workspaceCall("select"), func() error { return i.tool.cli.WorkspaceSelect(ctx, name) })
 	if failed != nil && failed.says(`Workspace "`+name+`" doesn't exist`) {
 		if i.unit.readOnly() {
+			i.unit.logf("the workspace %q doesn't exist yet; planning against an empty state", name)
 			if err := i.useScratchBackend(ctx, name); err != nil {
 				return err
 			}
@@ -108,17 +114,19 @@ func (i initializer) workspaceCall(verb string) call {
 	return call{command: "workspace " + verb, flags: i.tool.varFlags("workspace " + verb)}
 }
 
-// useScratchBackend lets a preview plan for a workspace that doesn't exist yet
-// without creating it: an empty private backend gives the same plan.
+// The scratch backend's files, in the private folder.
+const scratchState, scratchWorkspaces = "scratch.tfstate", "workspaces"
+
+// useScratchBackend switches the module to an empty private backend. That lets a
+// preview plan for a workspace that doesn't exist yet without creating it.
 func (i initializer) useScratchBackend(ctx context.Context, workspace string) error {
-	i.unit.logf("the workspace %q doesn't exist yet; planning against an empty state", workspace)
 	// The override must stay for the plan, and goes with the checkout.
 	if _, err := i.backends.override(localBackend); err != nil {
 		return err
 	}
 	flags, err := i.backends.initFlags(backend{localBackend, digest.Object(map[string]digest.Value{
-		"path":          digest.String(i.unit.private("scratch.tfstate")),
-		"workspace_dir": digest.String(i.unit.private("workspaces")),
+		"path":          digest.String(i.unit.private(scratchState)),
+		"workspace_dir": digest.String(i.unit.private(scratchWorkspaces)),
 	}), workspace}, "scratch.json")
 	if err != nil {
 		return err

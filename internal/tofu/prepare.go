@@ -28,6 +28,10 @@ type preparer struct {
 // prepare returns the command to run. The variables, and for init the backend,
 // reach the tool through its environment, so the user's own flags win.
 func (p preparer) prepare(ctx context.Context, invocation driver.Invocation) (driver.Command, error) {
+	looking := p.unit.request.Preview
+	if err := p.unit.kind.CheckReadOnly(invocation.Args); looking && err != nil {
+		return driver.Command{}, err
+	}
 	if err := p.initializer.checkVersion(ctx); err != nil {
 		return driver.Command{}, err
 	}
@@ -47,22 +51,45 @@ func (p preparer) prepare(ctx context.Context, invocation driver.Invocation) (dr
 	if state, _ := p.states.pull(ctx); state != nil {
 		p.unit.masks.learnState(state)
 	}
+	if looking && subcommand(invocation.Args) == "console" {
+		if err := p.workOnCopy(ctx); err != nil {
+			return driver.Command{}, err
+		}
+	}
 	if subcommand(invocation.Args) == "state show" && !p.unit.kind.isOpenTofu() {
 		if err := overrideConstants(p.unit.root, p.unit.spec.Variables, p.unit.request.Folders.Private); err != nil {
 			return driver.Command{}, err
 		}
 	}
 	env := os.Environ()
+	if log := p.unit.request.DebugLog; log.File != "" {
+		env = append(env, "TF_LOG="+debugLevel(log), "TF_LOG_PATH="+log.File)
+	}
 	for _, command := range p.tool.installed().commandsWithVariables() {
 		flags := p.tool.varFlags(command)
-		if command == "init" {
+		switch {
+		case command == "init":
 			flags = append(flags, backendFlags...)
+		case command == "plan" && looking:
+			flags = append(flags, "-lock=false")
+		case command == "console":
+			flags = append(flags, p.consoleFlags()...)
 		}
 		if len(flags) > 0 {
 			env = append(env, flagsVariable(command)+"="+secret.ShellWords(flags...))
 		}
 	}
 	return driver.Command{Path: p.tool.cli.ExecPath(), Args: usersPaths(invocation), Dir: p.unit.root.Dir, Env: env}, nil
+}
+
+// consoleFlags names a local backend's file, since the console would look for it in the module's folder.
+func (p preparer) consoleFlags() []string {
+	effective := p.backends.effective()
+	if effective.Field("type").Text() != localBackend {
+		return nil
+	}
+	file, _ := backend{localBackend, effective.Field("config"), p.unit.spec.Workspace}.localFile()
+	return []string{"-state=" + file}
 }
 
 // initRecorded initialises the backend that holds the state now. The user's

@@ -28,6 +28,9 @@ const (
 	// CodeReferenceValue marks a reference whose producer has not published the
 	// value, or whose pointer finds nothing in it. Correct the pointer, or run the producer.
 	CodeReferenceValue finding.Code = "NYL-REFERENCE-VALUE"
+	// CodeExpression marks a fromExpression that does not parse, or that fails on its values. Correct it.
+	CodeExpression finding.Code = "NYL-EXPRESSION-INVALID"
+
 	// CodeCycle marks units that need each other. Remove one of the edges shown.
 	CodeCycle finding.Code = "NYL-GRAPH-CYCLE"
 	// CodeEnvironment marks an environment that no manifest declares. Name one that is declared.

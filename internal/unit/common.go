@@ -21,6 +21,7 @@ func (r *report) governing(spec exact.Node, info driver.Info) Governing {
 		Sync:     r.sync(spec.Field("sync")),
 		Retain:   spec.Field("deletionPolicy").Text == "Retain",
 		Timeout:  r.span(spec.Field("timeout")),
+		Retry:    r.retry(spec.Field("retry")),
 	}
 	if len(g.Checks) > 0 && !info.Plans {
 		r.invalid(spec.Field("checks"), "remove them", "checks judge a plan, and kind %s has none", info.Kind)
@@ -67,7 +68,10 @@ func (r *report) checks(list exact.Node) []Check {
 			r.add(duplicate("check", name.Text, first, name.Position))
 		}
 		seen[name.Text] = name.Position
-		checks = append(checks, Check{Name: name.Text, Command: entry.Field("command").Texts()})
+		checks = append(checks, Check{
+			Name: name.Text, Command: entry.Field("command").Texts(),
+			Advisory: entry.Field("severity").Text == "warning", AlwaysReported: entry.Field("report").Text == "always",
+		})
 	}
 	return checks
 }
@@ -130,6 +134,25 @@ func outputsOf(n exact.Node) driver.Outputs {
 		}
 	}
 	return outputs
+}
+
+func hooksOf(n exact.Node) driver.Hooks {
+	programs := func(stage string) (lists [][]string) {
+		for _, args := range n.Field(stage).Items() {
+			lists = append(lists, args.Texts())
+		}
+		return lists
+	}
+	return driver.Hooks{
+		BeforePlan: programs("beforePlan"), BeforeApply: programs("beforeApply"), AfterApply: programs("afterApply"), OnFailure: programs("onFailure"),
+	}
+}
+
+func credentialsOf(env exact.Node, config string) []Credentials {
+	if command := env.Field("credentials", "command").Texts(); len(command) > 0 {
+		return []Credentials{{Command: command, Config: config}}
+	}
+	return nil
 }
 
 func (r *report) externalFiles(list exact.Node, files driver.Files) []string {

@@ -9,6 +9,7 @@ import (
 	"filippo.io/age"
 	"github.com/bmatcuk/doublestar/v4"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/git"
@@ -77,6 +78,9 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 	}
 	r.check(project.Field("name"), CheckName("project", string(config.Name)))
 	r.check(secrets, config.Secrets.Check())
+	sopsFile := (&filler{environment: defaultEnvironment}).fill(secrets.Field("path"))
+	r.unfilled(sopsFile, false)
+	r.refuseStateDir(sopsFile)
 	if repository := root.Field("state", "repository"); repository.Exists() && r.check(repository, git.CheckURL(repository.Text)) {
 		config.StateRepository = repository.Text
 	}
@@ -103,6 +107,13 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 		config.RescueRecipients = append(config.RescueRecipients, recipient.Text)
 	}
 	return config
+}
+
+// SecretsIn returns the secrets provider of an environment, whose name may stand in its path.
+func (c Config) SecretsIn(environment EnvironmentName) secret.ProviderConfig {
+	provider := c.Secrets
+	provider.Path = (&filler{environment: string(environment)}).fill(exact.Node{Type: digest.TypeString, Text: provider.Path}).Text
+	return provider
 }
 
 // Candidates picks the YAML files that may be manifests out of all a tree's paths:

@@ -12,7 +12,8 @@ import (
 
 // withContext returns a spec with the ProviderConfigs that its context names in
 // place of their names, in the form of a driver.Context, and their env under its own.
-func (p *Project) withContext(r *report, spec exact.Node, f *filler, forgiving bool) exact.Node {
+// It also returns their commands for credentials.
+func (p *Project) withContext(r *report, spec exact.Node, f *filler, forgiving bool) (exact.Node, []Credentials) {
 	names := spec.Field("context")
 	env := sharedEnv{own: spec.Field("env"), givers: map[string]string{}}
 	named := func(name exact.Node) exact.Node {
@@ -39,7 +40,7 @@ func (p *Project) withContext(r *report, spec exact.Node, f *filler, forgiving b
 	if backend := names.Field("backend"); backend.Exists() {
 		context = context.With("backend", named(backend))
 	}
-	return spec.With("context", context).With("env", env.merged())
+	return spec.With("context", context).With("env", env.merged()), env.credentials
 }
 
 // providerConfig returns a ProviderConfig's spec, filled for one unit and checked.
@@ -55,12 +56,19 @@ func (r *report) providerConfig(d *document, f *filler, forgiving bool) exact.No
 type sharedEnv struct {
 	own, shared exact.Node
 	passthrough []exact.Node
+	credentials []Credentials
 	// givers names the config that gave each variable.
 	givers map[string]string
 }
 
 func (e *sharedEnv) add(r *report, config, env exact.Node) {
 	e.passthrough = append(e.passthrough, env.Field("passthrough").Items()...)
+	r.refuseStateDir(env.Field("credentials"))
+	for _, given := range credentialsOf(env, config.Text) {
+		if !slices.ContainsFunc(e.credentials, func(known Credentials) bool { return slices.Equal(known.Command, given.Command) }) {
+			e.credentials = append(e.credentials, given)
+		}
+	}
 	for _, section := range []string{"values", "secrets"} {
 		for _, variable := range env.Field(section).Fields() {
 			same, inSection := e.shared.Field(section).Lookup(variable.Name)

@@ -1,6 +1,9 @@
 package unit
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Governing is the fields that say whether and when a unit may run. They are
 // not in its key. Records store them, so their JSON is part of the state format.
@@ -16,6 +19,19 @@ type Governing struct {
 	// Timeout is zero for the default.
 	Timeout     Duration `json:"timeout,omitempty"`
 	Passthrough []string `json:"passthrough,omitempty"`
+	// Credentials has those of the unit's ProviderConfigs, and then its own.
+	Credentials []Credentials `json:"credentials,omitempty"`
+	Retry       *Retry        `json:"retry,omitempty"`
+}
+
+// TimeLimit returns the Timeout, or the default.
+func (g Governing) TimeLimit() time.Duration { return cmp.Or(time.Duration(g.Timeout), time.Hour) }
+
+// Credentials is a command that prints variables for one execution.
+type Credentials struct {
+	Command []string `json:"command"`
+	// Config names the ProviderConfig that has it. It is empty for the unit's own.
+	Config string `json:"config,omitempty"`
 }
 
 // Rules is what an environment imposes on all its units.
@@ -59,6 +75,9 @@ func (p Policy) Stricter(other Policy) Policy {
 type Check struct {
 	Name    string   `json:"name"`
 	Command []string `json:"command"`
+	// Advisory is severity: warning, and AlwaysReported is report: always.
+	Advisory       bool `json:"advisory,omitempty"`
+	AlwaysReported bool `json:"alwaysReported,omitempty"`
 }
 
 // Sync is a unit's schedule of drift checks. It has a Period or a Schedule.

@@ -14,14 +14,15 @@ func (p *Project) link(e *declaration) (*Environment, finding.List) {
 	r := report{faults: slices.Clone(e.faults)}
 	names := slices.Sorted(maps.Keys(e.Units))
 	search := cycleSearch{project: p, home: e.Name, report: &r, depth: map[address]int{}}
+	linked := e.Environment
+	linked.Units = make(map[Name]*Unit, len(names))
 	for _, name := range names {
-		p.checkEdges(&r, e, e.Units[name])
+		linked.Units[name] = p.checkEdges(&r, e, e.Units[name])
 		search.visit(address{e.Name, name})
 	}
 	if r.faults.HasErrors() {
 		return nil, consolidate(r.faults)
 	}
-	linked := e.Environment
 	linked.Order = order(e.Units, names)
 	return &linked, consolidate(r.faults)
 }

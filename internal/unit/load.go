@@ -135,6 +135,7 @@ func (r *report) document(root exact.Node, kinds []string) *document {
 	}
 	return &document{
 		kind: kind.Text, name: name.Text, labels: textsByName(root.Field("metadata", "labels")),
+		about:    About{Description: root.Field("metadata", "description").Text, Annotations: textsByName(root.Field("metadata", "annotations"))},
 		position: root.Position, written: spec,
 	}
 }

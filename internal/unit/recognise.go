@@ -149,6 +149,7 @@ func IsManifest(content []byte, kinds ...driver.Info) bool {
 type document struct {
 	kind, name string
 	labels     map[string]string
+	about      About
 	position   finding.Position
 	written    exact.Node
 }

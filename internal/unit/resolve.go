@@ -27,7 +27,7 @@ func (p *Project) resolve(d *document, f filler) family {
 	defaults := p.Config.defaults.Field(d.kind)
 	variants := p.variants(d, f)
 	f.unit, f.variant = d.name, baseVariant
-	base := &Unit{Name: Name(d.name), Kind: driver.Kind(d.kind), Labels: d.labels, Position: d.position}
+	base := &Unit{Name: Name(d.name), Kind: driver.Kind(d.kind), Labels: d.labels, About: d.about, Position: d.position}
 	layers := []exact.Node{defaults.Without("variants"), d.spec().Without("variants")}
 	base.document = d
 	result.units = append(result.units, p.complete(&result.report, *base, f, append(layers, exact.Node{}.With("variants", variants))...))
@@ -108,7 +108,7 @@ func manualApproval(short exact.Node) exact.Node {
 // merge lays over on under. Maps merge at every depth, but a reference is one
 // value, which doesn't mix with a plain map.
 func merge(under, over exact.Node) exact.Node {
-	if !under.IsMap() || !over.IsMap() || isReference(under) != isReference(over) {
+	if !under.IsMap() || !over.IsMap() || referenceForm(under) != referenceForm(over) {
 		return over
 	}
 	fields := slices.Clone(over.Children)
@@ -138,18 +138,21 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	r.unfilled(spec.Field("deletionPolicy"), f.environment == "")
 	spec = r.checkShape(k, shape.Document{Root: spec, Name: "spec"}).Without("variants")
 
-	u.Spec.References = r.references(spec, k.ReferenceField)
+	var expressions []digest.Pointer
+	u.Spec.References, expressions = r.references(spec, k.ReferenceField)
 	for i, reference := range u.Spec.References {
 		if string(reference.Environment) == f.environment {
 			u.Spec.References[i].Environment = ""
 		}
 	}
+	var credentials []Credentials
 	if k.TakesContext && spec.Field("context").IsMap() {
-		spec = p.withContext(r, spec, &f, forgiving)
+		spec, credentials = p.withContext(r, spec, &f, forgiving)
 	}
 	u.written = spec
 	u.Governing = r.governing(spec, k.Info)
-	u.Spec.Outputs = outputsOf(spec.Field("outputs"))
+	u.Governing.Credentials = append(credentials, credentialsOf(spec.Field("env"), "")...)
+	u.Spec.Outputs, u.Spec.Hooks = outputsOf(spec.Field("outputs")), hooksOf(spec.Field("hooks"))
 	u.Spec.ExternalFiles = r.externalFiles(spec.Field("externalFiles"), p.files)
 	r.env(&u, spec.Field("env"), p.Config)
 	for _, field := range spec.With("env", spec.Field("env").Without("values")).Fields() {
@@ -158,6 +161,10 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 		}
 	}
 	u.Spec.Fields, u.Spec.StateDirFields = r.withStateDir(spec.Without(commonFields()...))
+	if forgiving {
+		f.values = exact.Node{}
+	}
+	r.expressions(&u.Spec, spec, expressions, f.values)
 	return &u
 }
 

@@ -55,6 +55,16 @@ func (s Spec) WithStateDir(dir string) Spec {
 	return s
 }
 
+// SensitiveReferences returns those whose values are never recorded.
+func (s Spec) SensitiveReferences() (found []Reference) {
+	for _, reference := range s.References {
+		if reference.Sensitive {
+			found = append(found, reference)
+		}
+	}
+	return found
+}
+
 // Fill returns fields with each bound reference replaced by its value.
 func (b Bindings) Fill(fields digest.Value) digest.Value { return fields.ReplaceAll(b) }
 
@@ -79,6 +89,10 @@ func (r Reference) Read(published driver.Published) (digest.Value, error) {
 			WithHint("run `nyl reconcile -u %s` in its environment", r.Unit).InField(string(r.At))
 	}
 	part, ok := whole.At(r.Pointer)
+	if !ok && r.Sensitive {
+		return digest.Value{}, finding.Errorf(CodeReferenceValue, "the sensitive output %q of unit %q has nothing at %s", name, r.Unit, r.Pointer).
+			WithHint("correct the pointer; `nyl inspect -u %s -- output -json` shows the value", r.Unit).InField(string(r.At))
+	}
 	if !ok {
 		return digest.Value{}, finding.Errorf(CodeReferenceValue, "%s %q of unit %q has nothing at %s", what, name, r.Unit, r.Pointer).
 			WithHint("correct the pointer; `nyl get %s %s/%s` shows the value", what, r.Unit, name).InField(string(r.At))

@@ -24,6 +24,7 @@ type Unit struct {
 	Name      Name
 	Kind      driver.Kind
 	Labels    map[string]string
+	About     About
 	Position  finding.Position
 	Spec      Spec
 	Governing Governing
@@ -33,6 +34,15 @@ type Unit struct {
 	// document declares the unit, or the one that it is a variant of.
 	document *document
 }
+
+// About is what a unit's metadata tells people. Nothing is decided by it.
+type About struct {
+	Description string            `json:"description,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// IsZero reports whether nothing is told.
+func (a About) IsZero() bool { return a.Description == "" && len(a.Annotations) == 0 }
 
 // Spec is what a unit's tool is given. Records store it, so its JSON is part of
 // the state format.
@@ -51,13 +61,16 @@ type Spec struct {
 	ExternalGlobs []string `json:"externalGlobs,omitempty"`
 	// References are in the order of their places.
 	References []Reference `json:"references,omitempty"`
+	// Expressions is the places of Fields at which a fromExpression stands. References has the outputs that they read.
+	Expressions []digest.Pointer `json:"expressions,omitempty"`
+	Hooks       driver.Hooks     `json:"hooks,omitzero"`
 	// StateDirFields and StateDirEnv say where the state folder's placeholder is
 	// one, and not the same text written with an escape.
 	StateDirFields []digest.Pointer `json:"stateDirFields,omitempty"`
 	StateDirEnv    []string         `json:"stateDirEnv,omitempty"`
 }
 
-// Reference is one fromUnit.
+// Reference is one fromUnit, or one output that a fromExpression reads.
 type Reference struct {
 	// At is its place in Spec.Fields.
 	At digest.Pointer `json:"at"`
@@ -67,7 +80,10 @@ type Reference struct {
 	Output      string          `json:"output,omitempty"`
 	Artifact    string          `json:"artifact,omitempty"`
 	Pointer     digest.Pointer  `json:"pointer,omitempty"`
+	// Sensitive says that the output is. Its binding is then a mark that moves when
+	// it changes, and its value is read from the producer's native state for each execution.
+	Sensitive bool `json:"sensitive,omitempty"`
 }
 
-// Bindings holds the value of each reference, by its place.
+// Bindings holds the value of each reference and each expression, by its place.
 type Bindings map[digest.Pointer]digest.Value

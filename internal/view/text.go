@@ -3,6 +3,8 @@ package view
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,6 +104,7 @@ func (s Style) closing(out *strings.Builder, r *report.Report) {
 // unitDetails leaves out a next command that the run's own covers.
 func (s Style) unitDetails(out *strings.Builder, name unit.Name, u *report.Unit, runNext string) {
 	fmt.Fprintf(out, "%s: %s\n", s.paint(bold, string(name)), s.paint(inkOf(u.State), outcome(u)))
+	s.about(out, u)
 	past := ""
 	if u.Executed && u.State == lifecycle.StateCurrent {
 		past = "was due: "
@@ -112,11 +115,26 @@ func (s Style) unitDetails(out *strings.Builder, name unit.Name, u *report.Unit,
 		}
 	}
 	s.plan(out, u)
+	for _, check := range u.Checks {
+		if check.Passed && check.Output != "" { // one that objects is among the findings
+			fmt.Fprintf(out, "  check %q reports: %s\n", oneLine(check.Name), indent(check.Output, "      "))
+		}
+	}
 	s.findings(out, u.Findings, "  ")
 	if u.Next != "" && (runNext == "" || u.Next != runNext && !strings.HasPrefix(u.Next, runNext)) {
 		fmt.Fprintf(out, "  next: %s\n", s.paint(cyan, oneLine(u.Next)))
 	}
 	out.WriteString("\n")
+}
+
+// about tells whoever has to deal with a unit what it is for, and such notes as who owns it.
+func (s Style) about(out *strings.Builder, u *report.Unit) {
+	if u.Description != "" {
+		fmt.Fprintf(out, "  %s\n", s.paint(dim, "about: "+oneLine(strings.TrimSpace(u.Description))))
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.Annotations)) {
+		fmt.Fprintf(out, "  %s\n", s.paint(dim, oneLine("about "+name+": "+u.Annotations[name])))
+	}
 }
 
 func repeatsFinding(reason string, findings finding.List) bool {

@@ -65,6 +65,15 @@ func run[T any](g *guard, call func() (T, error)) (T, callResult) {
 	}
 }
 
+func (g *guard) isHalted() bool {
+	select {
+	case <-g.halted:
+		return true
+	default:
+		return false
+	}
+}
+
 // protect turns a panic into an error, so that its text is masked like any other.
 func protect(call func() error) (v callResult) {
 	defer func() {
@@ -92,10 +101,8 @@ func (g *guard) explain(ctx context.Context, v callResult) *Result {
 		reasons[0] = finding.Errorf(CodeTimeout, "the unit ran into its timeout of %s", g.timeout).
 			WithHint("see in its transcript what it waited for, or raise spec.timeout").InField("/timeout")
 	}
-	select {
-	case <-g.halted:
+	if g.isHalted() {
 		reasons = append(reasons, lostFault("the unit's processes were killed before they had stopped"))
-	default:
 	}
 	if errors.Is(v.err, context.Canceled) && failure.Findings.Has(CodeExecution) {
 		failure.Findings = nil

@@ -15,8 +15,8 @@ import (
 	"nyl/internal/parallel"
 )
 
-// Process is the parent's handle on a worker. Call Plan and perhaps Apply, or
-// Prepare; then Close. Kill may be called at any time, from any goroutine.
+// Process is the parent's handle on a worker. Call Plan and perhaps Ready and Apply, or
+// Prepare, or ReadOutputs; then Close. Kill may be called at any time, from any goroutine.
 type Process struct {
 	command    *exec.Cmd
 	attempt    attempt
@@ -50,6 +50,18 @@ func (p *Process) Plan() (driver.Plan, []CheckResult, *Result) {
 		return driver.Plan{}, nil, a.Result
 	}
 	return *a.Plan, a.Checks, nil
+}
+
+// Ready runs the hooks that come before an apply. A Result means that one failed.
+func (p *Process) Ready() *Result { return p.call(order{Verb: verbReady}).Result }
+
+// ReadOutputs returns outputs from the unit's native state, in clear. A Result means that it failed.
+func (p *Process) ReadOutputs(names []string) (driver.StoredOutputs, *Result) {
+	a := p.call(order{Verb: verbRead, Outputs: names})
+	if a.Result != nil {
+		return driver.StoredOutputs{}, a.Result
+	}
+	return *a.Stored, nil
 }
 
 // Intend says that the caller is about to record the attempt. A write that

@@ -23,6 +23,8 @@ type setup struct {
 	Request      driver.Request `json:"request"`
 	Sensitive    []string       `json:"sensitive,omitempty"`
 	Checks       []Check        `json:"checks,omitempty"`
+	Hooks        driver.Hooks   `json:"hooks,omitzero"`
+	RetryErrors  []string       `json:"retryErrors,omitempty"`
 	Timeout      time.Duration  `json:"timeout"`
 	Grace        time.Duration  `json:"grace"`
 	Scratch      scratch        `json:"scratch"`
@@ -34,10 +36,12 @@ type setup struct {
 type verb string
 
 const (
-	// Each of these three gets one answer.
+	// Each of these gets one answer.
 	verbPlan    verb = "plan"
 	verbApply   verb = "apply"
 	verbPrepare verb = "prepare"
+	verbReady   verb = "ready"
+	verbRead    verb = "read"
 	// These two act at once on whatever is running.
 	verbInterrupt verb = "interrupt"
 	verbHalt      verb = "halt"
@@ -49,6 +53,7 @@ const (
 type order struct {
 	Verb       verb              `json:"verb"`
 	Invocation driver.Invocation `json:"invocation,omitzero"`
+	Outputs    []string          `json:"outputs,omitempty"`
 	Foreground foregroundCommand `json:"foreground,omitzero"`
 }
 
@@ -61,11 +66,13 @@ type reply struct {
 
 // answer has a Result after any failure, and always after an apply.
 type answer struct {
-	Plan      *driver.Plan    `json:"plan,omitempty"`
-	Checks    []CheckResult   `json:"checks,omitempty"`
-	Command   *driver.Command `json:"command,omitempty"`
-	Sensitive []string        `json:"sensitive,omitempty"`
-	Result    *Result         `json:"result,omitempty"`
+	Plan      *driver.Plan          `json:"plan,omitempty"`
+	Checks    []CheckResult         `json:"checks,omitempty"`
+	Command   *driver.Command       `json:"command,omitempty"`
+	Sensitive []string              `json:"sensitive,omitempty"`
+	Stored    *driver.StoredOutputs `json:"stored,omitempty"`
+	Ready     bool                  `json:"ready,omitempty"`
+	Result    *Result               `json:"result,omitempty"`
 	// Fields is each finding's Field, which a finding's own JSON leaves out.
 	Fields []string `json:"fields,omitempty"`
 }
@@ -75,7 +82,7 @@ func (a *answer) answers(v verb) bool {
 	if a.Result != nil {
 		return v == verbApply || a.Result.Failure != nil
 	}
-	return v == verbPlan && a.Plan != nil || v == verbPrepare && a.Command != nil
+	return v == verbPlan && a.Plan != nil || v == verbPrepare && a.Command != nil || v == verbRead && a.Stored != nil || v == verbReady && a.Ready
 }
 
 func (a *answer) findings() []*finding.List {

@@ -64,8 +64,12 @@ func newServer(given setup, drivers driver.Set, out *outbox, cancel context.Canc
 	masker.Add(given.Sensitive...)
 	masker.Add(slices.Collect(maps.Values(given.Request.Secrets))...)
 	halted := make(chan struct{})
+	lastLines, log := &recent{}, out.log
+	if len(given.RetryErrors) > 0 {
+		log = func(line string) { lastLines.add(line); out.log(line) }
+	}
 	return &server{
-		setup: given, drivers: drivers, out: out, masker: masker, transcript: masker.Lines(out.log),
+		setup: given, drivers: drivers, out: out, masker: masker, transcript: masker.Lines(log), recent: lastLines,
 		guard: guard{
 			timeout: given.Timeout, grace: given.Grace, cancel: cancel,
 			halted: halted, halt: sync.OnceFunc(func() { close(halted) }),

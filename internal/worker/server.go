@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,26 +23,38 @@ type server struct {
 	out        *outbox
 	masker     *secret.Masker
 	transcript io.WriteCloser
+	recent     *recent
 	guard      guard
+	hooks      hooks
 
 	// lock is the attempt's. It is kept until the process ends.
 	lock      *flock.Flock
 	execution driver.Execution
 	// planned says that a plan was given out, so its attempt may be on record.
 	planned bool
+	// inert says that applying that plan only reads, and applied that the order to apply it has been carried out.
+	inert, applied bool
 }
 
 func (s *server) serve(ctx context.Context, calls <-chan order) {
 	for call := range calls {
 		var a *answer
+		s.recent.take() // a failure is judged by its own step's output
 		switch call.Verb {
 		case verbApply:
 			s.answer(s.apply(ctx))
 			return
 		case verbPrepare:
 			a = s.prepare(ctx, call.Invocation)
+		case verbRead:
+			a = s.readOutputs(ctx, call.Outputs)
+		case verbReady:
+			a = s.ready(ctx)
 		default:
 			a = s.plan(ctx)
+		}
+		if a.Result != nil && (call.Verb == verbPlan || call.Verb == verbReady) {
+			s.conclude(ctx, a.Result)
 		}
 		s.answer(a)
 		if a.Result != nil {
@@ -85,6 +99,10 @@ func (s *server) open(ctx context.Context) *Result {
 		return s.guard.explain(ctx, v)
 	}
 	s.execution = execution
+	if folders := s.Request.Folders; !s.Hooks.IsZero() {
+		folder := driver.FolderOf(d, s.Request.Fields, driver.Files{FS: os.DirFS(folders.Worktree), Project: path.Clean(folders.Project)})
+		s.hooks = hooks{declared: s.Hooks, request: s.Request, host: host, dir: filepath.Join(folders.Source, folder)}
+	}
 	return nil
 }
 
@@ -100,6 +118,9 @@ func (s *server) plan(ctx context.Context) *answer {
 		return &answer{Result: result}
 	}
 	a, v := run(&s.guard, func() (*answer, error) {
+		if err := s.hooks.beforePlan(ctx); err != nil {
+			return nil, err
+		}
 		plan, err := s.execution.Plan(ctx)
 		if err != nil {
 			return nil, err
@@ -110,7 +131,7 @@ func (s *server) plan(ctx context.Context) *answer {
 	if v.err != nil {
 		return &answer{Result: s.guard.explain(ctx, v)}
 	}
-	s.planned = true
+	s.planned, s.inert = true, a.Plan.Inert
 	return a
 }
 
@@ -144,16 +165,77 @@ func (s *server) prepare(ctx context.Context, invocation driver.Invocation) *ans
 		return &answer{Result: failed(finding.Errorf(CodeExecution, "a %s unit has no tool to run by hand", s.Request.Kind).
 			WithHint("use nyl recover, or change the unit and reconcile it"))}
 	}
-	command, v := run(&s.guard, func() (driver.Command, error) { return preparer.Prepare(ctx, invocation) })
+	command, v := run(&s.guard, func() (driver.Command, error) {
+		if err := s.hooks.beforePlan(ctx); err != nil {
+			return driver.Command{}, err
+		}
+		return preparer.Prepare(ctx, invocation)
+	})
 	if v.err != nil {
 		return &answer{Result: s.guard.explain(ctx, v)}
 	}
 	return &answer{Command: &command, Sensitive: s.masker.Values()}
 }
 
+func (s *server) readOutputs(ctx context.Context, names []string) *answer {
+	if result := s.open(ctx); result != nil {
+		return &answer{Result: result}
+	}
+	reader, ok := s.execution.(driver.OutputReader)
+	if !ok {
+		return &answer{Result: failed(finding.Errorf(CodeExecution, "a %s unit stores no outputs", s.Request.Kind).WithHint("give the value through env.secrets"))}
+	}
+	stored, v := run(&s.guard, func() (driver.StoredOutputs, error) { return reader.ReadOutputs(ctx, names) })
+	if v.err != nil {
+		return &answer{Result: s.guard.explain(ctx, v)}
+	}
+	return &answer{Stored: &stored}
+}
+
+func (s *server) ready(ctx context.Context) *answer {
+	if ready, v := run(&s.guard, func() (bool, error) { return true, s.hooks.beforeApply(ctx) }); !ready || v.err != nil {
+		return &answer{Result: s.guard.explain(ctx, v)}
+	}
+	return &answer{Ready: true}
+}
+
+// conclude marks a failure that another attempt will follow, and otherwise runs the hooks that come after the work.
+func (s *server) conclude(ctx context.Context, result *Result) {
+	warnings, after := &result.Outcome.Warnings, func() error { return s.hooks.afterApply(ctx, result.Outcome.Published) }
+	if result.Failure != nil {
+		_ = s.transcript.Close() // it only flushes
+		result.Rescued = s.Attempt.rescued()
+		result.Failure.Transient = transientMatch(result, s.recent.take(), s.RetryErrors)
+		if ctx.Err() != nil { // after a timeout, these hooks get what is left of the grace period
+			ctx = context.WithoutCancel(ctx)
+		}
+		warnings, after = &result.Failure.Findings, func() error { return s.hooks.onFailure(ctx) }
+	}
+	if !s.hasHooksAfter(result) {
+		return
+	}
+	if s.applied { // a worker that dies in a hook must not take the outcome with it
+		s.maskFindings(&answer{Result: result})
+		s.save(result)
+	}
+	_, v := run(&s.guard, func() (bool, error) { return true, after() })
+	for _, f := range finding.From(v.err, CodeHook) {
+		*warnings = append(*warnings, f.AsWarning())
+	}
+}
+
+func (s *server) hasHooksAfter(result *Result) bool {
+	if result.Failure == nil {
+		return len(s.hooks.declared.AfterApply) > 0 && !s.inert
+	}
+	return len(s.hooks.declared.OnFailure) > 0 && s.Attempt != "" && result.Failure.Transient == "" && !result.Interrupted && !s.guard.isHalted()
+}
+
 // apply ends the execution and saves its result before the parent hears of it.
 func (s *server) apply(ctx context.Context) *answer {
 	a := &answer{Result: s.applyPlan(ctx)}
+	s.applied = true
+	s.conclude(ctx, a.Result)
 	faults := s.end()
 	if a.Result.Failure != nil {
 		a.Result.Failure.Findings = append(a.Result.Failure.Findings, faults...)

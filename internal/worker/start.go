@@ -45,7 +45,7 @@ func Start(ctx context.Context, job Job) (*Process, error) {
 
 func (job Job) setup() (setup, error) {
 	given := setup{
-		Request: job.Request, Sensitive: job.Admitted.Sensitive,
+		Request: job.Request, Sensitive: job.Admitted.Sensitive, Hooks: job.Hooks, RetryErrors: job.RetryErrors,
 		Timeout: cmp.Or(job.Timeout, defaultTimeout), Grace: cmp.Or(job.Grace, defaultGrace),
 		Scratch: nameScratch(), PrivateFiles: job.PrivateFiles, Inherited: len(job.Inherit),
 	}

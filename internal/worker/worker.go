@@ -32,6 +32,9 @@ type Job struct {
 	Request  driver.Request
 	Admitted secret.Admitted
 	Checks   []Check
+	Hooks    driver.Hooks
+	// RetryErrors is the patterns of the errors after which another attempt will follow.
+	RetryErrors []string
 	// Timeout bounds planning and applying together, less the wait between
 	// them. Zero means an hour.
 	Timeout time.Duration

@@ -39,6 +39,10 @@ resource "terraform_data" "all" {
 
 output "size" { value = var.size }
 output "undeclared" { value = terraform_data.all.output }
+output "handed" {
+  value     = join("", ["can", "ary-handed"])
+  sensitive = true
+}
 output "hidden" {
   value     = var.from_file
   sensitive = true
@@ -47,7 +51,7 @@ output "hidden" {
 
 // canarySpill prints all that it can reach, and keeps a copy to show what that was.
 const canarySpill = `
-{ echo "$@"; env; printf %s "$PEM" | base64; cat "${NYL_PLAN_JSON:-/dev/null}"; } | tee -a "$SPILL"
+{ echo "$@"; env; printf %s "$PEM" | base64; cat "${NYL_PLAN_JSON:-${NYL_INPUTS:-/dev/null}}"; } | tee -a "$SPILL"
 echo "$CLOUD_TOKEN" >&2
 cue fail-if "${FLAG:-broken}"
 `
@@ -92,8 +96,12 @@ func plantCanaries(t *testing.T, tool harness.Tool) *canaryProject {
 	if tool == harness.OpenTofu {
 		encryption = ", TF_ENCRYPTION: encryption"
 	}
-	const passthrough = "passthrough: [SPILL, 'CLOUD_*', DATABASE_URL]"
-	p.Write("nyl.toml", sopsProvider+"[state]\nrepository = \"origin\"\n")
+	const passthrough = "passthrough: [SPILL, 'CLOUD_*', DATABASE_URL], credentials: {command: [sh, assume.sh]}"
+	const hook = "[env, FLAG=hook, sh, ../spill.sh]"
+	p.Write("assume.sh", `printf '{"ASSUMED": "%sary-assumed-%s"}' can "$NYL_ACCESS"`)
+	p.Git("add", "secrets.enc.json")
+	p.Git("mv", "secrets.enc.json", "default.enc.json")
+	p.Write("nyl.toml", strings.Replace(sopsProvider, "secrets.enc", "{{ environment.name }}.enc", 1)+"[state]\nrepository = \"origin\"\n")
 	p.Write(".gitignore", "private.tfvars\n")
 	p.Write("private.tfvars", `from_file = "canary-file"`)
 	p.Write("spill.sh", canarySpill)
@@ -104,10 +112,12 @@ func plantCanaries(t *testing.T, tool harness.Tool) *canaryProject {
 		"varFiles: [private.tfvars]", "externalFiles: [private.tfvars]", "sync: {period: 1s}",
 		"env: {"+passthrough+", secrets: {TF_VAR_from_sops: variable, PEM: pem, TF_HTTP_PASSWORD: backend"+encryption+"}}",
 		"checks: [{name: spill, command: [env, FLAG=objection, sh, spill.sh]}]",
-		"outputs: {size: {type: integer}, hidden: {type: string, sensitive: true}}",
+		"outputs: {size: {type: integer}, hidden: {type: string, sensitive: true}, handed: {type: string, sensitive: true}}",
+		"hooks: {beforePlan: ["+hook+"], beforeApply: ["+hook+"], afterApply: ["+hook+"], onFailure: ["+hook+"]}",
 	)+harness.Manifest("Command", "job",
 		`command: [sh, -c, 'sh spill.sh && cue outputs "{\"token\": \"$CLOUD_TOKEN\"}"']`,
 		"verify: [sh, spill.sh]", "teardown: [sh, spill.sh]", "idempotent: true",
+		"values: {handed: {fromUnit: {unit: app, output: handed}}}",
 		"env: {"+passthrough+", secrets: {PEM: pem}}", "outputs: {token: {type: string, sensitive: true}}",
 	))
 	p.Commit("Plant secrets")
@@ -164,7 +174,7 @@ func TestNoCanaryEscapes(t *testing.T) {
 			}
 		}
 		spilled, _ := os.ReadFile(p.spill)
-		for _, route := range []string{"sops", "file", "made", "pem", "backend", "passed", "url"} {
+		for _, route := range []string{"sops", "file", "made", "pem", "backend", "passed", "url", "handed", "assumed-read", "assumed-write"} {
 			if !strings.Contains(string(spilled), "canary-"+route) {
 				t.Errorf("canary-%s was never printed, so the search proves nothing of it", route)
 			}
@@ -199,6 +209,10 @@ func (p *canaryProject) failEverywhere() {
 	p.Raise("objection")
 	p.nyl(2, "reconcile -u app -o json").Report().WantFinding("NYL-CHECK-FAILED", "***")
 	p.Lower("objection")
+
+	p.Raise("hook")
+	p.nyl(3, "reconcile -u app -o json").Report().WantFinding("NYL-HOOK-FAILED", "onFailure")
+	p.Lower("hook")
 
 	p.nyl(3, "reconcile -u app -u job --refresh --quiet-unit-output")
 	p.nyl(3, "teardown -u job --yes -o json")

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,6 +40,12 @@ func (p *Project) Run(args ...string) Result {
 	return p.Start(args...).Wait()
 }
 
+// RunWithInput is Run with a text on standard input.
+func (p *Project) RunWithInput(input string, args ...string) Result {
+	p.t.Helper()
+	return p.start(strings.NewReader(input), args).Wait()
+}
+
 // JSON runs nyl with -o json, and returns the Report of a run with this exit status.
 func (p *Project) JSON(status int, args ...string) Report {
 	p.t.Helper()
@@ -57,7 +64,13 @@ type Process struct {
 // still runs when the test ends, it is stopped.
 func (p *Project) Start(args ...string) *Process {
 	p.t.Helper()
+	return p.start(nil, args)
+}
+
+func (p *Project) start(input io.Reader, args []string) *Process {
+	p.t.Helper()
 	cmd := exec.Command(Binary(p.t), args...)
+	cmd.Stdin = input
 	r := &Process{t: p.t, cmd: cmd, stdout: outputFile(p.t), stderr: outputFile(p.t), done: make(chan struct{})}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = p.Dir, p.environ, r.stdout, r.stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -16,7 +16,7 @@ import (
 func (r *Runner) forecast(spec runner.Spec, job worker.Job) (runner.Session, bool) {
 	d, _ := r.project.Drivers.For(job.Request.Kind)
 	forecaster, ok := d.(driver.Forecaster)
-	if !ok || !job.Request.Preview || spec.Sent.Spec.EnvValues["PATH"] != "" || spec.Secrets["PATH"] != "" {
+	if !ok || !job.Request.Preview || len(job.Hooks.BeforePlan) > 0 || spec.Sent.Spec.EnvValues["PATH"] != "" || spec.Secrets["PATH"] != "" {
 		return nil, false
 	}
 	masker := secret.NewMasker()
@@ -37,7 +37,16 @@ func (s forecastSession) Plan() (driver.Plan, []runner.CheckResult, *driver.Fail
 func (forecastSession) Intend()                        {}
 func (forecastSession) Close() (runner.Remains, error) { return runner.Remains{}, nil }
 
+func (forecastSession) Ready() *driver.Failure { return onlyAPreview() }
+
+func (forecastSession) ReadOutputs([]string) (driver.StoredOutputs, *driver.Failure) {
+	return driver.StoredOutputs{}, onlyAPreview()
+}
+
 func (forecastSession) Apply() runner.Result {
-	failure := &driver.Failure{Findings: finding.List{finding.Errorf(finding.Internal, "a preview can't be applied")}}
-	return runner.Result{End: lifecycle.End{Failure: failure, NotStarted: true}}
+	return runner.Result{End: lifecycle.End{Failure: onlyAPreview(), NotStarted: true}}
+}
+
+func onlyAPreview() *driver.Failure {
+	return &driver.Failure{Findings: finding.List{finding.Errorf(finding.Internal, "this execution can only be planned")}}
 }

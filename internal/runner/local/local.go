@@ -5,11 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/parallel"
@@ -35,6 +37,7 @@ type Host struct {
 	Observer runner.Observer
 	// HardStop is closed when running tools are to be killed rather than awaited.
 	HardStop <-chan struct{}
+	DebugLog driver.DebugLog
 }
 
 // machine is the checkouts and the cache that all executions share.
@@ -123,10 +126,17 @@ func (r *Runner) jobOf(spec runner.Spec) (worker.Job, error) {
 	}
 	env, err := r.environments.admit(secret.Admission{Passthrough: spec.Passthrough, Values: sent.EnvValues, Secrets: spec.Secrets})
 	request, id := spec.Request, spec.Attempt.Unit
-	request.Fields, request.Withheld = spec.Sent.Bound.Fill(sent.Fields), env.withheld
-	request.RelayProviders = request.RelayProviders && r.relaySwitch() != "off"
+	request.Fields, request.Withheld = spec.Sensitive.Fill(spec.Sent.Bound.Fill(sent.Fields)), env.withheld
+	if len(spec.Sensitive) > 0 {
+		passed := secret.NewMasker()
+		passed.AddValue(digest.Array(slices.Collect(maps.Values(spec.Sensitive))...))
+		env.admitted.Sensitive = slices.Concat(env.admitted.Sensitive, passed.Values())
+	}
+	request.RelayProviders = request.RelayProviders && r.relaySwitch() != "off" && r.host.DebugLog.File == "" // the tool logs for the providers that it starts
+	request.DebugLog = r.host.DebugLog
 	return worker.Job{
 		Request: request, Admitted: env.admitted, Timeout: spec.Timeout, Folder: r.attemptFolder(spec.Attempt),
+		Hooks: sent.Hooks, RetryErrors: spec.RetryErrors,
 		Log:      func(line string) { r.host.Observer.UnitLine(id, line) },
 		Progress: func(progress driver.Progress) { r.host.Observer.UnitProgress(id, progress) },
 	}, err
@@ -137,13 +147,17 @@ func (r *Runner) checkOut(ctx context.Context, pool *source.Pool, spec runner.Sp
 	waiting := func() {
 		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", id.Unit))
 	}
+	place := r.place(id, "")
+	if spec.Aside {
+		place = r.place(id, "+aside")
+	}
 	// What a killed worker left in the checkout has to reach its attempt's folder before the checkout is reset.
-	if spec.Lost != "" {
+	if spec.Lost != "" && !spec.Aside {
 		if _, err := worker.Collect(ctx, r.attemptFolder(runner.Attempt{Unit: id, ID: spec.Lost}), waiting); err != nil {
 			return nil, err
 		}
 	}
-	return pool.Checkout(ctx, source.CheckoutRequest{Place: r.place(id, ""), Tree: from.Tree, Remote: from.Remote, External: spec.External, Waiting: waiting})
+	return pool.Checkout(ctx, source.CheckoutRequest{Place: place, Tree: from.Tree, Remote: from.Remote, External: spec.External, Waiting: waiting})
 }
 
 // placeChecks gives the checks that run apart a checkout of their own.

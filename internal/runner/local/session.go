@@ -45,6 +45,21 @@ func (s *session) Plan() (driver.Plan, []runner.CheckResult, *driver.Failure) {
 	return plan, results, nil
 }
 
+func (s *session) ReadOutputs(names []string) (driver.StoredOutputs, *driver.Failure) {
+	stored, failed := s.worker.ReadOutputs(names)
+	if failed != nil {
+		return stored, failed.Failure
+	}
+	return stored, nil
+}
+
+func (s *session) Ready() *driver.Failure {
+	if failed := s.worker.Ready(); failed != nil {
+		return failed.Failure
+	}
+	return nil
+}
+
 func (s *session) Intend() { s.worker.Intend() }
 
 // Apply lets the worker go ahead. What a plan writes, every plan writes again, so only an apply's files are watched.

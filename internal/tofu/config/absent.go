@@ -37,8 +37,14 @@ func (i inspection) absent(r readTarget) *finding.Finding {
 		return new(report(CodeFileIgnored, "%s reads %s, but %s is in no commit, so a run would go without it", r.Read, shown, i.source.Display(name)).
 			WithHint("commit it, and %s", i.addGlob(shown)))
 	}
-	if i.request.Disk == nil {
+	// If a hook fails to build one file, the tool says so. Of a folder, it takes whatever is there.
+	if i.request.Disk == nil || i.request.Builds && r.glob == "" {
 		return nil
+	}
+	if i.request.Builds {
+		report = func(code finding.Code, format string, args ...any) finding.Finding {
+			return finding.Warnf(code, format+", unless a beforePlan hook builds them", args...)
+		}
 	}
 	switch name, err := r.find(i.request.Disk, i.isWithheld); {
 	case err != nil:

@@ -32,7 +32,10 @@ var schema []byte
 
 // Info implements driver.Driver.
 func (t Tool) Info() driver.Info {
-	return driver.Info{Kind: t.Kind, Schema: schema, Behaviour: 1, ReferenceField: "variables", Plans: true, TakesContext: true}
+	return driver.Info{
+		Kind: t.Kind, Schema: schema, Behaviour: 1, ReferenceField: "variables",
+		Plans: true, StoresOutputs: true, TakesSecrets: true, TakesContext: true,
+	}
 }
 
 func (t Tool) isOpenTofu() bool { return t.Kind == OpenTofu.Kind }

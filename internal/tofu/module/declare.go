@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/driver"
+	"nyl/internal/expression"
 	"nyl/internal/finding"
 )
 
@@ -22,7 +23,7 @@ func (w *walk) declare(f *folder, e *evaluator) {
 		m.Backend = w.backend(f, e)
 	}
 	for name, b := range f.variables {
-		fallback, _ := exact(literal(b.arguments["default"]))
+		fallback, _ := expression.FromCty(literal(b.arguments["default"]))
 		m.Variables[name] = Variable{
 			Sensitive: constants.isTrue(b.arguments["sensitive"]),
 			Ephemeral: constants.isTrue(b.arguments["ephemeral"]),
@@ -51,7 +52,7 @@ func (w *walk) backend(f *folder, e *evaluator) *Backend {
 			value = e.argument(argument)
 		}
 		setting := Setting{Position: w.position(argument.Range)}
-		setting.Value, setting.Known = exact(value)
+		setting.Value, setting.Known = expression.FromCty(value)
 		backend.Settings[name] = setting
 	}
 	return backend
@@ -133,7 +134,7 @@ func (w *walk) noteUses(f *folder, e *evaluator) {
 
 func (w *walk) remoteState(name string, b *block, e *evaluator) RemoteState {
 	state := RemoteState{Name: name, Position: w.position(b.at)}
-	config, known := exact(e.argument(b.arguments["config"]))
+	config, known := expression.FromCty(e.argument(b.arguments["config"]))
 	if workspace := e.argument(b.arguments["workspace"]); known && workspace.IsKnown() {
 		state.Backend, state.Config, state.Workspace = e.text(b.arguments["backend"]), config, textOf(workspace)
 	}

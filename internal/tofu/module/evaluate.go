@@ -9,9 +9,6 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-
-	"nyl/internal/digest"
 )
 
 // functions holds those that the tools take from the same library unchanged.
@@ -158,25 +155,4 @@ func variableValue(declaration hcl.Attributes, given cty.Value, isGiven bool) ct
 		return cty.DynamicVal
 	}
 	return converted
-}
-
-// exact converts a value, if all of it is known.
-func exact(value cty.Value) (digest.Value, bool) {
-	if !value.IsWhollyKnown() {
-		return digest.Value{}, false
-	}
-	data, err := ctyjson.SimpleJSONValue{Value: value}.MarshalJSON()
-	if err != nil {
-		return digest.Value{}, false
-	}
-	converted, err := digest.Parse(data)
-	return converted, err == nil
-}
-
-func native(value digest.Value) cty.Value {
-	var converted ctyjson.SimpleJSONValue
-	if err := converted.UnmarshalJSON(value.AppendJSON(nil)); err != nil {
-		return cty.DynamicVal
-	}
-	return converted.Value
 }

@@ -14,6 +14,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/expression"
 	"nyl/internal/finding"
 )
 
@@ -62,7 +63,7 @@ func (l *Loader) Load(dir string, inputs Inputs) (*Module, finding.List) {
 		if inputs.Unknown != nil && inputs.Unknown(name) {
 			given[name] = cty.DynamicVal
 		} else if value, ok := inputs.Values[name]; ok {
-			given[name] = native(value)
+			given[name] = expression.ToCty(value)
 		}
 	}
 	w := walk{Loader: l, module: &Module{Dir: root, Files: f.files}, workspace: inputs.Workspace, seen: map[string]bool{}, seenReads: map[string]bool{}}

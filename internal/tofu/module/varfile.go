@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"nyl/internal/digest"
+	"nyl/internal/expression"
 	"nyl/internal/finding"
 )
 
@@ -26,7 +27,7 @@ func ReadVarFile(name string, content []byte) (map[string]digest.Value, error) {
 	}
 	values := make(map[string]digest.Value, len(definitions))
 	for variable, definition := range definitions {
-		value, known := exact(literal(definition))
+		value, known := expression.FromCty(literal(definition))
 		if !known {
 			return nil, finding.Errorf(CodeSyntax, "the value of %q is not a constant", variable).
 				WithHint("quote text; a variable file can't use references or functions").

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"nyl/internal/digest"
+	"nyl/internal/expression"
 	"nyl/internal/finding"
 )
 
@@ -70,7 +71,7 @@ func writtenArguments(body *hclsyntax.Body) (written []WrittenArgument) {
 var passingFunctions = []string{"coalesce", "try", "sensitive", "nonsensitive", "merge", "concat"}
 
 func writtenValue(expr hclsyntax.Expression) digest.Value {
-	if value, known := exact(constants.value(expr)); known {
+	if value, known := expression.FromCty(constants.value(expr)); known {
 		return value
 	}
 	switch expr := expr.(type) {
