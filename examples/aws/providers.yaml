@@ -6,8 +6,6 @@ spec:
   config:
     region: '{{ values.region }}'
     allowed_account_ids: ['{{ values.account }}']
-    assume_role:
-      role_arn: 'arn:aws:iam::{{ values.account }}:role/deploy'
     default_tags:
       tags: {Environment: '{{ environment.name }}', Unit: '{{ unit.name }}'}
 ---
@@ -23,5 +21,3 @@ spec:
     encrypt: true
     use_lockfile: true
     use_path_style: true
-    assume_role:
-      role_arn: 'arn:aws:iam::{{ values.account }}:role/deploy'

@@ -24,6 +24,7 @@ spec:
   outputs:
     table_arn: {type: string}
     secret_arn: {type: string}
+    password: {type: string, sensitive: true}
 ---
 apiVersion: units.gitops.nyl/v1
 kind: OpenTofu
@@ -36,6 +37,9 @@ spec:
     vpc_id: {fromUnit: {unit: network, output: vpc_id}}
     table_arn: {fromUnit: {unit: data, output: table_arn}}
     secret_arn: {fromUnit: {unit: data, output: secret_arn}}
+    password: {fromUnit: {unit: data, output: password}}
+  hooks:
+    beforePlan: [[./bundle.sh]]
   outputs:
     role_arn: {type: string}
     security_group_id: {type: string}

@@ -21,10 +21,6 @@ import (
 	"nyl/test/servers"
 )
 
-// Each execution of a unit costs the AWS provider half a minute of CPU. So one
-// test takes production through the example's own script, and the other takes
-// one unit of staging.
-
 func TestAWSExampleScript(t *testing.T) {
 	t.Parallel()
 	moto := servers.StartMoto(t)
@@ -45,7 +41,7 @@ func TestAWSExampleScript(t *testing.T) {
 	objects.Tables = []string{"shop-production-orders"}
 	objects.Secrets = []string{"The login of the administrator"}
 	objects.Roles = []string{"shop-production-application"}
-	objects.Parameters = []string{"/shop-production/log-level", "/shop-production/vpc-id"}
+	objects.Parameters = []string{"/shop-production/log-level", "/shop-production/password", "/shop-production/queries", "/shop-production/vpc-id"}
 	production.want(objects)
 	production.wantParameter("/shop-production/vpc-id", production.vpcs()[0].ID)
 	production.wantParameter("/shop-production/log-level", "warning")
@@ -58,6 +54,13 @@ func TestAWSExampleScript(t *testing.T) {
 		shopAccount{moto.Account(t, other), t}.want(shopObjects{})
 	}
 	password, secretARN := production.password(), production.secrets()[0].ARN
+	production.wantParameter("/shop-production/password", "kms:alias/aws/ssm:"+password) // as moto "encrypts" it
+	production.wantParameter("/shop-production/queries", "SELECT * FROM orders WHERE id = ?;\nUPDATE orders SET paid = true WHERE id = ?;\n")
+	script.wantPrinted(`warning NYL-CHECK-FAILED: check "billed" objects: AWS bills these even while they are idle: aws_secretsmanager_secret`)
+	roles := []string{"arn:aws:iam::" + productionAccount + ":role/nyl-read", "arn:aws:iam::" + productionAccount + ":role/nyl-write"}
+	if got := moto.AssumedRoles(); !slices.Equal(got, roles) {
+		t.Errorf("the assumed roles are %v, want %v", got, roles)
+	}
 
 	script.runTo("The drift is found.")
 	production.wantParameter("/shop-production/log-level", "trace")
@@ -83,9 +86,9 @@ func TestAWSExampleScript(t *testing.T) {
 	script.wantPrinted("create  aws_dynamodb_table.orders")
 }
 
-func TestInterruptedAWSCreateIsNotRepeated(t *testing.T) {
-	t.Parallel()
-	moto := servers.StartMoto(t)
+// stagingShop returns a copy of the example, with its lock files, that works on staging.
+func stagingShop(t *testing.T, moto *servers.Moto) (*harness.Project, shopAccount) {
+	t.Helper()
 	staging := shopAccount{moto.Account(t, stagingAccount), t}
 	staging.CreateBucket("shop-state-" + stagingAccount)
 
@@ -98,6 +101,37 @@ func TestInterruptedAWSCreateIsNotRepeated(t *testing.T) {
 	p.Setenv("NYL_ENVIRONMENT=staging")
 	p.Run("update", "provider-locks").Want(0)
 	p.Commit("Declare the shop")
+	return p, staging
+}
+
+var stagingNetwork = shopObjects{
+	VPCs: []string{"10.10.0.0/16"}, Subnets: []string{"10.10.0.0/24", "10.10.1.0/24"},
+	Parameters: []string{"/shop-staging/vpc-id"},
+}
+
+func TestAThrottledCreateIsFinishedOnTheSameApproval(t *testing.T) {
+	t.Parallel()
+	moto := servers.StartMoto(t)
+	p, staging := stagingShop(t, moto)
+	p.Replace("environments.yaml", "approval: auto", "approval: {mode: manual, bind: plan, requireDigest: true}")
+	p.Replace("providers.yaml", "    default_tags:", "    max_retries: 1\n    default_tags:") // or the provider would retry by itself
+	p.Replace("nyl.toml", `delay = "5s"`, `delay = "1ms"`)
+	p.Commit("Review staging")
+	reviewed := p.JSON(0, "plan", "-u", "network").Units["network"].ChangeDigest
+
+	moto.ThrottleOnce("CreateSubnet")
+	p.JSON(0, "reconcile", "-u", "network", "--approve", "network="+reviewed).WantStates("network=current").WantFinding("NYL-RETRIED", "RequestLimitExceeded")
+	staging.want(stagingNetwork)
+	if history := p.Run("history").Want(0).Stdout; strings.Count(history, "network: begin apply") != 2 || strings.Count(history, "network: apply failed") != 1 {
+		t.Errorf("want two attempts on record, of which one failed:\n%s", history)
+	}
+	p.Run("verify", "-u", "network").Want(0)
+}
+
+func TestInterruptedAWSCreateIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	moto := servers.StartMoto(t)
+	p, staging := stagingShop(t, moto)
 
 	isHeld := moto.HoldAnswer("CreateVpc")
 	run := p.Start("reconcile", "-u", "network", "-o", "json")
@@ -118,10 +152,7 @@ func TestInterruptedAWSCreateIsNotRepeated(t *testing.T) {
 	// The user finds the VPC that no state knows, deletes it, and approves the plan.
 	staging.Query("ec2", "DeleteVpc", url.Values{"VpcId": {staging.vpcs()[0].ID}}, &struct{}{})
 	p.JSON(0, "reconcile", "-u", "network", "--approve", "network="+waiting.Units["network"].ChangeDigest).WantExecuted("network")
-	staging.want(shopObjects{
-		VPCs: []string{"10.10.0.0/16"}, Subnets: []string{"10.10.0.0/24", "10.10.1.0/24"},
-		Parameters: []string{"/shop-staging/vpc-id"},
-	})
+	staging.want(stagingNetwork)
 	if recorded := strings.TrimSpace(p.Run("get", "output", "network/vpc_id").Want(0).Stdout); recorded != staging.vpcs()[0].ID {
 		t.Errorf("nyl has recorded the VPC %s, and moto holds %v", recorded, staging.vpcs())
 	}

@@ -24,12 +24,15 @@ import (
 const MotoRegion = "eu-west-1"
 
 // Moto stands in for AWS. Its clients reach it through a relay, which can hold
-// an answer back. The relay also serves as their HTTP proxy, and fails the test
-// when one of them asks for any other host.
+// an answer back or throttle a call. The relay also serves as their HTTP proxy, and fails
+// the test when one of them asks for any other host, or writes with a role that only reads.
 type Moto struct {
 	url   string // moto's own
 	relay *httptest.Server
 	hold  atomic.Pointer[heldAction]
+	// throttle is the EC2 action whose next call is refused.
+	throttle atomic.Pointer[string]
+	roles    motoRoles
 }
 
 // heldAction is an EC2 action whose next answer is not delivered.
@@ -59,7 +62,7 @@ func StartMoto(t testing.TB) *Moto {
 			http.Error(w, "only moto can be reached", http.StatusForbidden)
 			return
 		}
-		m.forwardOrHold(forward, w, r)
+		m.intercept(t, forward, w, r)
 	}))
 	t.Cleanup(func() {
 		m.relay.CloseClientConnections()
@@ -68,13 +71,24 @@ func StartMoto(t testing.TB) *Moto {
 	return m
 }
 
-func (m *Moto) forwardOrHold(forward http.Handler, w http.ResponseWriter, r *http.Request) {
+func (m *Moto) intercept(t testing.TB, forward http.Handler, w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return // the client has gone
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	form, _ := url.ParseQuery(string(body)) // other services' bodies are no forms, and name no action
+	if throttled := m.throttle.Load(); throttled != nil && *throttled == form.Get("Action") && m.throttle.CompareAndSwap(throttled, nil) {
+		http.Error(w, "<Response><Errors><Error><Code>RequestLimitExceeded</Code><Message>Request limit exceeded.</Message></Error></Errors></Response>", http.StatusServiceUnavailable)
+		return
+	}
+	if form.Get("Action") == "AssumeRole" {
+		m.roles.assume(forward, w, r, form.Get("RoleArn"))
+		return
+	}
+	if role, call := m.roles.overstepped(r, form); role != "" {
+		t.Errorf("%s was used for %s", role, call)
+	}
 	held := m.hold.Load()
 	if held == nil || form.Get("Action") != held.name || !m.hold.CompareAndSwap(held, nil) {
 		forward.ServeHTTP(w, r)
@@ -97,6 +111,12 @@ func (m *Moto) HoldAnswer(action string) (isHeld func() bool) {
 	m.hold.Store(held)
 	return held.answered.Load
 }
+
+// ThrottleOnce refuses the next call of an EC2 action, as AWS does with too many calls.
+func (m *Moto) ThrottleOnce(action string) { m.throttle.Store(&action) }
+
+// AssumedRoles returns the ARN of each role that has been assumed, sorted.
+func (m *Moto) AssumedRoles() []string { return m.roles.assumed() }
 
 // Account calls moto's API in one account, past the relay. Its methods fail the test on any error.
 type Account struct {

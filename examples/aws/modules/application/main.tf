@@ -23,7 +23,7 @@ resource "aws_iam_role_policy" "access" {
     Statement = [
       { Effect = "Allow", Action = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"], Resource = var.table_arn },
       { Effect = "Allow", Action = "secretsmanager:GetSecretValue", Resource = var.secret_arn },
-      { Effect = "Allow", Action = "ssm:GetParameter", Resource = aws_ssm_parameter.log_level.arn },
+      { Effect = "Allow", Action = "ssm:GetParameter", Resource = [aws_ssm_parameter.log_level.arn, aws_ssm_parameter.queries.arn, aws_ssm_parameter.password.arn] },
     ]
   })
 }
@@ -46,4 +46,16 @@ resource "aws_ssm_parameter" "log_level" {
   name           = "/${var.name}/log-level"
   type           = "String"
   insecure_value = var.log_level
+}
+
+resource "aws_ssm_parameter" "queries" {
+  name           = "/${var.name}/queries"
+  type           = "String"
+  insecure_value = file("${path.module}/dist/queries.sql")
+}
+
+resource "aws_ssm_parameter" "password" {
+  name  = "/${var.name}/password"
+  type  = "SecureString"
+  value = var.password
 }

@@ -22,3 +22,9 @@ variable "secret_arn" {
   description = "The secret that holds the administrator's login."
   type        = string
 }
+
+variable "password" {
+  description = "The administrator's password."
+  type        = string
+  sensitive   = true
+}

@@ -5,3 +5,8 @@ output "table_arn" {
 output "secret_arn" {
   value = aws_secretsmanager_secret.admin.arn
 }
+
+output "password" {
+  value     = random_password.admin.result
+  sensitive = true
+}
