@@ -102,17 +102,10 @@ func (kind) Probe(fields digest.Value) error {
 }
 
 func inspectScript(step step, name string, project driver.Files) finding.List {
-	shown := project.Display(name)
-	var fault finding.Finding
-	switch info, err := fs.Stat(project.FS, name); {
-	case err != nil || info.IsDir():
-		fault = finding.Errorf(CodeProgram, "%s runs %q, but the source tree has no file %s", step.field, step.args[0], shown).
-			WithHint("the path starts at workingDir, and files that Git ignores don't count; give each argument as its own list item")
-	case info.Mode()&0o111 == 0:
-		fault = finding.Errorf(CodeProgram, "%s runs %s, which is not executable", step.field, shown).
-			WithHint("run chmod +x on it and commit that, or name its interpreter first")
-	default:
+	fault, hint := driver.ScriptFault(project, name)
+	if fault == "" {
 		return nil
 	}
-	return finding.List{fault.InField(string(step.pointer().Child("0")))}
+	return finding.List{finding.Errorf(CodeProgram, "%s runs %q, but %s", step.field, step.args[0], fault).
+		WithHint("%s", hint).InField(string(step.pointer().Child("0")))}
 }

@@ -149,6 +149,8 @@ type Outcome struct {
 	// State is nil for a kind without one, or when it could not be read.
 	State    *NativeState `json:"state,omitempty"`
 	Warnings finding.List `json:"warnings,omitempty"`
+	// Created is the addresses of the objects that a failed apply did create.
+	Created []string `json:"created,omitempty"`
 }
 
 // NativeState is what is known of a tool's own state. With no Lineage, the

@@ -79,9 +79,14 @@ func (l *Launcher) readOutputs(ctx context.Context, consumer *Job, place runner.
 			WithHint("see what is wrong with that state: %s", theirs.env.Line("verify").Unit(id.Unit))
 	}
 	for _, name := range names {
-		if _, ok := stored.Values[name]; !ok && record.Sent.Spec.Outputs[name].TakesNull() {
-			stored.Values[name] = digest.Value{}
+		if _, stays := stored.Values[name]; stays {
+			continue
 		}
+		if declared, ok := record.Sent.Spec.Outputs[name]; !ok || !declared.TakesNull() {
+			return driver.Published{}, finding.Errorf(engine.CodeValueMissing, "%s no longer has the output %q", id, name).
+				WithHint("reconcile %s if it reads another output now; otherwise give %s that output again, and reconcile it", consumer.Name(), id.Unit)
+		}
+		stored.Values[name] = digest.Value{}
 	}
 	return driver.Published{Outputs: stored.Values}, nil
 }

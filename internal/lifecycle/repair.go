@@ -133,5 +133,16 @@ func FollowRename(r *receipt.Record, from, to unit.Name) *receipt.Record {
 		delete(kept.Tracked, from)
 		next.Receipt = &kept
 	}
+	if r.Sent != nil {
+		// The value of any other reference is on record.
+		sent := *r.Sent
+		sent.Spec.References = slices.Clone(sent.Spec.References)
+		for i, reference := range sent.Spec.References {
+			if reference.Sensitive && reference.Environment == "" && reference.Unit == from {
+				sent.Spec.References[i].Unit = to
+			}
+		}
+		next.Sent = &sent
+	}
 	return &next
 }

@@ -9,6 +9,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/engine"
+	"nyl/internal/finding"
 	"nyl/internal/unit"
 )
 
@@ -117,6 +118,30 @@ func (n Neighbours) SensitiveReads(own *engine.Environment, producer unit.Name, 
 		}
 	}
 	return outputs
+}
+
+// Stranded returns a fault for each leaving unit whose teardown needs a sensitive output that its
+// producer no longer declares. No record holds that value, so it would be gone with the producer's apply.
+func Stranded(env *engine.Environment, producer *unit.Unit) (faults finding.List) {
+	before := env.Ledger.Get(producer.Name)
+	if before == nil || before.Sent == nil {
+		return nil
+	}
+	for _, output := range before.Sent.Spec.Outputs.Names() {
+		if _, stays := producer.Spec.Outputs[output]; stays || !before.Sent.Spec.Outputs[output].Sensitive {
+			continue
+		}
+		reads := func(r unit.Reference) bool {
+			return r.Unit == producer.Name && r.Output == output && cmp.Or(r.Environment, env.Name) == env.Name
+		}
+		for _, name := range env.Names() {
+			if env.Declared.Enabled(name) == nil && !env.Governing(name).Retain && slices.ContainsFunc(referencesOf(env, name), reads) {
+				faults = append(faults, finding.Errorf(engine.CodeValueMissing, "%s no longer declares the sensitive output %q, which the teardown of %s needs", producer.Name, output, name).
+					WithHint("keep the output until then, or first run: %s", env.Line("reconcile").Unit(name).With("--allow-teardown")).InField("/outputs"))
+			}
+		}
+	}
+	return producer.Locate(faults)
 }
 
 // referencesOf returns a unit's references, by its manifest and by its record.

@@ -78,7 +78,7 @@ func (r externalReader) read(spec unit.Spec) (contents ExternalFiles, findings f
 		case err != nil:
 			findings = append(findings, externalFault(putInPlace, "the external file %s can't be read: %v", name, err))
 		case r.inTree(file):
-			findings = append(findings, externalFault(ignoreIt, "Git does not ignore the external file %s", name))
+			findings = append(findings, r.notIgnored(file))
 		default:
 			contents[file] = content
 		}
@@ -110,10 +110,12 @@ func (r externalReader) inTree(file string) bool {
 	return err == nil
 }
 
-const (
-	putInPlace = "put it in place; it is not in Git, so every machine needs its own copy"
-	ignoreIt   = "add it to .gitignore and remove it from Git, or take it out of externalFiles"
-)
+func (r externalReader) notIgnored(file string) finding.Finding {
+	return externalFault("add it to .gitignore and remove it from Git, or take it out of externalFiles",
+		"Git does not ignore the external file %s", r.files.Display(file))
+}
+
+const putInPlace = "put it in place; it is not in Git, so every machine needs its own copy"
 
 func externalFault(hint, format string, args ...any) finding.Finding {
 	return finding.Errorf(CodeExternalFile, format, args...).WithHint("%s", hint).InField("/externalFiles")

@@ -10,6 +10,12 @@ import (
 
 // Render returns a unit's input files together with those that its driver generates. The driver must be a Renderer.
 func (p *Project) Render(s *Unit, bound unit.Bindings) (driver.Rendered, error) {
+	// A private file that Git does not ignore is in the tree, and would be copied with the rest.
+	for _, file := range s.Desired.Unit.Spec.ExternalFiles {
+		if external := p.externals(); external.inTree(file) {
+			return driver.Rendered{}, s.Desired.Unit.Locate(finding.List{external.notIgnored(file)})
+		}
+	}
 	spec, err := p.Folders.WithStateDir(s.Desired.Unit.Spec)
 	if err != nil {
 		return driver.Rendered{}, err

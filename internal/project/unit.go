@@ -56,18 +56,6 @@ func (p *Project) describe(ctx context.Context, u *unit.Unit, tree *source.Tree)
 	return s
 }
 
-// hookFiles returns a glob for each file that the hooks in the key may name. Most arguments name none, so these may match nothing.
-func hookFiles(d driver.Driver, spec unit.Spec, files driver.Files) (globs []driver.Input) {
-	for _, args := range slices.Concat(spec.Hooks.BeforePlan, spec.Hooks.BeforeApply) {
-		for _, named := range driver.NamedPaths(args, driver.FolderOf(d, spec.Fields, files), "") {
-			if named.Path != "." {
-				globs = append(globs, driver.Input{Path: driver.QuoteGlob(named.Path)})
-			}
-		}
-	}
-	return globs
-}
-
 func (p *Project) matchGlobs(ctx context.Context, s *Unit) (findings finding.List) {
 	inputs := s.Description.Inputs
 	display := p.Files.Display
@@ -186,7 +174,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(), Builds: len(spec.Hooks.BeforePlan) > 0,
 		Environment: slices.Concat(s.Desired.Unit.Governing.Passthrough, slices.Sorted(maps.Keys(spec.EnvValues)), slices.Sorted(maps.Keys(spec.EnvSecrets))),
 	})
-	return scope, s.Desired.Unit.Locate(findings)
+	return scope, s.Desired.Unit.Locate(slices.Concat(findings, p.inspectHooks(s)))
 }
 
 // Traits returns what a record keeps of the description.

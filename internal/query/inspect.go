@@ -89,7 +89,7 @@ func inspectionOf(ctx context.Context, env *engine.Environment, name unit.Name) 
 		return job.Recorded(env, driver.OperationApply, record), c.Report.Note(job.CheckRecorded(env, []unit.Name{name}))
 	}
 	manifest := u.Desired.Unit
-	if err := c.Runner.Check(u.Driver, manifest.Spec).Err(); err != nil {
+	if err := cmp.Or(u.ExternalFindings.Err(), c.Runner.Check(u.Driver, manifest.Spec).Err()); err != nil {
 		return nil, err
 	}
 	bound, missing := job.Bind(ctx, env, manifest, record)

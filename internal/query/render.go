@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"nyl/internal/driver"
 	"nyl/internal/engine"
@@ -48,7 +49,7 @@ func Render(ctx context.Context, e *engine.Engine, o RenderOptions) *report.Repo
 		if err := writeNew(o.Out, rendered.Files); err != nil {
 			return finding.Errorf(CodeRender, "can't render into %s: %v", o.Out, err).WithHint("give --out a folder that is new or empty")
 		}
-		if left := append(rendered.LeftOut, leftOutOf(u)...); len(left) > 0 {
+		if left := slices.Concat(rendered.LeftOut, leftOutOf(u)); len(left) > 0 {
 			c.Report.Warn(finding.Warnf(CodeRender, "these are left out, because they may be secret or have no value yet: %s", words.Join(left)).
 				WithHint("supply them yourself before you run the tool there"))
 		}

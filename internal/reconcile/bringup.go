@@ -9,6 +9,7 @@ import (
 	"nyl/internal/engine"
 	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/ownership"
 	"nyl/internal/project"
 	"nyl/internal/unit"
 )
@@ -63,6 +64,13 @@ func (b bringUp) execute(ctx context.Context, u *project.Unit, now engine.Standi
 	j, err := job.Declared(ctx, r.env, u, now)
 	if r.executor.haltOn(err) {
 		t.advance(newOutcome(j))
+		return nil
+	}
+	if faults := ownership.Stranded(r.env, u.Desired.Unit); faults != nil {
+		refused := newOutcome(j)
+		refused.end(lifecycle.EndDenied, "a unit that is leaving still needs one of its outputs")
+		refused.addFindings(faults...)
+		t.advance(refused)
 		return nil
 	}
 	j.Preview, j.Replace, j.RewriteState = r.preview, b.rerun.Replace[t.name], b.rerun.RewriteState && plans

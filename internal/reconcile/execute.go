@@ -63,6 +63,8 @@ type execution struct {
 	outcome outcome
 	// unfinished is set once an apply has failed, and is being retried.
 	unfinished *interruptedApply
+	// created is the addresses of the objects that its failed applies did create.
+	created []string
 }
 
 // plan starts a job and plans it, as often as its retry allows. After a failure its session is closed.
@@ -123,8 +125,19 @@ func (x *executor) attempt(ctx context.Context, e *execution) (again bool) {
 		return false
 	}
 	planned := time.Now()
+	if address, again := e.recreates(plan); again {
+		x.giveUp(e, "the new plan would change "+address+", which the failed apply has just created")
+		return false
+	}
 	approved, ok := x.passGate(ctx, e, plan, checks)
-	if !ok {
+	switch ending := e.outcome.result.Ending; {
+	case e.unfinished != nil && ending == lifecycle.EndWaiting:
+		x.giveUp(e, "the new plan does more than finish the one that was being applied")
+		return false
+	case e.unfinished != nil && ending == lifecycle.EndDenied:
+		x.giveUp(e, "a policy or a check objects to the new plan")
+		return false
+	case !ok:
 		x.close(e)
 		x.explainMismatch(ctx, e, planned)
 		return false
@@ -255,7 +268,7 @@ func (x *executor) finish(ctx context.Context, e *execution, begun *receipt.Reco
 		patience = resultPatience
 	}
 	o.addFindings(end.Outcome.Warnings...)
-	o.result.Failure = end.Failure
+	o.result.Failure, e.created = end.Failure, append(e.created, end.Outcome.Created...)
 	switch {
 	case x.haltOn(x.env.Attempts().Close(ctx, begun, result, patience)):
 		o.end(lifecycle.EndUnrecorded)

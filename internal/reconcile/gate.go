@@ -66,9 +66,6 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver()}, nil
 	default:
 		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
-		if e.unfinished != nil {
-			o.result.Reasons = append(o.result.Reasons, "its apply failed, and a retry may only finish the plan that was being applied")
-		}
 		if differences := grant.Differences(target, plan); len(differences) > 0 {
 			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
 		}

@@ -85,6 +85,8 @@ type Session interface {
 	ReadOutputs(names []string) (driver.StoredOutputs, *driver.Failure)
 	// Ready runs the hooks that come before an apply.
 	Ready() *driver.Failure
+	// GiveUp runs the hooks that come after a failure, when a retry's plan is not to be applied.
+	GiveUp() *driver.Failure
 	// Intend says that the attempt is about to be recorded. From then on the
 	// runner keeps its result, also one that says that nothing was started.
 	Intend()

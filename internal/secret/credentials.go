@@ -1,8 +1,10 @@
 package secret
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -59,9 +61,9 @@ func (s *Store) Credentials(ctx context.Context, command []string, request Crede
 		}
 		variables[name] = value.Text()
 	}
-	if len(variables) == 0 {
+	if cmp.Or(slices.Collect(maps.Values(variables))...) == "" {
 		// The unit would run on whatever other credentials it finds.
-		return nil, refuse("printed no variable")
+		return nil, refuse("printed no variable that has a value")
 	}
 	return variables, nil
 }

@@ -20,6 +20,7 @@ func TestCredentialsAreOneObjectOfVariables(t *testing.T) {
 		`echo A=canary`:                           "no JSON object",
 		`echo '{"A": "canary"} {}'`:               "no JSON object",
 		`echo '["canary"]'`:                       "no JSON object",
+		`echo '{"A": ""}'`:                        "no variable",
 		`echo '{}'`:                               "no variable",
 		`echo '{"Credentials": {"A": "canary"}}'`: "gave Credentials a value of type object",
 		`echo '{"a canary": "x"}'`:                "no name of a variable",

@@ -60,6 +60,11 @@ func (a applier) apply(ctx context.Context, plan *planned) (driver.Outcome, erro
 		if lost := ended.unconfirmed(plan.creates); len(lost) > 0 {
 			failure.Findings = append(failure.Findings, unconfirmedFinding(lost, a.unit.host.Masker, a.unit.selection()))
 		}
+		for _, create := range plan.creates {
+			if output.creates.completed[create.Address] {
+				outcome.Created = append(outcome.Created, create.MaskedAddress(a.unit.host.Masker))
+			}
+		}
 		return outcome, failure
 	case unread != nil:
 		return outcome, appliedButUnread(unread)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
@@ -31,6 +32,10 @@ func (p preparer) prepare(ctx context.Context, invocation driver.Invocation) (dr
 	looking := p.unit.request.Preview
 	if err := p.unit.kind.CheckReadOnly(invocation.Args); looking && err != nil {
 		return driver.Command{}, err
+	}
+	args, written := usersPaths(invocation)
+	if at := slices.IndexFunc(written, exists); looking && at >= 0 {
+		return driver.Command{}, finding.Errorf(CodeNotReadOnly, "the tool would overwrite %s", written[at]).WithHint("name a new file, or remove that one first")
 	}
 	if err := p.initializer.checkVersion(ctx); err != nil {
 		return driver.Command{}, err
@@ -79,7 +84,7 @@ func (p preparer) prepare(ctx context.Context, invocation driver.Invocation) (dr
 			env = append(env, flagsVariable(command)+"="+secret.ShellWords(flags...))
 		}
 	}
-	return driver.Command{Path: p.tool.cli.ExecPath(), Args: usersPaths(invocation), Dir: p.unit.root.Dir, Env: env}, nil
+	return driver.Command{Path: p.tool.cli.ExecPath(), Args: args, Dir: p.unit.root.Dir, Env: env}, nil
 }
 
 // consoleFlags names a local backend's file, since the console would look for it in the module's folder.
@@ -149,13 +154,19 @@ func subcommand(args []string) string {
 
 // usersPaths makes the user's relative paths start where the user stands. A
 // file that is written always does, or it would go with the checkout. One that
-// is read does if it is there, and is otherwise the module's.
-func usersPaths(invocation driver.Invocation) []string {
-	args := slices.Clone(invocation.Args)
+// is read does if it is there, and is otherwise the module's. outputs is the files that flags have the tool write.
+func usersPaths(invocation driver.Invocation) (args, outputs []string) {
+	args = slices.Clone(invocation.Args)
 	command := subcommand(args)
 	theirs := func(path string, always bool) string {
 		if path != "" && path != "-" && (always || exists(absolute(invocation.Dir, path))) {
 			return absolute(invocation.Dir, path)
+		}
+		return path
+	}
+	ofFlag := func(path string, written bool) string {
+		if path = theirs(path, written); written {
+			outputs = append(outputs, path)
 		}
 		return path
 	}
@@ -164,19 +175,19 @@ func usersPaths(invocation driver.Invocation) []string {
 		written, takesPath := pathFlags[strings.TrimLeft(flag, "-")]
 		switch last := i == len(args)-1; {
 		case isFlag(flag) && takesPath && joined:
-			args[i] = flag + "=" + theirs(value, written)
+			args[i] = flag + "=" + ofFlag(value, written)
 		case isFlag(flag) && takesPath && !last:
 			i++
-			args[i] = theirs(args[i], written)
+			args[i] = ofFlag(args[i], written)
 		case last && !isFlag(flag) && i >= len(strings.Fields(command)) && slices.Contains([]string{"state push", "show", "apply"}, command):
 			args[i] = theirs(args[i], command == "state push")
 		}
 	}
-	return args
+	return args, outputs
 }
 
 // pathFlags says of each flag that takes a path whether the tool writes there.
 var pathFlags = map[string]bool{
-	"out": true, "generate-config-out": true, "state-out": true, "backup": true, "backup-out": true,
-	"var-file": false, "state": false, "backend-config": false,
+	"out": true, "generate-config-out": true, "state-out": true, "backup": true, "backup-out": true, "junit-xml": true,
+	"var-file": false, "state": false, "backend-config": false, "target-file": false, "exclude-file": false,
 }

@@ -199,8 +199,8 @@ func TestUsersPaths(t *testing.T) {
 		"plan -out p -var-file=mine":             "plan -out DIR/p -var-file=DIR/mine",
 		"import -var-file=modules.tfvars a mine": "import -var-file=modules.tfvars a mine",
 	} {
-		got := strings.Join(usersPaths(driver.Invocation{Args: strings.Fields(given), Dir: dir}), " ")
-		if got != strings.ReplaceAll(want, "DIR", dir) {
+		args, _ := usersPaths(driver.Invocation{Args: strings.Fields(given), Dir: dir})
+		if got := strings.Join(args, " "); got != strings.ReplaceAll(want, "DIR", dir) {
 			t.Errorf("%s: got %s", given, got)
 		}
 	}

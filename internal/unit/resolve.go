@@ -151,7 +151,7 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	}
 	u.written = spec
 	u.Governing = r.governing(spec, k.Info)
-	u.Governing.Credentials = append(credentials, credentialsOf(spec.Field("env"), "")...)
+	u.Governing.Credentials = slices.Concat(credentials, credentialsOf(spec.Field("env"), ""))
 	u.Spec.Outputs, u.Spec.Hooks = outputsOf(spec.Field("outputs")), hooksOf(spec.Field("hooks"))
 	u.Spec.ExternalFiles = r.externalFiles(spec.Field("externalFiles"), p.files)
 	r.env(&u, spec.Field("env"), p.Config)

@@ -21,10 +21,6 @@ const CodeWorkerSetup finding.Code = "NYL-WORKER-SETUP"
 // own. The message and the unit's transcript give the cause.
 const CodeExecution finding.Code = "NYL-EXECUTION-FAILED"
 
-// CodeHook marks a hook that failed or could not start. It is a warning for one
-// that runs after the work. Its output is in the unit's transcript.
-const CodeHook finding.Code = "NYL-HOOK-FAILED"
-
 func setupFault(what string, err error) finding.Finding {
 	return finding.Errorf(CodeWorkerSetup, "can't %s: %v", what, err).
 		WithHint("check the free space, the permissions and the limits on processes and open files")

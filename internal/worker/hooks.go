@@ -5,18 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 )
-
-// stage is one list of hooks, by its name in a manifest.
-type stage struct {
-	name     string
-	programs [][]string
-}
 
 // hooks runs a unit's hooks, with its environment and into its transcript.
 type hooks struct {
@@ -26,31 +19,19 @@ type hooks struct {
 	dir      string
 }
 
-func (h hooks) beforePlan(ctx context.Context) error {
-	return h.run(ctx, stage{"beforePlan", h.declared.BeforePlan})
-}
-
-func (h hooks) beforeApply(ctx context.Context) error {
-	return h.run(ctx, stage{"beforeApply", h.declared.BeforeApply})
-}
-
 func (h hooks) afterApply(ctx context.Context, recorded driver.Published) error {
 	file := filepath.Join(h.request.Folders.Private, "recorded-outputs.json")
 	if err := os.WriteFile(file, digest.Object(recorded.Outputs).AppendJSON(nil), 0o600); err != nil {
 		return setupFault("write the outputs for hooks.afterApply", err)
 	}
-	return h.run(ctx, stage{"afterApply", h.declared.AfterApply}, "NYL_OUTPUTS="+file)
-}
-
-func (h hooks) onFailure(ctx context.Context) error {
-	return h.run(ctx, stage{"onFailure", h.declared.OnFailure})
+	return h.run(ctx, driver.AfterApply, "NYL_OUTPUTS="+file)
 }
 
 // run runs a stage's programs in order, until one fails.
-func (h hooks) run(ctx context.Context, s stage, env ...string) error {
+func (h hooks) run(ctx context.Context, s driver.Stage, env ...string) error {
 	env = append(env, "NYL_ENVIRONMENT="+h.request.Environment, "NYL_UNIT="+h.request.Unit, "NYL_OPERATION="+string(h.request.Operation))
-	for i, args := range s.programs {
-		h.host.Report(driver.Progress{Step: "hook " + s.name})
+	for i, args := range h.declared.ByStage()[s] {
+		h.host.Report(driver.Progress{Step: "hook " + string(s)})
 		exit, err := driver.Run(ctx, driver.Child{Args: args, Dir: h.dir, Env: env, Output: h.host.Log})
 		if err == nil && exit.Success() {
 			continue
@@ -61,8 +42,8 @@ func (h hooks) run(ctx context.Context, s stage, env ...string) error {
 		} else if err != nil {
 			how, hint = fmt.Sprintf("can't be started: %v", err), "a script's path starts at the unit's folder, and it must be committed and executable; no shell splits the list's items"
 		}
-		return finding.Errorf(CodeHook, "the %s hook %q %s", s.name, args[0], how).
-			WithHint("%s", hint).InField(string(digest.Pointer("/hooks").Child(s.name).Child(strconv.Itoa(i))))
+		return finding.Errorf(driver.CodeHook, "the %s hook %q %s", s, args[0], how).
+			WithHint("%s", hint).InField(string(s.Field(i)))
 	}
 	return nil
 }

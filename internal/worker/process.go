@@ -55,6 +55,9 @@ func (p *Process) Plan() (driver.Plan, []CheckResult, *Result) {
 // Ready runs the hooks that come before an apply. A Result means that one failed.
 func (p *Process) Ready() *Result { return p.call(order{Verb: verbReady}).Result }
 
+// GiveUp runs the hooks that come after a failure. A Result means that one failed.
+func (p *Process) GiveUp() *Result { return p.call(order{Verb: verbGiveUp}).Result }
+
 // ReadOutputs returns outputs from the unit's native state, in clear. A Result means that it failed.
 func (p *Process) ReadOutputs(names []string) (driver.StoredOutputs, *Result) {
 	a := p.call(order{Verb: verbRead, Outputs: names})

@@ -41,6 +41,7 @@ const (
 	verbApply   verb = "apply"
 	verbPrepare verb = "prepare"
 	verbReady   verb = "ready"
+	verbGiveUp  verb = "give up"
 	verbRead    verb = "read"
 	// These two act at once on whatever is running.
 	verbInterrupt verb = "interrupt"
@@ -71,7 +72,7 @@ type answer struct {
 	Command   *driver.Command       `json:"command,omitempty"`
 	Sensitive []string              `json:"sensitive,omitempty"`
 	Stored    *driver.StoredOutputs `json:"stored,omitempty"`
-	Ready     bool                  `json:"ready,omitempty"`
+	HooksRan  bool                  `json:"hooksRan,omitempty"`
 	Result    *Result               `json:"result,omitempty"`
 	// Fields is each finding's Field, which a finding's own JSON leaves out.
 	Fields []string `json:"fields,omitempty"`
@@ -82,7 +83,8 @@ func (a *answer) answers(v verb) bool {
 	if a.Result != nil {
 		return v == verbApply || a.Result.Failure != nil
 	}
-	return v == verbPlan && a.Plan != nil || v == verbPrepare && a.Command != nil || v == verbRead && a.Stored != nil || v == verbReady && a.Ready
+	return v == verbPlan && a.Plan != nil || v == verbPrepare && a.Command != nil || v == verbRead && a.Stored != nil ||
+		(v == verbReady || v == verbGiveUp) && a.HooksRan
 }
 
 func (a *answer) findings() []*finding.List {

@@ -49,7 +49,9 @@ func (s *server) serve(ctx context.Context, calls <-chan order) {
 		case verbRead:
 			a = s.readOutputs(ctx, call.Outputs)
 		case verbReady:
-			a = s.ready(ctx)
+			a = s.runHooks(ctx, driver.BeforeApply)
+		case verbGiveUp:
+			a = s.runHooks(ctx, driver.OnFailure)
 		default:
 			a = s.plan(ctx)
 		}
@@ -118,7 +120,7 @@ func (s *server) plan(ctx context.Context) *answer {
 		return &answer{Result: result}
 	}
 	a, v := run(&s.guard, func() (*answer, error) {
-		if err := s.hooks.beforePlan(ctx); err != nil {
+		if err := s.hooks.run(ctx, driver.BeforePlan); err != nil {
 			return nil, err
 		}
 		plan, err := s.execution.Plan(ctx)
@@ -166,7 +168,7 @@ func (s *server) prepare(ctx context.Context, invocation driver.Invocation) *ans
 			WithHint("use nyl recover, or change the unit and reconcile it"))}
 	}
 	command, v := run(&s.guard, func() (driver.Command, error) {
-		if err := s.hooks.beforePlan(ctx); err != nil {
+		if err := s.hooks.run(ctx, driver.BeforePlan); err != nil {
 			return driver.Command{}, err
 		}
 		return preparer.Prepare(ctx, invocation)
@@ -192,11 +194,11 @@ func (s *server) readOutputs(ctx context.Context, names []string) *answer {
 	return &answer{Stored: &stored}
 }
 
-func (s *server) ready(ctx context.Context) *answer {
-	if ready, v := run(&s.guard, func() (bool, error) { return true, s.hooks.beforeApply(ctx) }); !ready || v.err != nil {
+func (s *server) runHooks(ctx context.Context, stage driver.Stage) *answer {
+	if ran, v := run(&s.guard, func() (bool, error) { return true, s.hooks.run(ctx, stage) }); !ran || v.err != nil {
 		return &answer{Result: s.guard.explain(ctx, v)}
 	}
-	return &answer{Ready: true}
+	return &answer{HooksRan: true}
 }
 
 // conclude marks a failure that another attempt will follow, and otherwise runs the hooks that come after the work.
@@ -209,7 +211,7 @@ func (s *server) conclude(ctx context.Context, result *Result) {
 		if ctx.Err() != nil { // after a timeout, these hooks get what is left of the grace period
 			ctx = context.WithoutCancel(ctx)
 		}
-		warnings, after = &result.Failure.Findings, func() error { return s.hooks.onFailure(ctx) }
+		warnings, after = &result.Failure.Findings, func() error { return s.hooks.run(ctx, driver.OnFailure) }
 	}
 	if !s.hasHooksAfter(result) {
 		return
@@ -219,7 +221,7 @@ func (s *server) conclude(ctx context.Context, result *Result) {
 		s.save(result)
 	}
 	_, v := run(&s.guard, func() (bool, error) { return true, after() })
-	for _, f := range finding.From(v.err, CodeHook) {
+	for _, f := range finding.From(v.err, driver.CodeHook) {
 		*warnings = append(*warnings, f.AsWarning())
 	}
 }

@@ -56,6 +56,7 @@ func TestInspectWritesNothingAndWaitsForNothing(t *testing.T) {
 		for _, command := range []string{"apply", "state rm terraform_data.server", "plan -lock=true", "-chdir=.. state list", "providers lock", "plan -var a=b -state-out x"} {
 			p.Run(strings.Fields("inspect -o json -u app -- "+command)...).Want(125).Report().WantFinding("NYL-TOFU-NOT-READ-ONLY", "nyl exec")
 		}
+		p.Run("inspect", "-o", "json", "-u", "app", "--", "plan", "-out=units.yaml").Want(125).Report().WantFinding("NYL-TOFU-NOT-READ-ONLY", "would overwrite")
 		if states.Writes() != writes || p.Git("for-each-ref") != refs {
 			t.Errorf("the backend had %d writes or locks before and has %d now, or nyl's state has moved", writes, states.Writes())
 		}

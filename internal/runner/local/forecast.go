@@ -37,7 +37,8 @@ func (s forecastSession) Plan() (driver.Plan, []runner.CheckResult, *driver.Fail
 func (forecastSession) Intend()                        {}
 func (forecastSession) Close() (runner.Remains, error) { return runner.Remains{}, nil }
 
-func (forecastSession) Ready() *driver.Failure { return onlyAPreview() }
+func (forecastSession) Ready() *driver.Failure  { return onlyAPreview() }
+func (forecastSession) GiveUp() *driver.Failure { return onlyAPreview() }
 
 func (forecastSession) ReadOutputs([]string) (driver.StoredOutputs, *driver.Failure) {
 	return driver.StoredOutputs{}, onlyAPreview()

@@ -60,6 +60,13 @@ func (s *session) Ready() *driver.Failure {
 	return nil
 }
 
+func (s *session) GiveUp() *driver.Failure {
+	if failed := s.worker.GiveUp(); failed != nil {
+		return failed.Failure
+	}
+	return nil
+}
+
 func (s *session) Intend() { s.worker.Intend() }
 
 // Apply lets the worker go ahead. What a plan writes, every plan writes again, so only an apply's files are watched.

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -59,6 +60,39 @@ func leavesModule(extra ExtraFile, field digest.Pointer) finding.Finding {
 	return finding.Errorf(CodeSpec, "the destination %q is not a file inside the root module", extra.Destination).
 		WithHint("give a relative path with the file's name, such as %s", path.Base(cmp.Or(extra.Source, "extra.tf"))).
 		InField(string(field.Child("destination")))
+}
+
+// checkExtraContents warns of secrets in the files that a manifest spells out, since a record holds their text.
+func (i inspection) checkExtraContents() {
+	for n, extra := range i.spec.ExtraFiles {
+		for _, secret := range i.secretsIn(extra) {
+			i.report(finding.Warnf(CodeCredential, "the content of the extra file %q holds %s, which is then in nyl's state too", extra.Destination, secret).
+				WithHint("give it through env.secrets").InField(string(item("/extraFiles", n).Child("content"))))
+		}
+	}
+}
+
+// secretsIn passes over text that does not parse, which the module's own reading reports.
+func (i inspection) secretsIn(extra ExtraFile) (secrets []string) {
+	switch path.Ext(extra.Destination) {
+	case ".tfvars":
+		values, _ := module.ReadVarFile(extra.Destination, []byte(extra.Content))
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if variable := i.module.Variables[name]; (variable.Sensitive || variable.Ephemeral) && !IsEmpty(values[name]) {
+				secrets = append(secrets, fmt.Sprintf("the value of the secret variable %q", name))
+			}
+		}
+	case ".tf", ".tofu":
+		blocks, _ := module.ReadBlocks(extra.Destination, []byte(extra.Content))
+		for _, block := range blocks {
+			for _, argument := range block.Arguments {
+				if block.Type == "provider" && isWrittenCredential(driver.ProviderConfig{Type: cmp.Or(block.Labels...)}, argument) {
+					secrets = append(secrets, fmt.Sprintf("a credential in the setting %q", argument.Name))
+				}
+			}
+		}
+	}
+	return secrets
 }
 
 // ExtraLockFile returns the extra file that serves as the lock file, if there is one.

@@ -92,12 +92,16 @@ func checkInline(provider driver.ProviderConfig) (faults finding.List) {
 				}
 				argument.Name = block.Labels[0]
 			}
-			if IsCredential(familyOf(provider), argument.Name, argument.Value) || slices.ContainsFunc(argument.Texts, pieceHoldsCredential) {
+			if isWrittenCredential(provider, argument) {
 				faults = append(faults, providerCredential(provider, argument.Name).At(finding.Position{Line: argument.Line}))
 			}
 		}
 	}
 	return faults
+}
+
+func isWrittenCredential(provider driver.ProviderConfig, argument module.WrittenArgument) bool {
+	return IsCredential(familyOf(provider), argument.Name, argument.Value) || slices.ContainsFunc(argument.Texts, pieceHoldsCredential)
 }
 
 // awaitsValue matches the end of a template's piece that is followed by a variable, as in "?token=${var.token}".

@@ -43,6 +43,7 @@ func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List
 		i.checkVariables()
 	}
 	i.checkSecretReferences()
+	i.checkExtraContents()
 	return scope, i.faults.Distinct()
 }
 

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
 )
 
@@ -155,5 +157,21 @@ func TestASensitiveOutputGoesOnlyIntoASecretVariable(t *testing.T) {
 	})
 	if len(faults) != 1 || faults[0].Code != driver.CodeOutputSensitive || faults[0].Field != "/variables/plain/0" || !faults.HasErrors() {
 		t.Errorf("got %v", faults)
+	}
+}
+
+func TestASecretInAnExtraFilesContentIsNamedAndNotQuoted(t *testing.T) {
+	files := tree{"app/.terraform.lock.hcl": "", "app/main.tf": backendBlock("http", "") + "variable \"db\" { sensitive = true }\nvariable \"plain\" {}"}
+	for entry, want := range map[string]int{
+		`"destination": "a.auto.tfvars", "content": "db = \"canary\""`:                   1,
+		`"destination": "a.auto.tfvars", "content": "plain = \"canary\""`:                0,
+		`"destination": "a.tf", "content": "provider \"x\" { secret_key = \"canary\" }"`: 1,
+		`"destination": "a.tf", "content": "provider \"x\" { secret_key = var.db }"`:     0,
+	} {
+		_, faults := inspect(t, config.OpenTofu, files, driver.InspectRequest{Fields: spec(t, `"extraFiles": [{`+entry+`}]`)})
+		faults = slices.DeleteFunc(faults, func(f finding.Finding) bool { return f.Code != config.CodeCredential })
+		if len(faults) != want || strings.Contains(faults.Error(), "canary") {
+			t.Errorf("%s: got %v, want %d", entry, faults, want)
+		}
 	}
 }
