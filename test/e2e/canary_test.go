@@ -239,7 +239,7 @@ func (p *canaryProject) repairAndTearDown() {
 	p.nyl(0, "resume -u job")
 	p.nyl(0, "recover -u job --retry --reason checked")
 
-	review := p.nyl(0, "plan --destroy -u app -o json").Report()
+	review := p.nyl(0, "plan --destroy --all -o json").Report()
 	p.nyl(0, "teardown --all --yes --approve app="+review.Units["app"].ChangeDigest)
 	p.nyl(0, "history")
 	p.nyl(1, "state mv app other")

@@ -23,7 +23,9 @@ output "size" { value = terraform_data.server.output }
 func console(t *testing.T, p *harness.Project, expression string) string {
 	t.Helper()
 	result := p.RunWithInput(expression+"\n", "inspect", "-u", "app", "--", "console").Want(0)
-	return strings.TrimSpace(result.Stdout)
+	// On a busy machine, the tool first says that it is locking its copy of the state.
+	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
+	return lines[len(lines)-1]
 }
 
 func TestInspectWritesNothingAndWaitsForNothing(t *testing.T) {
