@@ -53,13 +53,20 @@ var (
 	commonFields         = sync.OnceValue(func() []string { return embedded("unit").Field("properties").Names() })
 )
 
+// CompileSchemas prepares the schemas that nearly every project needs, for a caller that has to wait anyway.
+func CompileSchemas() {
+	configSchema()
+	documentSchema()
+	referenceSchema()
+}
+
 // specSchema returns a kind's own fields together with the common ones.
 func specSchema(info driver.Info) (digest.Value, error) {
 	own, err := digest.Parse(info.Schema)
 	if err != nil {
 		return digest.Value{}, fmt.Errorf("the schema of kind %s: %w", info.Kind, err)
 	}
-	return withShared("unit").Merge(own.Without("$schema", "$id")), nil
+	return withShared("unit").Merge(own.Without("$id")), nil
 }
 
 // Schema returns the JSON Schema of a whole document of a kind, for editors.
@@ -85,7 +92,7 @@ func Schema(kind string, kinds []driver.Info) ([]byte, error) {
 		With("properties", schema.Field("properties").Merge(digest.Object(map[string]digest.Value{
 			"apiVersion": constant(apiVersionOf(kind)),
 			"kind":       constant(kind),
-			"spec":       spec.Without("$defs"),
+			"spec":       spec.Without("$schema", "$defs"),
 		}))).
 		With("$defs", spec.Field("$defs")).
 		With("title", digest.String(kind)).
