@@ -162,7 +162,7 @@ func (r *Repo) Tidy(ctx context.Context) error {
 		return nil
 	}
 	r.releaseStalePacks()
-	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--no-write-bitmap-index"})})
+	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--window=2", "--no-write-bitmap-index"})})
 	return err
 }
 
