@@ -57,7 +57,7 @@ func (f fallback) prepareApply(ctx context.Context) error {
 	if f.relay.running == nil {
 		return nil
 	}
-	if _, err := f.relay.verify(ctx); err != nil {
+	if err := f.relay.verifyAgain(ctx); err != nil {
 		f.relay.giveUp(ctx, err)
 		return f.installProviders(ctx)
 	}

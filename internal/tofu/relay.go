@@ -38,6 +38,8 @@ type providerRelay struct {
 	running   *relay.Relay
 	cache     providercache.Cache
 	providers []providercache.Provider
+	// verified is the packages that the relay runs.
+	verified []relay.Provider
 	// fault says how the relay may have caused the last failure of a command.
 	fault error
 	// missed is the types that a failed command named and that its schemas lacked.
@@ -65,10 +67,10 @@ func (r *providerRelay) start(ctx context.Context, cache providercache.Cache, pr
 	if _, fit := r.checkModules(ctx, r.unit.localModuleDirs()); !fit {
 		return
 	}
-	verified, err := r.verify(ctx)
-	if err == nil {
+	var err error
+	if r.verified, err = r.verify(ctx); err == nil {
 		r.running, err = relay.Start(ctx, relay.Config{
-			Providers: verified, Dir: r.unit.root.Dir, Env: providerEnvironment(),
+			Providers: r.verified, Dir: r.unit.root.Dir, Env: providerEnvironment(),
 			SocketDir: os.TempDir(), CacheDir: filepath.Join(r.unit.request.Folders.Cache, "schemas"),
 		})
 	}
@@ -89,6 +91,19 @@ func (r *providerRelay) verify(ctx context.Context) ([]relay.Provider, error) {
 		verified = append(verified, relay.Provider{Source: p.Source, Executable: found.Executable, Hash: found.Hash})
 	}
 	return verified, nil
+}
+
+// verifyAgain returns an error unless the relay is as it was when it started. A
+// cache that now leads to another good package says nothing of the one that the relay runs.
+func (r *providerRelay) verifyAgain(ctx context.Context) error {
+	now, err := r.verify(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(now, r.verified) {
+		return errors.New("a cached provider package has been replaced since it was verified")
+	}
+	return r.running.Check()
 }
 
 // checkModules ends the relay unless the modules are fit for it, and returns the types that they use.
@@ -166,6 +181,8 @@ func (r *providerRelay) settle(failed *callError) {
 	r.missed = append(r.missed, r.running.Missed(failed.stderr)...)
 	if len(faults) > 0 {
 		r.fault = errors.New(faults[0])
+	} else if err := r.running.Check(); err != nil {
+		r.fault = err
 	}
 }
 

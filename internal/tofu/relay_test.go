@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -215,6 +216,51 @@ func TestATamperedCacheIsPassedOverWithAWarning(t *testing.T) {
 	})
 }
 
+func TestWhatChangesDuringAnApprovalFailsNoApply(t *testing.T) {
+	testenv.Slow(t)
+	cached := func(b *relayBench) string {
+		return filepath.Join(b.dir, "cache", "providers", testenv.FixtureSource, "1.0.0", hostPlatform)
+	}
+	for name, change := range map[string]func(*relayBench){
+		"the cache is deleted": func(b *relayBench) { b.must(os.RemoveAll(filepath.Join(b.dir, "cache"))) },
+		"the package is installed again": func(b *relayBench) {
+			b.must(exec.Command("cp", b.executable, b.executable+".new").Run())
+			b.must(os.Rename(b.executable+".new", b.executable))
+		},
+		"a good copy takes the place of one that is then altered": func(b *relayBench) {
+			good := filepath.Join(b.dir, "good")
+			b.must(os.Remove(cached(b)))
+			b.must(exec.Command("cp", "-R", filepath.Dir(b.executable), good).Run())
+			b.must(os.Symlink(good, cached(b)))
+			b.tamper()
+		},
+		"the socket is deleted": func(b *relayBench) {
+			sockets, _ := filepath.Glob(filepath.Join(os.TempDir(), "*", "0"))
+			equal(b.workbench, "sockets", len(sockets), 1)
+			b.must(os.RemoveAll(filepath.Dir(sockets[0])))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newRelayBench(newWorkbench(t, config.OpenTofu))
+			b.Setenv("TMPDIR", testenv.TempDir(t))
+			b.request.Preview = true
+			b.succeed() // with a warm cache, init installs no provider
+			b.request.Preview = false
+			opened, err := b.open()
+			b.must(err)
+			defer opened.Close()
+			_, err = opened.Plan(b.Context())
+			b.must(err)
+			change(b)
+			outcome, err := opened.Apply(b.Context())
+			b.must(err)
+			b.contains(fmt.Sprint(outcome.Warnings), "without the provider relay")
+			equal(b.workbench, "creates", len(b.processes("ApplyResourceChange")), 1)
+			b.wantRelayed(false)
+		})
+	}
+}
+
 // wrapProvider puts a script in the provider's place, which ends by running it.
 func (b *relayBench) wrapProvider(script string) {
 	moved := filepath.Join(b.dir, "fixture")
@@ -222,6 +268,47 @@ func (b *relayBench) wrapProvider(script string) {
 	b.must(os.WriteFile(b.executable, fmt.Appendf(nil, "#!/bin/sh\n%s\nexec %s\n", script, moved), 0o700))
 	b.must(os.Truncate(b.padding, largePackage))
 	b.lock()
+}
+
+func TestARelayedProviderGetsTheEnvironmentAndFolderThatTheToolGives(t *testing.T) {
+	testenv.Slow(t)
+	withRelay(t, func(b *relayBench) {
+		seen := filepath.Join(b.dir, "seen")
+		// The handshake differs in every process, the tests' tofu sets GOGC, and a test binary knows no library's version.
+		const unlike = "PLUGIN_CLIENT_CERT PLUGIN_PROTOCOL_VERSIONS GOGC TF_APPEND_USER_AGENT"
+		b.wrapProvider(`(unset ` + unlike + `; pwd; env | sort) >` + seen + `.$$; mv ` + seen + `.$$ ` + seen)
+		b.request.Preview = true
+		surroundings := func(relayed bool) []string {
+			b.request.RelayProviders = relayed
+			b.succeed()
+			b.wantRelayed(relayed)
+			content, err := os.ReadFile(seen)
+			b.must(err)
+			return strings.Split(string(content), "\n")
+		}
+		with, without := surroundings(true), surroundings(false)
+		for _, line := range slices.Concat(with, without) {
+			if !slices.Contains(with, line) || !slices.Contains(without, line) {
+				b.Errorf("only one provider has %s (relayed: %v)", line, slices.Contains(with, line))
+			}
+		}
+	})
+}
+
+func TestACrashShowsNoLineOfASecret(t *testing.T) {
+	testenv.Slow(t)
+	withRelay(t, func(b *relayBench) {
+		b.files["main.tf"] = `variable "name" { sensitive = true }
+resource "fixture_thing" "a" {
+  name  = var.name
+  fault = "crash"
+}`
+		b.set("variables", `{"name": `+quoted("first-canary\n{ second-canary\n"+strings.Repeat("repeated-canary\n", 200))+`}`)
+		failed := b.fail(driver.CodeCreateUnconfirmed)
+		b.contains(failed.text, "panic: the create of ***")
+		b.hides(failed.text, "canary")
+		b.wantRelayed(true)
+	})
 }
 
 func TestAFaultOfTheRelayFallsBackOnTheTool(t *testing.T) {
@@ -238,14 +325,31 @@ func TestAFaultOfTheRelayFallsBackOnTheTool(t *testing.T) {
 	}
 }
 
+// beforePlan has the tool run a shell command as it begins to plan.
+func (b *relayBench) beforePlan(command string) {
+	program, err := exec.LookPath(b.kind.Executable)
+	b.must(err)
+	script := fmt.Appendf(nil, "#!/bin/sh\n[ $1 != plan ] || %s\nexec %s \"$@\"\n", command, program)
+	b.must(os.WriteFile(filepath.Join(b.dir, b.kind.Executable), script, 0o700))
+	b.Setenv("PATH", b.dir+string(filepath.ListSeparator)+os.Getenv("PATH"))
+}
+
+func TestAPlanThatCannotReachTheRelayFallsBackOnTheTool(t *testing.T) {
+	testenv.Slow(t)
+	withRelay(t, func(b *relayBench) {
+		temporary := testenv.TempDir(b)
+		b.Setenv("TMPDIR", temporary)
+		b.beforePlan("rm -f " + temporary + "/*/0")
+		plan, outcome := b.succeed()
+		b.contains(fmt.Sprint(plan.Warnings), "without the provider relay", "socket")
+		equal(b.workbench, "resources", outcome.State.Resources, 1)
+	})
+}
+
 func TestAMissedTypeIsPlannedAgain(t *testing.T) {
 	withRelay(t, func(b *relayBench) {
-		// The tool adds a resource as it begins to plan, when the types have been collected.
-		program, err := exec.LookPath(b.kind.Executable)
-		b.must(err)
-		script := fmt.Sprintf("#!/bin/sh\n[ $1 != plan ] || echo '%s' > late.tf\nexec %s \"$@\"\n", `resource "fixture_widget" "late" { name = "b" }`, program)
-		b.must(os.WriteFile(filepath.Join(b.dir, b.kind.Executable), []byte(script), 0o700))
-		b.Setenv("PATH", b.dir+string(filepath.ListSeparator)+os.Getenv("PATH"))
+		// By then, the types have been collected.
+		b.beforePlan(`echo 'resource "fixture_widget" "late" { name = "b" }' > late.tf`)
 		plan, _ := b.succeed()
 		equal(b.workbench, "changes", actions(plan), "create fixture_thing.a, create fixture_widget.late")
 		b.contains(b.log.text.String(), "planning again with whole schemas", "lack fixture_widget")

@@ -80,6 +80,7 @@ func (t Types) has(name string) bool { return t.all || t.names[name] }
 // Call its methods between those commands, from one goroutine.
 type Relay struct {
 	socketDir string
+	standIn   standIn
 	endpoints []*endpoint
 	clients   *clients
 	incidents *incidents
@@ -93,7 +94,11 @@ func Start(ctx context.Context, config Config) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{socketDir: socketDir, clients: newClients(), incidents: &incidents{}}
+	standIn, err := startStandIn()
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(socketDir))
+	}
+	r := &Relay{socketDir: socketDir, standIn: standIn, clients: newClients(), incidents: &incidents{}}
 	if err = r.listen(config); err == nil {
 		err = r.SetTypes(ctx, config.Types)
 	}
@@ -146,10 +151,24 @@ func (r *Relay) Reattach() tfexec.ReattachInfo {
 			Protocol: "grpc", ProtocolVersion: e.served.Load().Protocol,
 			Addr: tfexec.ReattachConfigAddr{Network: "unix", String: e.socket},
 			// Without Test, the tool would ignore the protocol's version and kill the process with this id.
-			Pid: os.Getpid(), Test: true,
+			Pid: r.standIn.pid(), Test: true,
 		}
 	}
 	return info
+}
+
+// Check returns an error unless the relay can still serve a command: its sockets
+// are there, and the executables that it runs are unchanged.
+func (r *Relay) Check() error {
+	for _, e := range r.endpoints {
+		if _, err := os.Stat(e.socket); err != nil {
+			return fmt.Errorf("the socket for %s has gone: %w", e.source, err)
+		}
+		if err := e.pool.checkUnchanged(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Prestart begins to start one process of each provider that has none waiting, and
@@ -205,5 +224,6 @@ func (r *Relay) Close() error {
 		e.pool.close()
 	}
 	r.Settle()
+	r.standIn.stop()
 	return os.RemoveAll(r.socketDir)
 }

@@ -81,6 +81,36 @@ func TestAnExecutableThatChangesIsNotRun(t *testing.T) {
 	}
 }
 
+func TestOnlyItsUserCanReachASocket(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	r := b.start(AllTypes())
+	folder := filepath.Dir(r.Reattach()[b.config.Providers[0].Source].Addr.String)
+	info, err := os.Stat(folder)
+	must(t, err)
+	if folder == b.config.SocketDir || info.Mode().Perm() != 0o700 {
+		t.Errorf("the socket is in %s, with the mode %v", folder, info.Mode())
+	}
+	must(t, r.Close())
+	if _, err := os.Stat(folder); err == nil {
+		t.Error("the socket's folder outlived the relay")
+	}
+}
+
+func TestAToolIsGivenAProcessThatItMayKill(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	r := b.start(AllTypes())
+	pid := []int{r.Reattach()[b.config.Providers[0].Source].Pid}
+	if pid[0] == os.Getpid() || len(living(pid)) != 1 {
+		t.Errorf("got the process %v, want a living one other than the relay's own", pid)
+	}
+	must(t, r.Close())
+	if len(living(pid)) != 0 {
+		t.Error("it outlived the relay")
+	}
+}
+
 func TestColdRelaysFetchASchemaOnce(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
