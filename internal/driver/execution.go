@@ -69,6 +69,9 @@ type Request struct {
 	// Observe says that only an inert plan will be applied, so the execution may
 	// write nothing at all, and takes no native lock.
 	Observe bool `json:"observe,omitempty"`
+	// Adopt asks whether a state that others wrote fits the unit. It comes with Observe. If
+	// there is no state, the Plan has only its State, and a warning that says where to look.
+	Adopt bool `json:"adopt,omitempty"`
 	// Fields has its references and the state folder filled in.
 	Fields  digest.Value `json:"fields"`
 	Outputs Outputs      `json:"outputs,omitempty"`
@@ -168,6 +171,9 @@ func (s NativeState) Exists() bool { return s.Lineage != "" }
 
 // Empty reports whether the state holds nothing.
 func (s NativeState) Empty() bool { return s.Resources == 0 && s.Outputs == 0 }
+
+// CodeNoState warns that adopt found no resources where a unit's state should be.
+const CodeNoState finding.Code = "NYL-ADOPT-NO-STATE"
 
 // CodeInterrupted marks an execution that was stopped by a signal, or by the
 // death of the nyl that ran it. Run nyl again.

@@ -15,7 +15,7 @@ import (
 
 // access returns what a job needs of its credentials.
 func (j *Job) access() secret.Access {
-	if j.Preview || j.Operation == driver.OperationVerify {
+	if j.Preview || j.Adopt || j.Operation == driver.OperationVerify {
 		return secret.AccessRead
 	}
 	return secret.AccessWrite

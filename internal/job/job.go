@@ -33,6 +33,8 @@ type Job struct {
 	Current bool
 	// Provisional says that a producer is yet to be applied.
 	Provisional bool
+	// Adopt says that only a plan which writes nothing may go ahead, and that no failure is recorded.
+	Adopt bool
 	// Confirm asks a person even for a plan that needs no approval.
 	Confirm bool
 	// ByHand says that a person runs the tool, and no plan comes to the gate.

@@ -68,7 +68,7 @@ func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 		Request: driver.Request{
 			Kind: j.Record.Kind, Unit: string(j.Name()), Environment: string(l.env.Name), Key: j.Inputs.Key,
 			Operation: j.Operation, Preview: j.Preview || j.Operation == driver.OperationVerify,
-			Observe: j.Policy(l.env.Rules()) == unit.PolicyObserve && !j.ByHand,
+			Observe: j.Policy(l.env.Rules()) == unit.PolicyObserve && !j.ByHand || j.Adopt, Adopt: j.Adopt,
 			Outputs: j.Sent.Spec.Outputs, Replace: j.Replace, RewriteState: j.RewriteState,
 			RelayProviders: l.env.Command.Project.Config.RelayProviders,
 		},

@@ -119,6 +119,8 @@ func describeEnd(operation driver.Operation, end lifecycle.End) string {
 		return string(operation) + " failed"
 	case operation == driver.OperationDestroy:
 		return "torn down"
+	case end.Adopted:
+		return "adopted"
 	default:
 		return "applied"
 	}

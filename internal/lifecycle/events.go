@@ -112,7 +112,9 @@ type End struct {
 	Failure *driver.Failure
 	// NotStarted says that the tool never got the word to go ahead.
 	NotStarted bool
-	At         time.Time
+	// Adopted says that the state was found as it is.
+	Adopted bool
+	At      time.Time
 }
 
 // Finish closes the open attempt. It returns nil for a unit that is gone.

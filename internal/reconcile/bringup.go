@@ -14,10 +14,11 @@ import (
 	"nyl/internal/unit"
 )
 
-// bringUp is the turn of a declared unit in plan or reconcile.
+// bringUp is the turn of a declared unit in plan, reconcile or adopt.
 type bringUp struct {
-	run   *run
-	rerun lifecycle.Rerun
+	run    *run
+	rerun  lifecycle.Rerun
+	adopts bool
 }
 
 // take decides a unit on its producers' latest values, runs it if it needs that, and tells its consumers.
@@ -74,7 +75,12 @@ func (b bringUp) execute(ctx context.Context, u *project.Unit, now engine.Standi
 		return nil
 	}
 	j.Preview, j.Replace, j.RewriteState = r.preview, b.rerun.Replace[t.name], b.rerun.RewriteState && plans
+	if j.Adopt = b.adopts; j.Adopt {
+		j.Governing.Approval = unit.Approval{}
+	}
 	o := r.executor.perform(ctx, j, t)
-	t.advance(o)
+	if t.advance(o); j.Adopt {
+		t.adoption = lifecycle.AdoptionOf(u.Desired.Info, r.env.Ledger.Get(t.name), t.state(), o.plan)
+	}
 	return o.plan
 }

@@ -125,6 +125,9 @@ func (x *executor) attempt(ctx context.Context, e *execution) (again bool) {
 		return false
 	}
 	planned := time.Now()
+	if e.job.Adopt && !plan.Inert {
+		e.job.Preview = true
+	}
 	if address, again := e.recreates(plan); again {
 		x.giveUp(e, "the new plan would change "+address+", which the failed apply has just created")
 		return false
@@ -262,6 +265,7 @@ const resultPatience = 500 * time.Millisecond
 // finish records the end of an attempt.
 func (x *executor) finish(ctx context.Context, e *execution, begun *receipt.Record, result runner.Result) {
 	defer x.excludeCounterpart(e.job)()
+	result.End.Adopted = e.job.Adopt
 	end, o := result.End, &e.outcome
 	var patience time.Duration
 	if x.env.Command.Store.Shared() && end.Failure == nil && result.Rescued == nil && x.graph.scheduler.MakeWay(x.env.ID(begun.Name)) {
@@ -295,7 +299,7 @@ func (x *executor) failEarly(ctx context.Context, e *execution, failure *driver.
 	certain := &driver.Failure{Findings: failure.Findings, NonRetryable: failure.NonRetryable, Transient: failure.Transient}
 	o.result.Ending, o.result.Failure = lifecycle.EndFailed, certain
 	// A mistyped --replace is no failure of a unit that is current without it.
-	if j.Preview || j.Current && len(j.Replace) > 0 && approval.GuardCode(failure.Findings) == "" {
+	if j.Preview || j.Adopt || j.Current && len(j.Replace) > 0 && approval.GuardCode(failure.Findings) == "" {
 		return
 	}
 	failed := lifecycle.Failed(j.Operation, j.Inputs.Key, j.Sent.Scope, certain, x.env.Command.Engine.Stamp())

@@ -31,12 +31,14 @@ type Options struct {
 	DetailedExitCode bool
 }
 
-// convergence is a run of plan or reconcile.
+// convergence is a run of plan, reconcile or adopt.
 type convergence struct {
 	run     *run
 	env     *engine.Environment
 	options Options
 	rerun   lifecycle.Rerun
+	// adopts says that the run is adopt's.
+	adopts bool
 	// rollsBack says that this commit lacks the last reconciled one.
 	rollsBack bool
 	// applies and teardowns are the units that may have work of each sort.
@@ -75,27 +77,35 @@ func (c *convergence) declarationKeys(ctx context.Context) (keys map[unit.Name]d
 func Reconcile(ctx context.Context, e *engine.Engine, o Options) *report.Report {
 	return e.InEnvironment(ctx, "reconcile", o.Common, func(env *engine.Environment) error {
 		c := &convergence{run: newRun(env, false), env: env, options: o}
-		if err := c.prepare(ctx); err != nil {
+		if err := c.begin(ctx); err != nil {
 			return err
 		}
-		// A run with nothing to do takes no lock, and so writes nothing.
-		if work, err := c.hasWork(ctx); err != nil {
-			return err
-		} else if work {
-			if err := c.takeLock(ctx); err != nil {
-				return err
-			}
-		}
-		c.addTasks(ctx)
-		err := c.run.execute(ctx)
-		if err == nil && env.Ledger.Locked() {
-			env.Survey.Repeat(ctx)
-			err = c.upkeep().record(ctx)
-		}
+		err := c.converge(ctx)
 		c.run.warnOfUnusedReview()
 		c.run.conclude(conclusion{exitOf: report.ExitOfState})
 		return err
 	})
+}
+
+// begin prepares a run that writes. One with nothing to do takes no lock, and so writes nothing.
+func (c *convergence) begin(ctx context.Context) error {
+	if err := c.prepare(ctx); err != nil {
+		return err
+	}
+	if work, err := c.hasWork(ctx); err != nil || !work {
+		return err
+	}
+	return c.takeLock(ctx)
+}
+
+// converge runs the units that have work, and then brings all records in step with their manifests.
+func (c *convergence) converge(ctx context.Context) error {
+	c.addTasks(ctx)
+	if err := c.run.execute(ctx); err != nil || !c.env.Ledger.Locked() {
+		return err
+	}
+	c.env.Survey.Repeat(ctx)
+	return c.upkeep().record(ctx)
 }
 
 // takeLock becomes the writer, and decides again on the records as they are now.
@@ -201,7 +211,7 @@ func (c *convergence) findWork(ctx context.Context) {
 		if tearsDown {
 			c.teardowns = append(c.teardowns, name)
 		}
-		if u != nil && !u.Findings.HasErrors() && c.rerun.MayRun(lifecycle.Prospect{
+		if u != nil && !u.Findings.HasErrors() && (!c.adopts || c.adoptable(ctx, name)) && c.rerun.MayRun(lifecycle.Prospect{
 			Desired: &u.Desired, Traits: u.Traits(), Decision: d, Record: c.env.Ledger.Get(name), Succeeds: tearsDown && !c.run.preview,
 			Follows: slices.ContainsFunc(c.env.Needs(name), func(producer unit.Name) bool { return mayRun[producer] }),
 		}) {
@@ -223,6 +233,9 @@ func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 // reconcileCommand returns the command that makes this run, less its approvals of single units.
 func (c *convergence) reconcileCommand() report.Command {
 	o := c.options
+	if c.adopts {
+		return c.env.Line("adopt").With(c.env.Source.Flags(true)...).With(o.Common.Selection.Flags()...)
+	}
 	line := c.env.Line("reconcile").With(c.env.Source.Flags(true)...).
 		With(o.Common.Selection.Flags()...).Flag("--refresh", o.Refresh).Flag("--rewrite-state", o.RewriteState)
 	for _, replacement := range o.Replace {
@@ -247,7 +260,7 @@ func (c *convergence) addTasks(ctx context.Context) {
 	}
 	applies := map[unit.Name]*task{}
 	for _, name := range c.applies {
-		applies[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun}.take(ctx, name) })
+		applies[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun, adopts: c.adopts}.take(ctx, name) })
 	}
 	r.linkProducers(applies, func(unit.Name) {})
 	for name, first := range (teardowns{run: r, applies: applies}).addTasks(ctx, c.teardowns) {

@@ -1,5 +1,5 @@
 // Package reconcile carries out the commands that run a graph of units: plan,
-// reconcile, teardown, verify and sync. It asks lifecycle what each unit needs
+// reconcile, adopt, teardown, verify and sync. It asks lifecycle what each unit needs
 // and approval whether a plan may pass, and records each attempt in the ledger.
 //
 // It promises that bad input is refused before anything runs, and that an

@@ -22,7 +22,9 @@ type turn struct {
 	needs    []unit.Name
 	decision lifecycle.Decision
 	// plan is the last one that was made, or nil.
-	plan     *report.Plan
+	plan *report.Plan
+	// adoption is what adopt made of the unit.
+	adoption lifecycle.Adoption
 	executed bool
 	// approval is the value of the --approve that a waiting plan needs.
 	approval string
@@ -61,6 +63,7 @@ func (t *turn) advance(o outcome) {
 func (t *turn) account(env *engine.Environment) report.Account {
 	a := env.Account(t.name, t.decision)
 	a.Kind, a.Needs, a.Plan, a.Executed, a.Elapsed = t.kind, t.needs, t.plan, t.executed, t.elapsed
+	a.Adoption = t.adoption
 	return a
 }
 

@@ -18,6 +18,8 @@ import (
 type Unit struct {
 	Kind  driver.Kind     `json:"kind"`
 	State lifecycle.State `json:"state"`
+	// Adoption is set by adopt alone.
+	Adoption lifecycle.Adoption `json:"adoption,omitempty"`
 	// Description and Annotations come from its metadata.
 	Description string            `json:"description,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
@@ -64,6 +66,7 @@ type Account struct {
 	About    unit.About
 	Needs    []unit.Name
 	Decision lifecycle.Decision
+	Adoption lifecycle.Adoption
 	// Record is nil for a unit that has none, and Plan for one that was not planned.
 	Record         *receipt.Record
 	Plan           *Plan
@@ -94,7 +97,7 @@ func (a Account) WithAdviceToMove(renamed unit.ID, move Command) Account {
 func NewUnit(a Account) *Unit {
 	d := a.Decision
 	u := &Unit{
-		Kind: a.Kind, State: d.State, Executed: a.Executed, Next: a.Next, Needs: a.Needs, Elapsed: a.Elapsed,
+		Kind: a.Kind, State: d.State, Adoption: a.Adoption, Executed: a.Executed, Next: a.Next, Needs: a.Needs, Elapsed: a.Elapsed,
 		Reasons: append([]string{}, d.Reasons...), Findings: append(finding.List{}, d.Findings...),
 		ExecutionKey: d.Key, DeclarationKey: a.DeclarationKey, Description: a.About.Description, Annotations: a.About.Annotations,
 	}

@@ -16,7 +16,7 @@ const (
 	// CodeCheckBlock warns that a check block of the module fails.
 	CodeCheckBlock finding.Code = "NYL-TOFU-CHECK"
 	// CodeStateOutdated warns that the stored state lags behind the module, and
-	// that the observe policy keeps nyl from writing it.
+	// that the observe policy or adopt keeps nyl from writing it.
 	CodeStateOutdated finding.Code = "NYL-TOFU-STATE-OUTDATED"
 	// CodeFailed means that a command of the tool failed. The message holds its
 	// diagnostics; the next run tries again.

@@ -18,6 +18,7 @@ type execution struct {
 	initializer initializer
 	relay       *providerRelay
 	states      stateReader
+	search      stateSearch
 	planner     planner
 	fallback    fallback
 	applier     applier
@@ -74,7 +75,7 @@ func newExecution(unit *unitRun, cli *tfexec.Terraform) *execution {
 	planner := planner{unit, tool, explainer, states, size}
 	return &execution{
 		unit: unit, initializer: initializer, rescuer: rescuer, env: environment{},
-		relay: relay, states: states, planner: planner,
+		relay: relay, states: states, planner: planner, search: stateSearch{unit, tool, initializer, states},
 		fallback: fallback{unit, relay, explainer, installer, states, planner},
 		applier:  applier{unit, tool, explainer, states, size, rescuer},
 		preparer: preparer{unit, tool, explainer, backends, installer, initializer, states},
@@ -84,9 +85,29 @@ func newExecution(unit *unitRun, cli *tfexec.Terraform) *execution {
 // Plan implements driver.Execution.
 func (e *execution) Plan(ctx context.Context) (driver.Plan, error) {
 	e.relay.allowed = e.unit.request.RelayProviders
+	if e.unit.request.Adopt {
+		return e.planFound(ctx)
+	}
 	if err := e.initializer.initialize(ctx); err != nil {
 		return driver.Plan{}, err
 	}
+	return e.plan(ctx)
+}
+
+// planFound plans only over a state that exists: without one, the plan would say nothing, or fail for that very reason.
+func (e *execution) planFound(ctx context.Context) (driver.Plan, error) {
+	state, absence, err := e.search.find(ctx)
+	plan := driver.Plan{State: &state}
+	if err == nil && state.Exists() {
+		plan, err = e.plan(ctx)
+	}
+	if state.Empty() && !plan.Inert {
+		plan.Warnings = append(plan.Warnings, absence)
+	}
+	return plan, err
+}
+
+func (e *execution) plan(ctx context.Context) (driver.Plan, error) {
 	plan, err := e.fallback.plan(ctx)
 	if err != nil {
 		return driver.Plan{}, err

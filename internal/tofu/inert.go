@@ -40,6 +40,10 @@ func judgeEmptyPlan(request driver.Request, state *native.State, lag func() stat
 	if found == stateUnjudged {
 		how = "may lag behind the module (nyl can't look into an encrypted plan or an unreadable state)"
 	}
-	return true, finding.List{finding.Warnf(CodeStateOutdated, "the stored state %s, and the observe policy keeps nyl from writing it", how).
-		WithHint("before anything is deleted, reconcile the unit once with --refresh under another policy; that changes no resource")}
+	why, where := "the observe policy keeps nyl from writing it", " under another policy"
+	if request.Adopt {
+		why, where = "adopt leaves it as it is", ""
+	}
+	return true, finding.List{finding.Warnf(CodeStateOutdated, "the stored state %s, and %s", how, why).
+		WithHint("before anything is deleted, reconcile the unit once with --refresh%s; that changes no resource", where)}
 }

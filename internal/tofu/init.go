@@ -29,6 +29,13 @@ type initializer struct {
 
 // initialize takes the module to where it can be planned.
 func (i initializer) initialize(ctx context.Context) error {
+	if err := i.setUpBackend(ctx); err != nil {
+		return err
+	}
+	return i.enterWorkspace(ctx, i.unit.spec.Workspace)
+}
+
+func (i initializer) setUpBackend(ctx context.Context) error {
 	i.unit.host.Report(driver.Progress{Step: "init"})
 	if err := i.checkVersion(ctx); err != nil {
 		return err
@@ -50,10 +57,7 @@ func (i initializer) initialize(ctx context.Context) error {
 	if failed := i.installer.init(ctx, append(flags, readOnlyLockFile)); failed != nil {
 		return i.explainer.explain(failed)
 	}
-	if err := i.backends.check(); err != nil {
-		return err
-	}
-	return i.enterWorkspace(ctx, i.unit.spec.Workspace)
+	return i.backends.check()
 }
 
 // checkVersion runs the one `version` that terraform-exec would run anyway.

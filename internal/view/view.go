@@ -24,7 +24,7 @@ func JSON(w io.Writer, r *report.Report) error {
 
 // quiet reports whether there is nothing to say of a unit but that it is current.
 func quiet(u *report.Unit) bool {
-	return u.State == lifecycle.StateCurrent && !u.Executed && u.Changes == nil && len(u.Findings)+len(u.Reasons) == 0
+	return u.State == lifecycle.StateCurrent && (u.Adoption == lifecycle.Adopted || !u.Executed && u.Changes == nil) && len(u.Findings)+len(u.Reasons) == 0
 }
 
 // The outcomes of a unit that a command gave a new receipt.
@@ -33,9 +33,16 @@ const (
 	unchanged = "unchanged"
 )
 
+var adoptionWords = map[lifecycle.Adoption]string{
+	lifecycle.Adopted: "adopted", lifecycle.AdoptionNoState: "has no state", lifecycle.AdoptionWouldChange: "would change",
+	lifecycle.AdoptionFailed: "failed", lifecycle.AdoptionWaiting: "waiting",
+}
+
 // outcome words a unit's state, and what this command did to bring it there.
 func outcome(u *report.Unit) string {
 	switch {
+	case u.Adoption != "":
+		return adoptionWords[u.Adoption]
 	case !u.Executed || u.State != lifecycle.StateCurrent:
 		return string(u.State)
 	case u.Inert:
@@ -71,6 +78,12 @@ func tally(r *report.Report) string {
 	add := func(word string) {
 		if counts[word] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
+			delete(counts, word)
+		}
+	}
+	if r.Command == "adopt" {
+		for _, adoption := range lifecycle.Adoptions() {
+			add(adoptionWords[adoption])
 		}
 	}
 	add(applied)

@@ -230,7 +230,7 @@ func (s *server) hasHooksAfter(result *Result) bool {
 	if result.Failure == nil {
 		return len(s.hooks.declared.AfterApply) > 0 && !s.inert
 	}
-	return len(s.hooks.declared.OnFailure) > 0 && s.Attempt != "" && result.Failure.Transient == "" && !result.Interrupted && !s.guard.isHalted()
+	return len(s.hooks.declared.OnFailure) > 0 && s.Attempt != "" && !s.Request.Adopt && result.Failure.Transient == "" && !result.Interrupted && !s.guard.isHalted()
 }
 
 // apply ends the execution and saves its result before the parent hears of it.
