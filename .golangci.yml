@@ -108,7 +108,41 @@ linters:
           list-mode: lax
           files: ["**/internal/scaffold/**"]
           deny: *upward
-          allow: [nyl/internal/scaffold, nyl/internal/query, nyl/internal/engine, nyl/internal/project,
+          allow: [nyl/internal/scaffold, nyl/internal/proposal,
+                  nyl/internal/query, nyl/internal/engine, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
+                  nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        terragrunt:
+          list-mode: lax
+          files: ["**/internal/terragrunt/**"]
+          deny: *upward
+          allow: [nyl/internal/terragrunt, nyl/internal/proposal, nyl/internal/expression,
+                  nyl/internal/query, nyl/internal/engine, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
+                  nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        firestartr:
+          list-mode: lax
+          files: ["**/internal/firestartr/**"]
+          deny: *upward
+          allow: [nyl/internal/firestartr, nyl/internal/proposal, nyl/internal/expression,
+                  nyl/internal/query, nyl/internal/engine, nyl/internal/project,
+                  nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
+                  nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
+                  nyl/internal/words, nyl/internal/testenv]
+        proposal:
+          list-mode: lax
+          files: ["**/internal/proposal/**"]
+          deny: *upward
+          allow: [nyl/internal/proposal, nyl/internal/ownership,
+                  nyl/internal/query, nyl/internal/engine, nyl/internal/project,
                   nyl/internal/report, nyl/internal/tofu, nyl/internal/ociimage, nyl/internal/command,
                   nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,

@@ -53,7 +53,7 @@ func reference(root *cobra.Command) string {
 			fmt.Fprintf(&page, "%s\n\n", cmd.Long)
 		}
 		fmt.Fprintf(&page, "```text\n%s\n%s```\n\n```sh\n%s\n```\n",
-			cmd.UseLine(), cmd.LocalFlags().FlagUsages(), strings.ReplaceAll(cmd.Example[2:], "\n  ", "\n"))
+			cmd.UseLine(), cmd.LocalFlags().FlagUsages(), strings.ReplaceAll(strings.TrimPrefix(cmd.Example, "  "), "\n  ", "\n"))
 	}
 	describe(root)
 	return page.String()

@@ -6,6 +6,7 @@ package proposal
 import (
 	"context"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"nyl/internal/digest"
@@ -74,6 +75,17 @@ const (
 	KindProviderConfig driver.Kind = "ProviderConfig"
 )
 
+// DefaultEnvironment is the one that a project has if it declares none.
+const DefaultEnvironment = "default"
+
+func isUnit(kind driver.Kind) bool { return kind != KindEnvironment && kind != KindProviderConfig }
+
+// UsesImpliedEnvironment reports whether the project has units, and declares no environment for them.
+func (r Repository) UsesImpliedEnvironment() bool {
+	return slices.ContainsFunc(r.Existing, func(e Existing) bool { return isUnit(e.Kind) }) &&
+		!slices.ContainsFunc(r.Existing, func(e Existing) bool { return e.Kind == KindEnvironment })
+}
+
 // Document is a manifest that is yet to be written.
 type Document struct {
 	Kind driver.Kind
@@ -90,12 +102,19 @@ type Document struct {
 	Findings finding.List
 }
 
+// disabled reports whether the document is a unit that a finding keeps from running.
+func (d *Document) disabled() bool { return isUnit(d.Kind) && d.Findings.HasErrors() }
+
 // Field is one field of a spec.
 type Field struct {
 	Name string
 	// Value's strings are written as they are, so a placeholder works. Pass a user's text through Literal.
 	Value   digest.Value
 	Comment string
+}
+
+func (f Field) isAmong(fields []Field) bool {
+	return slices.ContainsFunc(fields, func(other Field) bool { return other.Name == f.Name && other.Value.Equal(f.Value) })
 }
 
 // LiteralText returns the manifest's spelling of a text in which nothing is a placeholder.

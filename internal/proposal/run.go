@@ -1,0 +1,124 @@
+package proposal
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nyl/internal/driver"
+	"nyl/internal/engine"
+	"nyl/internal/finding"
+	"nyl/internal/git"
+	"nyl/internal/project"
+	"nyl/internal/report"
+	"nyl/internal/source"
+	"nyl/internal/unit"
+)
+
+// Run starts a project with what find proposes, or adds to one what it lacks.
+// command is the command's words, such as "import terragrunt".
+func Run(ctx context.Context, e *engine.Engine, command string, o Options, find Finder) *report.Report {
+	result := report.New(command)
+	repo, err := git.Open(ctx, cmp.Or(o.Dir, "."))
+	if err != nil {
+		return result.Fail(err)
+	}
+	defer func() { _ = repo.Close() }() // it only ends a reader
+	tree, err := source.Working(ctx, repo)
+	if err != nil {
+		return result.Fail(err)
+	}
+	r := Repository{
+		Files: driver.Files{FS: tree, Project: repo.Start}, Ignored: tree.Ignored,
+		Disk: os.DirFS(repo.Root), Root: repo.Root, Drivers: e.Drivers, Kind: o.Kind,
+	}
+	if found, folder, err := source.FindProject(ctx, cmp.Or(o.Dir, ".")); err == nil {
+		_ = found.Close()
+		r.Files.Project = folder
+		result = e.InProject(ctx, command, engine.Options{Dir: o.Dir, Offline: true}, func(c *engine.Command) (err error) {
+			r.Existing, err = existing(ctx, c.Project)
+			return err
+		})
+		if result.ExitCode != report.ExitDone {
+			return result
+		}
+	}
+	r.Paths = projectPaths(r.Files.Project, tree.Paths())
+	if err := r.checkKind(command); err != nil {
+		return result.Fail(err)
+	}
+	proposed, err := find(ctx, r)
+	if err != nil {
+		return result.Fail(err)
+	}
+	d := newDraft(r, proposed)
+	files := d.files()
+	if !o.DryRun {
+		if err := write(repo.Root, files); err != nil {
+			return result.Fail(err)
+		}
+	}
+	d.describe(result, files, o)
+	return result
+}
+
+func (r Repository) checkKind(command string) error {
+	var kinds []driver.Kind
+	for _, d := range r.Drivers {
+		if _, ok := d.(driver.Discoverer); ok {
+			kinds = append(kinds, d.Info().Kind)
+		}
+	}
+	if r.Kind == "" || slices.Contains(kinds, r.Kind) {
+		return nil
+	}
+	return finding.Errorf(CodeKind, "nyl %s can't discover units of kind %q", command, r.Kind).WithHint("%s", finding.Suggest(r.Kind, kinds))
+}
+
+// existing lists a project's documents, with a unit once for each folder that it runs.
+func existing(ctx context.Context, p *project.Project) ([]Existing, error) {
+	dirs := map[string][]string{}
+	for _, name := range p.Manifests.EnvironmentNames() {
+		env, _, err := p.Environment(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, declared := range p.Manifests.UnitNames() {
+			if u := env.Manifest(declared); u != nil {
+				description, _ := p.Driver(u).Describe(u.Spec.Fields, p.Files) // its faults are for validate to report
+				dirs[string(declared)] = append(dirs[string(declared)], description.Origin)
+			}
+		}
+	}
+	var all []Existing
+	for _, d := range p.Manifests.Documents() {
+		origins := []string{""}
+		if isUnit(d.Kind) && dirs[d.Name] != nil {
+			origins = slices.Compact(slices.Sorted(slices.Values(dirs[d.Name])))
+		}
+		for _, dir := range origins {
+			all = append(all, Existing{Kind: d.Kind, Name: d.Name, From: d.Annotations[fromAnnotation], Dir: dir})
+		}
+	}
+	return all, nil
+}
+
+// projectPaths keeps the project's own files: those below its folder, less nested projects.
+func projectPaths(folder string, paths []string) []string {
+	inside := func(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+	var nested []string
+	for _, name := range paths {
+		if dir := path.Dir(name); path.Base(name) == unit.ConfigFile && dir != folder && inside(folder, name) {
+			nested = append(nested, dir)
+		}
+	}
+	return slices.DeleteFunc(paths, func(name string) bool {
+		return !inside(folder, name) || slices.ContainsFunc(nested, func(dir string) bool { return inside(dir, name) })
+	})
+}
+
+func (r Repository) folderName() string { return filepath.Base(filepath.Join(r.Root, r.Files.Project)) }

@@ -1,0 +1,36 @@
+package unit
+
+import (
+	"maps"
+	"slices"
+
+	"nyl/internal/driver"
+)
+
+// Document names something that the manifests declare.
+type Document struct {
+	Kind        driver.Kind
+	Name        string
+	Annotations map[string]string
+}
+
+// Documents lists the units with their plainly written variants, the ProviderConfigs and the declared environments.
+func (p *Project) Documents() []Document {
+	var all []Document
+	for _, name := range slices.Sorted(maps.Keys(p.units)) {
+		d := p.units[name]
+		all = append(all, Document{driver.Kind(d.kind), name, d.about.Annotations})
+		for _, variant := range d.spec().Field("variants").Items() {
+			all = append(all, Document{Kind: driver.Kind(d.kind), Name: name + "-" + nameIn(variant, "name").Text})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.providerConfigs)) {
+		all = append(all, Document{Kind: kindProviderConfig, Name: name})
+	}
+	for _, name := range p.EnvironmentNames() {
+		if !p.environments[name].implied {
+			all = append(all, Document{Kind: kindEnvironment, Name: string(name)})
+		}
+	}
+	return all
+}
