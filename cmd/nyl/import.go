@@ -21,5 +21,10 @@ func addProposalFlags(flags *pflag.FlagSet, o *proposal.Options, kindDefault str
 // propose runs init or an importer, and shows its report.
 func (a *app) propose(cmd *cobra.Command, name string, o proposal.Options, find proposal.Finder) {
 	o.Dir = a.dir
-	a.show(proposal.Run(cmd.Context(), a.engine(transcriptFlags{}), name, o, find), view.Text)
+	result := proposal.Run(cmd.Context(), a.engine(transcriptFlags{}), name, o, find)
+	if a.output == formatText && !result.Findings.HasErrors() {
+		_ = view.FindingSummary(a.streams.Err, result.Findings, styleOf(a.streams.Err)) // there is nowhere left to say so
+		result.Findings = nil
+	}
+	a.show(result, view.Brief)
 }

@@ -41,6 +41,7 @@ func providerLocksCommand(a *app) *cobra.Command {
 	}
 	addUnitFlag(cmd.Flags(), &o.Options)
 	cmd.Flags().StringSliceVar(&o.Platforms, "platform", nil, "lock for `OS_ARCH` too; repeatable")
+	cmd.Flags().BoolVar(&o.Track, "track", false, "add an exception to .gitignore if Git ignores the lock files")
 	cmd.Flags().BoolVar(&o.Upgrade, "upgrade", false, "move to the newest versions that the constraints allow")
 	return cmd
 }

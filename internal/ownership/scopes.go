@@ -71,13 +71,18 @@ func (n Neighbours) all() []*engine.Environment {
 	return append([]*engine.Environment{n.own}, n.others...)
 }
 
-// Conflicts inspects every unit of some environments, and returns a finding for each native state that two of them have.
-func Conflicts(ctx context.Context, environments []*engine.Environment) (faults finding.List) {
+// SharedStates inspects every unit of some environments, and returns each pair that has one native state.
+func SharedStates(ctx context.Context, environments []*engine.Environment) []lifecycle.Conflict {
 	var all []lifecycle.Claim
 	for _, e := range environments {
 		all = append(all, claims(ctx, e, unit.SetOf(e.Declared.Units.Order))...)
 	}
-	for _, conflict := range lifecycle.Conflicts(all) {
+	return lifecycle.Conflicts(all)
+}
+
+// Conflicts returns a finding for each of SharedStates.
+func Conflicts(ctx context.Context, environments []*engine.Environment) (faults finding.List) {
+	for _, conflict := range SharedStates(ctx, environments) {
 		faults = append(faults, conflictFinding(conflict, environments))
 	}
 	return faults

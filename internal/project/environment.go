@@ -70,6 +70,18 @@ func (e *Environment) All(ctx context.Context) []*Unit {
 	return parallel.Map(e.Units.Order, func(name unit.Name) *Unit { return e.Unit(ctx, name) })
 }
 
+// Check makes every check that needs no tool, and returns the findings of each of some enabled units.
+func (e *Environment) Check(ctx context.Context, names []unit.Name) []finding.List {
+	return parallel.Map(names, func(name unit.Name) finding.List {
+		s := e.Unit(ctx, name)
+		if s.Findings.HasErrors() {
+			return slices.Concat(s.Findings, s.ExternalFindings)
+		}
+		_, inspected := s.Inspect()
+		return slices.Concat(s.Findings, s.ExternalFindings, inspected)
+	})
+}
+
 // InputFaults returns the faults in some units' inputs that stop a command. A
 // broken link stops its own unit alone, so it is left out.
 func (e *Environment) InputFaults(ctx context.Context, names []unit.Name) (faults finding.List) {

@@ -40,15 +40,20 @@ type Location struct {
 	Folder string
 	// Revision is read in place of the working tree, if it is set.
 	Revision string
+	// Tree is read in place of either, if it is set.
+	Tree *source.Tree
 }
 
 // Open reads a project's configuration. The findings are warnings if a project is returned.
 func Open(ctx context.Context, at Location, drivers driver.Set, environ Environ) (*Project, finding.List, error) {
 	p := &Project{Repo: at.Repo, Drivers: drivers}
 	var err error
-	if at.Revision != "" {
+	switch {
+	case at.Tree != nil:
+		p.Tree = at.Tree
+	case at.Revision != "":
 		p.Tree, err = source.AtRevision(ctx, at.Repo, at.Revision)
-	} else {
+	default:
 		p.Tree, err = source.Working(ctx, at.Repo)
 	}
 	if err != nil {

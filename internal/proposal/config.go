@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
@@ -91,10 +92,10 @@ func fitsTOML(value digest.Value) bool {
 	return !value.IsZero() && value.String() != "null" && !strings.Contains(value.String(), "\x7f")
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
 
 func tomlKey(name string) string {
-	if bareKey.MatchString(name) {
+	if bareKey().MatchString(name) {
 		return name
 	}
 	return digest.String(name).String()

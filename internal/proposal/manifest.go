@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
@@ -40,7 +42,7 @@ func (d *Document) manifest(defaults []Field) string {
 		y.value(1, "labels:", texts(d.Labels), true)
 	}
 	annotations := texts(d.Annotations)
-	if d.From != "" && isUnit(d.Kind) {
+	if d.From != "" {
 		annotations = annotations.With(fromAnnotation, digest.String(d.From))
 	}
 	if annotations.Len() > 0 {
@@ -68,7 +70,7 @@ func (d *Document) remarks(y *yamlText) {
 		if f.Severity == finding.SeverityError {
 			lead = "Disabled: "
 		} else if i >= mostRemarks {
-			y.comment(0, "nyl validate lists more.")
+			y.comment(0, "There were more warnings than these.")
 			return
 		}
 		if f.File != "" {
@@ -99,6 +101,7 @@ type layout struct {
 type start struct {
 	line     int
 	document *Document
+	text     string
 }
 
 // documentAt returns the document that a position lies in, or nil.
@@ -109,6 +112,25 @@ func (l layout) documentAt(at finding.Position) (found *Document) {
 		}
 	}
 	return found
+}
+
+var specField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^  (\w+):`) })
+
+// fieldAt returns the field of a spec that a position lies in, or "".
+func (l layout) fieldAt(at finding.Position) (name string) {
+	for _, s := range l.starts[at.File] {
+		if s.line > at.Line {
+			break
+		}
+		lines := strings.Split(s.text, "\n")
+		name = ""
+		for i := slices.Index(lines, "spec:") + 1; i < len(lines) && s.line+i <= at.Line; i++ {
+			if match := specField().FindStringSubmatch(lines[i]); match != nil {
+				name = match[1]
+			}
+		}
+	}
+	return name
 }
 
 // layOut gives the documents files that the repository does not have yet.
@@ -143,7 +165,7 @@ func (r Repository) layOut(documents []*Document, defaults defaults) layout {
 		line := 1
 		for _, d := range byStem[stem] {
 			text := d.manifest(defaults[d.Kind])
-			l.starts[r.Files.Display(name)] = append(l.starts[r.Files.Display(name)], start{line, d})
+			l.starts[r.Files.Display(name)] = append(l.starts[r.Files.Display(name)], start{line, d, text})
 			written, line = append(written, text), line+strings.Count(text, "\n")+1
 		}
 		l.files = append(l.files, File{name, []byte(strings.Join(written, "---\n"))})
@@ -161,7 +183,7 @@ func parts(units []*Document, depth int) map[string][]*Document {
 	byFolder := map[string][]*Document{}
 	for _, d := range units {
 		folder := rest
-		if folders := strings.Split(d.From, "/"); depth < len(folders)-1 {
+		if folders := strings.Split(d.origin(), "/"); depth < len(folders)-1 {
 			folder = Name(folders[depth])
 		}
 		byFolder[folder] = append(byFolder[folder], d)

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/unicode/norm"
 )
 
 var (
-	accents   = regexp.MustCompile(`\p{Mn}`)
-	notInName = regexp.MustCompile(`[^a-z0-9_]+`)
+	accents   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Mn}`) })
+	notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9_]+`) })
 )
 
 // longestName leaves room for a number, and for a variant's name.
@@ -20,7 +21,7 @@ const longestName = 48
 
 // Name makes a valid name for a document from any text.
 func Name(text string) string {
-	text = notInName.ReplaceAllString(accents.ReplaceAllString(norm.NFD.String(strings.ToLower(text)), ""), "-")
+	text = notInName().ReplaceAllString(accents().ReplaceAllString(norm.NFD.String(strings.ToLower(text)), ""), "-")
 	return cmp.Or(strings.Trim(text[max(0, len(text)-longestName):], "-_"), "unit")
 }
 

@@ -37,6 +37,8 @@ type Repository struct {
 	Kind    driver.Kind
 	// Existing is what the project declares already, disabled units included.
 	Existing []Existing
+	// Defaults is what an existing nyl.toml gives to the units of each kind.
+	Defaults map[driver.Kind]digest.Value
 }
 
 // Existing is a document that the project has already.
@@ -47,6 +49,14 @@ type Existing struct {
 	From string
 	// Dir is a unit's Description.Origin: for code in this worktree, its folder from the root.
 	Dir string
+}
+
+// FromSeparator joins the places of a unit that is made from several, one for each environment.
+const FromSeparator = ", "
+
+// MadeFrom reports whether the document is a unit that was proposed for a place.
+func (e Existing) MadeFrom(place string) bool {
+	return isUnit(e.Kind) && place != "" && strings.Contains(FromSeparator+e.From+FromSeparator, FromSeparator+place+FromSeparator)
 }
 
 // Finder says what a repository has that its project lacks. It writes nothing.
@@ -61,6 +71,8 @@ type Proposal struct {
 	Secrets []Field
 	// Findings are warnings that belong to no document, such as for a file that does not parse.
 	Findings finding.List
+	// Instead, if set, is the words of the command that suits the repository. Nothing is written then.
+	Instead string
 }
 
 // File is a new file. Its path starts at the worktree root.
@@ -104,6 +116,13 @@ type Document struct {
 
 // disabled reports whether the document is a unit that a finding keeps from running.
 func (d *Document) disabled() bool { return isUnit(d.Kind) && d.Findings.HasErrors() }
+
+// origin is the first folder or file of From.
+func (d *Document) origin() string {
+	first, _, _ := strings.Cut(d.From, FromSeparator)
+	first, _, _ = strings.Cut(first, "#")
+	return first
+}
 
 // Field is one field of a spec.
 type Field struct {

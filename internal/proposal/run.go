@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
@@ -40,6 +41,10 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 		_ = found.Close()
 		r.Files.Project = folder
 		result = e.InProject(ctx, command, engine.Options{Dir: o.Dir, Offline: true}, func(c *engine.Command) (err error) {
+			r.Defaults = map[driver.Kind]digest.Value{}
+			for _, info := range e.Drivers.Infos() {
+				r.Defaults[info.Kind] = c.Project.Config.Defaults(info.Kind)
+			}
 			r.Existing, err = existing(ctx, c.Project)
 			return err
 		})
@@ -55,8 +60,20 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 	if err != nil {
 		return result.Fail(err)
 	}
+	if proposed.Instead != "" {
+		result.Warn(proposed.Findings...)
+		result.Sayf("wrote nothing")
+		result.Next = commandLine(o.Dir, proposed.Instead)
+		return result
+	}
 	d := newDraft(r, proposed)
+	if err := (checker{d, e, repo, tree}).check(ctx); err != nil {
+		return result.Fail(err)
+	}
 	files := d.files()
+	if err := d.checkVisible(files); err != nil {
+		return result.Fail(err)
+	}
 	if !o.DryRun {
 		if err := write(repo.Root, files); err != nil {
 			return result.Fail(err)

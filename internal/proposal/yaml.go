@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"nyl/internal/digest"
 )
@@ -55,9 +56,7 @@ func (y *yamlText) members(depth int, lead string, value digest.Value) {
 		inner.value(depth+1, "-", item, true)
 	}
 	for name, field := range value.Fields() {
-		if !field.IsZero() {
-			inner.value(depth+1, scalar(name)+":", field, true)
-		}
+		inner.value(depth+1, scalar(name)+":", field, true)
 	}
 	if lead == "-" {
 		y.WriteString(strings.Repeat("  ", depth) + "- " + strings.TrimLeft(inner.String(), " "))
@@ -108,9 +107,7 @@ func flow(value digest.Value) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case digest.TypeObject:
 		for name, field := range value.Fields() {
-			if !field.IsZero() {
-				parts = append(parts, scalar(name)+": "+flow(field))
-			}
+			parts = append(parts, scalar(name)+": "+flow(field))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	default:
@@ -119,15 +116,15 @@ func flow(value digest.Value) string {
 }
 
 var (
-	plainText = regexp.MustCompile(`^[A-Za-z_/][\w./-]*$`)
+	plainText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_/][\w./-]*$`) })
 	// keyword is what some reader of YAML takes for a boolean or null.
-	keyword = regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n)$`)
+	keyword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n)$`) })
 )
 
 // scalar writes text so that YAML makes nothing else of it.
 func scalar(text string) string {
 	switch {
-	case plainText.MatchString(text) && !keyword.MatchString(text):
+	case plainText().MatchString(text) && !keyword().MatchString(text):
 		return text
 	case strings.Map(printable, text) == text:
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"

@@ -7,9 +7,7 @@ import (
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/ownership"
-	"nyl/internal/parallel"
 	"nyl/internal/report"
-	"nyl/internal/unit"
 	"nyl/internal/words"
 )
 
@@ -62,12 +60,5 @@ func environmentsOffline(ctx context.Context, c *engine.Command) (environments [
 }
 
 func checkUnits(ctx context.Context, e *engine.Environment) finding.List {
-	return slices.Concat(parallel.Map(e.Declared.Units.Order, func(name unit.Name) finding.List {
-		s := e.Declared.Unit(ctx, name)
-		if s.Findings.HasErrors() {
-			return slices.Concat(s.Findings, s.ExternalFindings)
-		}
-		_, inspected := s.Inspect()
-		return slices.Concat(s.Findings, s.ExternalFindings, inspected)
-	})...)
+	return slices.Concat(e.Declared.Check(ctx, e.Declared.Units.Order)...)
 }

@@ -103,7 +103,7 @@ func (t *Tree) Paths() []string {
 func (t *Tree) Preload(ctx context.Context, paths []string) error {
 	var ids []git.BlobID
 	for _, name := range paths {
-		if entry, ok := t.lookup(name); ok && !isFolder(entry) && t.copyOf(name) == nil {
+		if entry, ok := t.lookup(name); ok && !isFolder(entry) && t.copyOf(name) == nil && !t.hasRead(entry.Blob) {
 			ids = append(ids, entry.Blob)
 		}
 	}

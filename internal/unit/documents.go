@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 )
 
@@ -28,9 +29,14 @@ func (p *Project) Documents() []Document {
 		all = append(all, Document{Kind: kindProviderConfig, Name: name})
 	}
 	for _, name := range p.EnvironmentNames() {
-		if !p.environments[name].implied {
-			all = append(all, Document{Kind: kindEnvironment, Name: string(name)})
+		if d := p.environments[name].document; d.position.File != "" {
+			all = append(all, Document{kindEnvironment, d.name, d.about.Annotations})
 		}
 	}
 	return all
+}
+
+// Defaults returns what nyl.toml gives to the units of a kind, with its placeholders as they are written.
+func (c Config) Defaults(kind driver.Kind) digest.Value {
+	return c.defaults.Field(string(kind)).Value()
 }

@@ -31,8 +31,8 @@ type Environment struct {
 type lazyEnvironment struct {
 	declared func() *declaration
 	linked   func() (*Environment, finding.List)
-	// implied says that no manifest declares it.
-	implied bool
+	// document has no position if the environment is only implied.
+	document *document
 }
 
 // declaration is an environment whose edges have not been checked yet.
@@ -45,7 +45,7 @@ type declaration struct {
 func (p *Project) newEnvironment(d *document) *lazyEnvironment {
 	declared := sync.OnceValue(func() *declaration { return p.declare(d) })
 	return &lazyEnvironment{
-		implied:  d.position.File == "",
+		document: d,
 		declared: declared,
 		linked:   sync.OnceValues(func() (*Environment, finding.List) { return p.link(declared()) }),
 	}

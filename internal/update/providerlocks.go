@@ -21,6 +21,8 @@ type LockOptions struct {
 	Options   engine.Options
 	Platforms []string
 	Upgrade   bool
+	// Track makes Git stop ignoring the lock files.
+	Track bool
 }
 
 // ProviderLocks writes the lock file of each selected unit's module, with its own tool.
@@ -84,6 +86,9 @@ func (l *providerLocks) lock(ctx context.Context, s *project.Unit) finding.List 
 	if file.Wiring != nil {
 		faults = append(faults, finding.From(l.wire(u, *file.Wiring), unit.CodePin)...)
 	}
+	if l.options.Track {
+		faults = append(faults, finding.From(track(ctx, c, file.Path), project.CodeInputIgnored)...)
+	}
 	l.note(ctx, u, file)
 	return faults
 }
@@ -120,7 +125,7 @@ func (l *providerLocks) note(ctx context.Context, u *unit.Unit, file driver.Lock
 	}
 	if rule := c.Project.Repo.IgnoreRule(ctx, file.Path); rule.Pattern != "" {
 		c.Report.Warn(finding.Warnf(project.CodeInputIgnored, "the line %q makes Git ignore lock files, which nyl needs committed", rule.Pattern).
-			At(finding.Position{File: c.Project.Files.Display(rule.File), Line: rule.Line}).WithHint("remove that line, then commit the lock files"))
+			At(finding.Position{File: c.Project.Files.Display(rule.File), Line: rule.Line}).WithHint("remove that line, or add an exception with --track; then commit the lock files"))
 	}
 }
 

@@ -35,7 +35,7 @@ func (i inspection) checkLockFile() {
 func missingLock(shown string, ignored bool) finding.Finding {
 	if ignored {
 		return finding.Errorf(CodeLockFile, "the lock file %s is ignored by Git, so no checkout has it", shown).
-			WithHint("remove the line that matches it from .gitignore, run `nyl update provider-locks`, and commit the file").InField("/source")
+			WithHint("run `nyl update provider-locks --track`, which adds an exception to .gitignore, and commit the file").InField("/source")
 	}
 	return finding.Errorf(CodeLockFile, "the lock file %s is missing", shown).
 		WithHint("run `nyl update provider-locks` and commit the file; an empty one serves for builtin providers").InField("/source")
