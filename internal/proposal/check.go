@@ -42,6 +42,7 @@ func (c checker) check(ctx context.Context) error {
 // settleManifests mends the draft until its manifests load. Each round disables or removes something, so it ends.
 func (c checker) settleManifests(ctx context.Context) (*project.Project, error) {
 	for {
+		c.dropEdgesToDisabled()
 		p, faults := c.load(ctx)
 		if !faults.HasErrors() {
 			return p, nil
@@ -129,8 +130,7 @@ func (c checker) separateStates(ctx context.Context, environments []*engine.Envi
 // standInForRemote gives a unit whose code would have to be fetched an empty module in its place,
 // so that the rest of it can be checked. It returns the faults of the source itself.
 func standInForRemote(p *project.Project, u *unit.Unit) (isRemote bool, faults finding.List) {
-	from := u.Spec.Fields.Field("source")
-	if from.Field("module").IsZero() && from.Field("repository").IsZero() {
+	if !hasRemoteSource(u) {
 		return false, nil
 	}
 	_, faults = p.Driver(u).Describe(u.Spec.Fields, p.Files)
@@ -140,6 +140,11 @@ func standInForRemote(p *project.Project, u *unit.Unit) (isRemote bool, faults f
 		u.Spec.Fields = u.Spec.Fields.With("source", inline("terraform {\n  backend \"unfetched\" {}\n}\n"))
 	}
 	return true, faults
+}
+
+func hasRemoteSource(u *unit.Unit) bool {
+	from := u.Spec.Fields.Field("source")
+	return !from.Field("module").IsZero() || !from.Field("repository").IsZero()
 }
 
 func withoutSource(fields digest.Value) digest.Value {

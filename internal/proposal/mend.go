@@ -43,6 +43,36 @@ func (d *draft) mend(faults finding.List) (changed bool) {
 	return changed
 }
 
+// dropEdgesToDisabled keeps a unit that runs alone from being disabled with its producer.
+func (d *draft) dropEdgesToDisabled() {
+	disabled := map[string]bool{}
+	for _, document := range d.Documents {
+		disabled[document.Name] = disabled[document.Name] || document.disabled()
+	}
+	for _, document := range d.Documents {
+		i := slices.IndexFunc(document.Spec, func(f Field) bool { return f.Name == "dependsOn" })
+		if i < 0 || !document.RunsAlone || document.disabled() {
+			continue
+		}
+		var kept []digest.Value
+		for _, edge := range document.Spec[i].Value.Items() {
+			producer := edge
+			if edge.Type() == digest.TypeObject {
+				producer = edge.Field("unit")
+			}
+			if !disabled[producer.Text()] {
+				kept = append(kept, edge)
+				continue
+			}
+			document.addFinding(finding.Warnf(CodeUndecided, "the unit should run after %s, which is disabled", producer.Text()).
+				WithHint("when that is enabled, add %s to dependsOn of unit %s", flow(edge), document.Name))
+		}
+		if document.Spec[i].Value = digest.Array(kept...); kept == nil {
+			document.remove([]string{"dependsOn"})
+		}
+	}
+}
+
 // mendConfig changes a new nyl.toml, for a fault in it or in another tool's YAML.
 func (d *draft) mendConfig(f finding.Finding) bool {
 	switch glob := driver.QuoteGlob(f.File); {

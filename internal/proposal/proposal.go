@@ -12,6 +12,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/unit"
 )
 
 // Options is what every command that proposes a project takes.
@@ -37,6 +38,8 @@ type Repository struct {
 	Kind    driver.Kind
 	// Existing is what the project declares already, disabled units included.
 	Existing []Existing
+	// Owners has those of its units whose code is in the worktree.
+	Owners []Owner
 	// Defaults is what an existing nyl.toml gives to the units of each kind.
 	Defaults map[driver.Kind]digest.Value
 }
@@ -49,6 +52,14 @@ type Existing struct {
 	From string
 	// Dir is a unit's Description.Origin: for code in this worktree, its folder from the root.
 	Dir string
+	// Selector is the labels by which an environment selects its units.
+	Selector map[string]string
+}
+
+// Owner is an enabled unit that the project has already, with its native state in one environment.
+type Owner struct {
+	unit.ID
+	Scope driver.Scope
 }
 
 // FromSeparator joins the places of a unit that is made from several, one for each environment.
@@ -73,6 +84,8 @@ type Proposal struct {
 	Findings finding.List
 	// Instead, if set, is the words of the command that suits the repository. Nothing is written then.
 	Instead string
+	// Retry, if set, is the words of the command that may find out more, for the case that no unit is enabled.
+	Retry string
 }
 
 // File is a new file. Its path starts at the worktree root.
@@ -112,6 +125,8 @@ type Document struct {
 	Spec []Field
 	// Findings are written beside it. An error disables a unit, and with it every unit that needs it.
 	Findings finding.List
+	// RunsAlone says that the unit takes no value through dependsOn. It then loses its edge to a disabled unit, and stays enabled.
+	RunsAlone bool
 }
 
 // disabled reports whether the document is a unit that a finding keeps from running.

@@ -17,6 +17,7 @@ import (
 	"nyl/internal/project"
 	"nyl/internal/report"
 	"nyl/internal/source"
+	"nyl/internal/tofu/config"
 	"nyl/internal/unit"
 )
 
@@ -45,7 +46,7 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 			for _, info := range e.Drivers.Infos() {
 				r.Defaults[info.Kind] = c.Project.Config.Defaults(info.Kind)
 			}
-			r.Existing, err = existing(ctx, c.Project)
+			r.Existing, r.Owners, err = existing(ctx, c.Project)
 			return err
 		})
 		if result.ExitCode != report.ExitDone {
@@ -84,12 +85,7 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 }
 
 func (r Repository) checkKind(command string) error {
-	var kinds []driver.Kind
-	for _, d := range r.Drivers {
-		if _, ok := d.(driver.Discoverer); ok {
-			kinds = append(kinds, d.Info().Kind)
-		}
-	}
+	kinds := []driver.Kind{config.Terraform.Kind, config.OpenTofu.Kind}
 	if r.Kind == "" || slices.Contains(kinds, r.Kind) {
 		return nil
 	}
@@ -97,13 +93,14 @@ func (r Repository) checkKind(command string) error {
 }
 
 // existing lists a project's documents, with a unit once for each folder that it runs.
-func existing(ctx context.Context, p *project.Project) ([]Existing, error) {
+func existing(ctx context.Context, p *project.Project) (all []Existing, owners []Owner, err error) {
 	dirs := map[string][]string{}
 	for _, name := range p.Manifests.EnvironmentNames() {
 		env, _, err := p.Environment(ctx, name)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		owners = append(owners, ownersIn(ctx, env)...)
 		for _, declared := range p.Manifests.UnitNames() {
 			if u := env.Manifest(declared); u != nil {
 				description, _ := p.Driver(u).Describe(u.Spec.Fields, p.Files) // its faults are for validate to report
@@ -111,17 +108,29 @@ func existing(ctx context.Context, p *project.Project) ([]Existing, error) {
 			}
 		}
 	}
-	var all []Existing
 	for _, d := range p.Manifests.Documents() {
 		origins := []string{""}
 		if isUnit(d.Kind) && dirs[d.Name] != nil {
 			origins = slices.Compact(slices.Sorted(slices.Values(dirs[d.Name])))
 		}
 		for _, dir := range origins {
-			all = append(all, Existing{Kind: d.Kind, Name: d.Name, From: d.Annotations[fromAnnotation], Dir: dir})
+			all = append(all, Existing{Kind: d.Kind, Name: d.Name, From: d.Annotations[fromAnnotation], Dir: dir, Selector: d.Selector})
 		}
 	}
-	return all, nil
+	return all, owners, nil
+}
+
+// ownersIn passes over remote code, which it would have to fetch.
+func ownersIn(ctx context.Context, env *project.Environment) (owners []Owner) {
+	for _, name := range env.Units.Order {
+		if hasRemoteSource(env.Enabled(name)) {
+			continue
+		}
+		if scope, _ := env.Unit(ctx, name).Inspect(); !scope.IsZero() { // its faults are for validate to report
+			owners = append(owners, Owner{unit.ID{Environment: env.Name, Unit: name}, scope})
+		}
+	}
+	return owners
 }
 
 // projectPaths keeps the project's own files: those below its folder, less nested projects.

@@ -45,7 +45,7 @@ func (d *draft) describe(result *report.Report, files []File, o Options) {
 		result.Sayf("a comment above each disabled unit gives the reason and the fix")
 	}
 	if !o.DryRun {
-		advice, next := nextStep(all, units > disabled)
+		advice, next := d.nextStep(all, units > disabled)
 		result.Sayf("%s", advice)
 		result.Next = commandLine(o.Dir, next)
 	}
@@ -66,17 +66,36 @@ func (d *draft) findingsOf(document *Document) finding.List {
 	return findings
 }
 
-func nextStep(findings finding.List, anyEnabled bool) (advice, command string) {
+func (d *draft) nextStep(findings finding.List, anyEnabled bool) (advice, command string) {
+	adopt, each := "adopt", ""
+	if names := d.environmentNames(); len(names) > 1 {
+		adopt, each = "adopt -e "+names[0], " for each environment"
+	}
 	switch {
 	case !anyEnabled:
-		return "fix the disabled units, and enable them", "validate"
+		return "fix the disabled units, and enable them", cmp.Or(d.Retry, "validate")
 	case slices.ContainsFunc(findings, awaitsPin):
-		return "pin the sources, run nyl update provider-locks --track, commit, and run nyl adopt", "update source-locks"
+		return "pin the sources, run nyl update provider-locks --track, commit, and run nyl adopt" + each, "update source-locks"
 	case slices.ContainsFunc(findings, awaitsUpdate):
-		return "read the new units, write the lock files, commit, and run nyl adopt", "update provider-locks --track"
+		return "read the new units, write the lock files, commit, and run nyl adopt" + each, "update provider-locks --track"
 	default:
-		return "read the new units, and commit them", "adopt"
+		return "read the new units, commit them, and run nyl adopt" + each, adopt
 	}
+}
+
+// environmentNames lists the declared environments, the new ones first.
+func (d *draft) environmentNames() (names []string) {
+	for _, document := range d.Documents {
+		if document.Kind == KindEnvironment {
+			names = append(names, document.Name)
+		}
+	}
+	for _, existing := range d.repository.Existing {
+		if existing.Kind == KindEnvironment {
+			names = append(names, existing.Name)
+		}
+	}
+	return names
 }
 
 // commandLine is ready to paste where the present command was typed.

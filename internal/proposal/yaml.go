@@ -55,8 +55,8 @@ func (y *yamlText) members(depth int, lead string, value digest.Value) {
 	for _, item := range value.Items() {
 		inner.value(depth+1, "-", item, true)
 	}
-	for name, field := range value.Fields() {
-		inner.value(depth+1, scalar(name)+":", field, true)
+	for _, name := range ordered(value) {
+		inner.value(depth+1, scalar(name)+":", value.Field(name), true)
 	}
 	if lead == "-" {
 		y.WriteString(strings.Repeat("  ", depth) + "- " + strings.TrimLeft(inner.String(), " "))
@@ -95,6 +95,12 @@ func (y *yamlText) block(depth int, lead, text string) {
 	}
 }
 
+// ordered sorts a map's keys, with those first that say what it is.
+func ordered(value digest.Value) []string {
+	rank := func(name string) int { return slices.Index([]string{"type", "unit"}, name) }
+	return slices.SortedStableFunc(slices.Values(value.Names()), func(a, b string) int { return rank(b) - rank(a) })
+}
+
 func flow(value digest.Value) string {
 	var parts []string
 	switch value.Type() {
@@ -106,8 +112,8 @@ func flow(value digest.Value) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case digest.TypeObject:
-		for name, field := range value.Fields() {
-			parts = append(parts, scalar(name)+": "+flow(field))
+		for _, name := range ordered(value) {
+			parts = append(parts, scalar(name)+": "+flow(value.Field(name)))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	default:

@@ -13,6 +13,8 @@ type Document struct {
 	Kind        driver.Kind
 	Name        string
 	Annotations map[string]string
+	// Selector is the labels that an environment's unitSelector asks for, as they are written.
+	Selector map[string]string
 }
 
 // Documents lists the units with their plainly written variants, the ProviderConfigs and the declared environments.
@@ -20,7 +22,7 @@ func (p *Project) Documents() []Document {
 	var all []Document
 	for _, name := range slices.Sorted(maps.Keys(p.units)) {
 		d := p.units[name]
-		all = append(all, Document{driver.Kind(d.kind), name, d.about.Annotations})
+		all = append(all, Document{Kind: driver.Kind(d.kind), Name: name, Annotations: d.about.Annotations})
 		for _, variant := range d.spec().Field("variants").Items() {
 			all = append(all, Document{Kind: driver.Kind(d.kind), Name: name + "-" + nameIn(variant, "name").Text})
 		}
@@ -30,7 +32,7 @@ func (p *Project) Documents() []Document {
 	}
 	for _, name := range p.EnvironmentNames() {
 		if d := p.environments[name].document; d.position.File != "" {
-			all = append(all, Document{kindEnvironment, d.name, d.about.Annotations})
+			all = append(all, Document{kindEnvironment, d.name, d.about.Annotations, textsByName(d.spec().Field("unitSelector", "matchLabels"))})
 		}
 	}
 	return all
