@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
@@ -99,7 +100,9 @@ func (i inspection) checkBackend() driver.Scope {
 	}
 	i.report(i.spec.checkCredentials(backend.Type)...)
 	settings := digest.Object(effective)
-	i.report(place{settings, i.spec.Workspace}.checkSafe(backend.Type)...)
+	if at := (place{settings, i.spec.Workspace}); !i.tool.isOpenTofu() || !at.isUUIDSecret(backend.Type) {
+		i.report(at.checkSafe(backend.Type)...)
+	}
 	return scopeOf(backend.Type, settings, i.spec.Workspace, i.spec.BackendID)
 }
 
@@ -120,6 +123,14 @@ func unusableBackend(backend *module.Backend) *finding.Finding {
 const newStateFile = driver.StateDirPlaceholder + "/{{ environment.name }}/{{ unit.name }}.tfstate"
 
 var chunkSuffix = regexp.MustCompile(`-\d+$`)
+
+// isUUIDSecret tells a kubernetes state whose suffix is a UUID. If its last group happens
+// to have no letter it is still no chunk, and OpenTofu, which has none, reads it.
+func (p place) isUUIDSecret(backendType string) bool {
+	return backendType == "kubernetes" && uuid().MatchString(p.get("secret_suffix"))
+}
+
+var uuid = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12,}$`) })
 
 func (p place) checkSafe(backendType string) finding.List {
 	switch backendType {

@@ -80,6 +80,7 @@ func TestInspect(t *testing.T) {
 		"remote state by a reference":      {main: reads("var.p"), fields: `"variables": {"p": {"fromUnit": {"unit": "u", "output": "o"}}}`},
 		"remote state by the environment":  {main: reads("var.p"), env: []string{"TF_VAR_p"}},
 		"chunk suffix":                     {files: tree{"app/backend.tf": backendBlock("kubernetes", "")}, fields: `"backend": {"secret_suffix": "a-1"}`, want: []string{"BACKEND-UNSAFE"}},
+		"UUID that ends in digits":         {files: tree{"app/backend.tf": backendBlock("kubernetes", "")}, fields: `"backend": {"secret_suffix": "0a000000-0000-4000-8000-000000000001"}`},
 		"missing output":                   {main: `output "url" { value = 1 }`, outputs: driver.Outputs{"uri": {}}, want: []string{"OUTPUT-MISSING", `"url"`}},
 		"sensitive output":                 {main: `output "o" { sensitive = true }`, outputs: driver.Outputs{"o": {}}, want: []string{"OUTPUT-SENSITIVE"}},
 		"tofu file wins":                   {main: `output "o" { sensitive = true }`, files: tree{"app/main.tofu": `output "o" {}`}, outputs: driver.Outputs{"o": {}}},
