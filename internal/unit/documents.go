@@ -28,7 +28,7 @@ func (p *Project) Documents() []Document {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.providerConfigs)) {
-		all = append(all, Document{Kind: kindProviderConfig, Name: name})
+		all = append(all, Document{Kind: kindProviderConfig, Name: name, Annotations: p.providerConfigs[name].about.Annotations})
 	}
 	for _, name := range p.EnvironmentNames() {
 		if d := p.environments[name].document; d.position.File != "" {
