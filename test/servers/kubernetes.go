@@ -85,8 +85,11 @@ func signingKey(t testing.TB) []byte {
 func (*Kubernetes) Type() string { return "kubernetes" }
 
 func (k *Kubernetes) Settings(name string) string {
-	return fmt.Sprintf(`{"secret_suffix": %q, "namespace": "default", "config_path": %q}`, name, filepath.Join(k.dir, "kubeconfig"))
+	return fmt.Sprintf(`{"secret_suffix": %q, "namespace": "default", "config_path": %q}`, name, k.Kubeconfig())
 }
+
+// Kubeconfig is the path of the administrator's configuration.
+func (k *Kubernetes) Kubeconfig() string { return filepath.Join(k.dir, "kubeconfig") }
 
 func (*Kubernetes) Environ() []string { return nil }
 

@@ -50,6 +50,15 @@ func (*MinIO) Environ() []string {
 	return []string{"AWS_ACCESS_KEY_ID=" + minioUser, "AWS_SECRET_ACCESS_KEY=" + MinIOPassword, "AWS_EC2_METADATA_DISABLED=true"}
 }
 
+// URL is the server's address.
+func (m *MinIO) URL() string { return m.url }
+
+// State returns the bytes of a state.
+func (m *MinIO) State(t testing.TB, name string) string {
+	t.Helper()
+	return m.request(t, http.MethodGet, "/"+name, "")
+}
+
 func (m *MinIO) Lose(t testing.TB, name string) (restore func()) {
 	t.Helper()
 	state := m.request(t, http.MethodGet, "/"+name, "")
