@@ -9,14 +9,22 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
+// Functions returns an expression's functions by name. The caller must not change the map.
+func Functions() map[string]function.Function { return functions() }
+
 // functions holds those that read no file, clock or variable.
 var functions = sync.OnceValue(func() map[string]function.Function {
 	return map[string]function.Function{
 		"abs":             stdlib.AbsoluteFunc,
+		"base64decode":    textFunction(base64Decode, cty.String),
+		"base64encode":    encoder("base64"),
+		"base64sha256":    encoder("base64sha256"),
 		"can":             tryfunc.CanFunc,
 		"ceil":            stdlib.CeilFunc,
 		"chomp":           stdlib.ChompFunc,
 		"chunklist":       stdlib.ChunklistFunc,
+		"cidrhost":        textFunction(cidrHost, cty.String, cty.Number),
+		"cidrsubnet":      textFunction(cidrSubnet, cty.String, cty.Number, cty.Number),
 		"coalesce":        stdlib.CoalesceFunc,
 		"coalescelist":    stdlib.CoalesceListFunc,
 		"compact":         stdlib.CompactFunc,
@@ -40,6 +48,7 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 		"lookup":          stdlib.LookupFunc,
 		"lower":           stdlib.LowerFunc,
 		"max":             stdlib.MaxFunc,
+		"md5":             encoder("md5"),
 		"merge":           stdlib.MergeFunc,
 		"min":             stdlib.MinFunc,
 		"parseint":        stdlib.ParseIntFunc,
@@ -54,6 +63,9 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 		"setproduct":      stdlib.SetProductFunc,
 		"setsubtract":     stdlib.SetSubtractFunc,
 		"setunion":        stdlib.SetUnionFunc,
+		"sha1":            encoder("sha1"),
+		"sha256":          encoder("sha256"),
+		"sha512":          encoder("sha512"),
 		"signum":          stdlib.SignumFunc,
 		"slice":           stdlib.SliceFunc,
 		"sort":            stdlib.SortFunc,
