@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ func (w *walk) declare(f *folder, e *evaluator) {
 	for name, b := range f.variables {
 		fallback, _ := expression.FromCty(literal(b.arguments["default"]))
 		m.Variables[name] = Variable{
+			Type:      typeWord(b.arguments["type"]),
 			Sensitive: constants.isTrue(b.arguments["sensitive"]),
 			Ephemeral: constants.isTrue(b.arguments["ephemeral"]),
 			Const:     constants.isTrue(b.arguments["const"]),
@@ -139,4 +141,14 @@ func (w *walk) remoteState(name string, b *block, e *evaluator) RemoteState {
 		state.Backend, state.Config, state.Workspace = e.text(b.arguments["backend"]), config, textOf(workspace)
 	}
 	return state
+}
+
+func typeWord(declared *hcl.Attribute) string {
+	if declared == nil {
+		return ""
+	}
+	if call, faults := hcl.ExprCall(declared.Expr); !faults.HasErrors() {
+		return call.Name
+	}
+	return cmp.Or(hcl.ExprAsKeyword(declared.Expr), "any")
 }

@@ -66,6 +66,8 @@ type Setting struct {
 
 // Variable is an input variable.
 type Variable struct {
+	// Type is the first word of its type, such as "string" or "list". It is empty if none is declared.
+	Type      string
 	Sensitive bool
 	Ephemeral bool
 	// Const says that Terraform needs the value as soon as it loads the module.

@@ -64,6 +64,14 @@ func newPathFunctions(rootModule string) pathFunctions {
 	return exact
 }
 
+// PureFunctions returns those of the functions whose result depends on their arguments alone.
+func PureFunctions() map[string]function.Function {
+	all := newPathFunctions(".")
+	delete(all, "abspath")
+	delete(all, "pathexpand")
+	return all
+}
+
 // admit makes every call valid, since try would pass over an argument that calls a function which is absent here.
 func (p pathFunctions) admit(calls []*hclsyntax.FunctionCallExpr) {
 	for _, call := range calls {
