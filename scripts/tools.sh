@@ -20,7 +20,7 @@ tools=$root/.tools
 needs() {
 	case $1 in
 	demo) echo tofu ;;
-	test) echo tofu terraform oldest:tofu newest:terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
+	test) echo tofu terraform terragrunt oldest:tofu newest:terraform sops conftest actionlint hashicorp/random hashicorp/local hashicorp/null ;;
 	docker) echo tofu kreuzwerker/docker ;;
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
 	oldest) needs test && echo oldest:terraform ;;

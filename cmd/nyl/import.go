@@ -9,7 +9,7 @@ import (
 )
 
 func importCommand(a *app) *cobra.Command {
-	return group("import", "Write units for what another tool runs today", importFirestartrCommand(a))
+	return group("import", "Write units for what another tool runs today", importFirestartrCommand(a), importTerragruntCommand(a))
 }
 
 // addProposalFlags adds the flags of init and of each importer. kindDefault says where the kind comes from otherwise.
