@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"nyl/internal/driver"
 	"nyl/internal/engine"
+	"nyl/internal/proposal"
 	"nyl/internal/query"
 )
 
@@ -72,13 +72,7 @@ func (a *app) completeEnvironments(cmd *cobra.Command, _ []string, _ string) ([]
 }
 
 func (a *app) completeKinds(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	var kinds []driver.Kind
-	for _, d := range a.drivers {
-		if _, discovers := d.(driver.Discoverer); discovers {
-			kinds = append(kinds, d.Info().Kind)
-		}
-	}
-	return completions(kinds)
+	return completions(proposal.Kinds())
 }
 
 // upTo completes a command's first arguments, and offers nothing after them.

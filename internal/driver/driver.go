@@ -138,6 +138,12 @@ type InspectRequest struct {
 	Submodules []string
 	// Disk is the user's worktree with its ignored files; nil when Source is a remote's.
 	Disk fs.FS
+	// External is the content of the unit's external files, by their paths; nil when Source is a remote's.
+	External map[string][]byte
+	// HasCredentials says that a command gives each run further variables, whose names are not known.
+	HasCredentials bool
+	// NoteGap, if set, is told of what the unit leaves open. A run needs no such warning, since its tool will ask.
+	NoteGap func(...finding.Finding)
 	// Builds says that hooks run before each plan, so a checkout may come to hold files that no tree has.
 	Builds bool
 	// Environment is the variable names that the unit admits, globs included.

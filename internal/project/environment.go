@@ -78,7 +78,7 @@ func (e *Environment) Check(ctx context.Context, names []unit.Name) []finding.Li
 			return slices.Concat(s.Findings, s.ExternalFindings)
 		}
 		_, inspected := s.Inspect()
-		return slices.Concat(s.Findings, s.ExternalFindings, inspected)
+		return slices.Concat(s.Findings, s.ExternalFindings, inspected, s.Desired.Unit.Locate(s.gaps))
 	})
 }
 

@@ -28,6 +28,20 @@ func (e ExternalFiles) lieIn(folder string) bool {
 	return false
 }
 
+// holds reports whether a path is one of the files, or a folder above one.
+func (e ExternalFiles) holds(name string) bool {
+	_, isFile := e[name]
+	return isFile || e.lieIn(name)
+}
+
+func (e ExternalFiles) contents() map[string][]byte {
+	contents := make(map[string][]byte, len(e))
+	for name, file := range e {
+		contents[name] = file.Content
+	}
+	return contents
+}
+
 // externalReader finds the entries of externalFiles in the user's worktree.
 type externalReader struct {
 	root string

@@ -37,6 +37,8 @@ type Unit struct {
 
 	// Inspect makes, once, every check that needs no tool.
 	Inspect func() (driver.Scope, finding.List)
+	// gaps is what Inspect has found that the unit leaves open. Only validation reports it.
+	gaps finding.List
 }
 
 // describe works out a unit's inputs in a tree.
@@ -78,6 +80,13 @@ func (p *Project) matchGlobs(ctx context.Context, s *Unit) (findings finding.Lis
 		supplied = slices.DeleteFunc(s.code.Submodules(), func(folder string) bool { return !s.External.lieIn(folder) })
 	}
 	skip := func(file string) bool {
+		// The tree can't follow a link to an external file. The link is an input by itself then.
+		if len(s.External) > 0 && inputs.Remote == nil {
+			if link, target, ok := s.code.Link(file); ok && s.External.holds(target) {
+				s.covered = append(s.covered, link)
+				return true
+			}
+		}
 		return inputs.Remote == nil && (p.isConfiguration(file) || slices.Contains(supplied, file)) || inputs.Ignore != nil && inputs.Ignore(file)
 	}
 	for _, glob := range inputs.Globs {
@@ -156,6 +165,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 	}
 	spec := s.Desired.Unit.Spec
 	var disk fs.FS
+	var external map[string][]byte
 	ignored := func(string) bool { return false }
 	if s.code == p.Tree {
 		disk, ignored = os.DirFS(p.Repo.Root), p.Tree.Ignored
@@ -163,6 +173,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 			covered[file.Path] = true
 		}
 		maps.Copy(covered, setOf(s.externalPaths()))
+		external = s.External.contents()
 	}
 	var secretReferences []digest.Pointer
 	for _, reference := range spec.SensitiveReferences() {
@@ -171,6 +182,8 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 	scope, findings := s.Driver.Inspect(driver.InspectRequest{
 		Fields: spec.Fields, Outputs: spec.Outputs, SecretReferences: secretReferences, Project: p.Files, Source: s.code,
 		Covered: func(file string) bool { return covered[file] }, Ignored: ignored, Disk: disk,
+		External: external, HasCredentials: len(s.Desired.Unit.Governing.Credentials) > 0,
+		NoteGap: func(gaps ...finding.Finding) { s.gaps = append(s.gaps, gaps...) },
 		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(), Builds: len(spec.Hooks.BeforePlan) > 0,
 		Environment: slices.Concat(s.Desired.Unit.Governing.Passthrough, slices.Sorted(maps.Keys(spec.EnvValues)), slices.Sorted(maps.Keys(spec.EnvSecrets))),
 	})

@@ -191,7 +191,13 @@ func parts(units []*Document, depth int) map[string][]*Document {
 	grouped := map[string][]*Document{}
 	for _, folder := range slices.Sorted(maps.Keys(byFolder)) {
 		members := byFolder[folder]
-		if folder == rest || len(members) <= mostInOneFile {
+		if folder == rest && len(members) > mostInOneFile {
+			for part, inner := range partsByName(members, rest) {
+				grouped[part] = append(grouped[part], inner...)
+			}
+			continue
+		}
+		if len(members) <= mostInOneFile {
 			grouped[folder] = append(grouped[folder], members...)
 			continue
 		}
@@ -203,6 +209,24 @@ func parts(units []*Document, depth int) map[string][]*Document {
 			}
 			grouped[part] = append(grouped[part], inner...)
 		}
+	}
+	return grouped
+}
+
+// partsByName groups the units of one folder by the first words of their names. Those that share none go to rest.
+func partsByName(units []*Document, rest string) map[string][]*Document {
+	firstWord := func(d *Document) string { return strings.Split(d.Name, "-")[0] }
+	count := map[string]int{}
+	for _, d := range units {
+		count[firstWord(d)]++
+	}
+	grouped := map[string][]*Document{}
+	for _, d := range units {
+		part := firstWord(d)
+		if count[part] == 1 || count[part] == len(units) {
+			part = rest
+		}
+		grouped[part] = append(grouped[part], d)
 	}
 	return grouped
 }

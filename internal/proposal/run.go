@@ -84,8 +84,11 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 	return result
 }
 
+// Kinds lists those that a unit can be proposed with.
+func Kinds() []driver.Kind { return []driver.Kind{config.Terraform.Kind, config.OpenTofu.Kind} }
+
 func (r Repository) checkKind(command string) error {
-	kinds := []driver.Kind{config.Terraform.Kind, config.OpenTofu.Kind}
+	kinds := Kinds()
 	if r.Kind == "" || slices.Contains(kinds, r.Kind) {
 		return nil
 	}

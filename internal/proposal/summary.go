@@ -60,7 +60,7 @@ func (d *draft) findingsOf(document *Document) finding.List {
 	for i, f := range findings {
 		findings[i].File = cmp.Or(f.File, document.origin())
 		if f.Severity == finding.SeverityError && document.disabled() {
-			findings[i].Hint = cmp.Or(f.Hint, "correct that") + "; then remove enabled: false from unit " + document.Name
+			findings[i].Hint = cmp.Or(f.Hint, "correct that") + ", and remove enabled: false from unit " + document.Name
 		}
 	}
 	return findings

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"nyl/internal/engine"
-	"nyl/internal/report"
 	"nyl/internal/unit"
 )
 
@@ -35,23 +34,6 @@ func DeclaredNames(ctx context.Context, e *engine.Engine, o engine.Options) (nam
 		return err
 	})
 	return names
-}
-
-// Origins returns where the code of each declared unit comes from.
-func Origins(ctx context.Context, e *engine.Engine, command string, o engine.Options) (origins map[unit.Name]string, result *report.Report) {
-	result = e.InProject(ctx, command, o, func(c *engine.Command) error {
-		origins = map[unit.Name]string{}
-		for _, name := range c.Project.Manifests.UnitNames() {
-			origins[name] = ""
-		}
-		units, err := declaredAnywhere(ctx, c)
-		for _, u := range units {
-			description, _ := c.Project.Driver(u).Describe(u.Spec.Fields, c.Project.Files)
-			origins[u.Name] = description.Origin
-		}
-		return err
-	})
-	return origins, result
 }
 
 // declaredAnywhere returns the units of every environment, disabled ones too.

@@ -56,6 +56,20 @@ func (t *Tree) File(name string) ([]File, error) {
 	return t.inputs(append(links, entry))
 }
 
+// Link returns a symlink whose target the tree lacks, and the path of that target.
+func (t *Tree) Link(name string) (link File, target string, ok bool) {
+	entry, held := t.lookup(name)
+	if !held || entry.Mode != git.ModeSymlink {
+		return File{}, "", false
+	}
+	written, err := t.content(entry)
+	if _, _, broken := t.resolve(name); broken == nil || err != nil || path.IsAbs(string(written)) {
+		return File{}, "", false
+	}
+	entry, err = t.identified(entry)
+	return File(entry), path.Join(path.Dir(name), string(written)), err == nil
+}
+
 func (t *Tree) inputs(entries []git.Entry) ([]File, error) {
 	files := make([]File, len(entries))
 	for i, entry := range entries {

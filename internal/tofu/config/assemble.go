@@ -29,6 +29,8 @@ type assembly struct {
 	// unread is the extra files that aren't in the project's tree, by their place
 	// in the module. They are external files, which only a checkout has.
 	unread []string
+	// given is what the module was read with.
+	given  module.Inputs
 	faults finding.List
 }
 
@@ -56,20 +58,22 @@ func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, setElsewhere
 	if spec.Source.Inline != "" && a.added[a.lockFile()] == nil {
 		a.added[a.lockFile()] = &fstest.MapFile{}
 	}
-	inputs := a.inputs(setElsewhere)
+	a.given = a.inputs(setElsewhere)
 	if spec.Context.Backend != nil || len(spec.Context.Providers) > 0 {
-		a.placeContext(inputs)
+		a.placeContext(a.given)
 	}
 	var faults finding.List
-	a.module, faults = t.loader(a.source).Load(a.dir, inputs)
+	a.module, faults = t.loader(a.source).Load(a.dir, a.given)
 	a.report(faults...)
 	return a
 }
 
 func (a *assembly) lockFile() string { return path.Join(a.dir, module.LockFile) }
 
-// report adds findings. One in a file that exists only in a checkout is moved to where the user wrote it.
-func (a *assembly) report(faults ...finding.Finding) {
+func (a *assembly) report(faults ...finding.Finding) { a.faults = append(a.faults, a.locate(faults)...) }
+
+// locate moves a finding in a file that exists only in a checkout to where the user wrote it.
+func (a *assembly) locate(faults finding.List) (located finding.List) {
 	shown := func(name string) string { return a.source.Display(path.Join(a.dir, name)) }
 	for _, f := range faults {
 		switch {
@@ -80,8 +84,9 @@ func (a *assembly) report(faults ...finding.Finding) {
 		default:
 			f = a.spec.traceBack(f, shown)
 		}
-		a.faults = append(a.faults, f)
+		located = append(located, f)
 	}
+	return located
 }
 
 // traceBack moves a finding in an extra file or an inline ProviderConfig to where that is written.

@@ -47,8 +47,8 @@ const (
 	CodeVariableUnknown finding.Code = "NYL-TOFU-VARIABLE-UNKNOWN"
 )
 
-// CodeUndecided warns of something that `nyl init` could not learn from a
-// module. Complete the unit as the hint says before its first run.
+// CodeUndecided warns of something that neither the module nor the unit says, such
+// as a backend's key or a required variable. Complete the unit as the hint says.
 const CodeUndecided finding.Code = "NYL-TOFU-UNDECIDED"
 
 // CodeFileIgnored marks a file that the tool loads in your worktree, but that no

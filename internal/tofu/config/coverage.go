@@ -51,7 +51,7 @@ func (i inspection) checkCalls() {
 			i.reportUncovered(call, call.Links[link])
 		case slices.ContainsFunc(call.Files, i.uncovered):
 			i.reportUncovered(call, call.Dir)
-		case call.Links == nil && len(call.Files) > 0 && i.added[call.Files[0]] == nil && !i.coversNewFiles(call):
+		case call.Links == nil && len(call.Files) > 0 && i.added[call.Files[0]] == nil && i.request.External[call.Files[0]] == nil && !i.coversNewFiles(call):
 			shown := i.source.Display(call.Dir)
 			i.report(finding.Warnf(CodeModuleUncovered, "files covers only some names in the folder of module %q: a file that is added to %s could be skipped", call.Name, shown).
 				WithHint("%s", i.addGlob(below(shown))).At(call.Position))

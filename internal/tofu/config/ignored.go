@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"testing/fstest"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -18,6 +19,22 @@ func (t Tool) diskOnly(spec Spec, request driver.InspectRequest) []string {
 		return nil
 	}
 	return lacking(request.Source, append(module.AutoVarFiles(request.Disk, dir), t.configFiles(request.Disk, dir)...))
+}
+
+// withExternalModules adds to the source the external files of modules that the root may call, such as a vendored one.
+func (t Tool) withExternalModules(spec Spec, request driver.InspectRequest) fs.FS {
+	root, _ := spec.Source.dir(request.Project) // assemble reports its faults
+	added := fstest.MapFS{}
+	for name, content := range request.External {
+		inSubmodule := slices.ContainsFunc(request.Submodules, func(folder string) bool { return within(name, folder) })
+		if module.IsConfigFile(path.Base(name), t.isOpenTofu()) && path.Dir(name) != root && !inSubmodule {
+			added[name] = &fstest.MapFile{Data: content}
+		}
+	}
+	if len(added) == 0 {
+		return request.Source
+	}
+	return overlay{base: request.Source, added: added}
 }
 
 // diskOnlyInCalls is diskOnly for the local modules.

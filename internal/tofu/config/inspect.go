@@ -24,7 +24,7 @@ func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List
 	}
 	diskOnly := t.diskOnly(spec, request)
 	external := slices.DeleteFunc(slices.Clone(diskOnly), func(name string) bool { return !request.Covered(name) })
-	i := inspection{t.assemble(spec, request.Project, request.Source, func(variable string) bool {
+	i := inspection{t.assemble(spec, request.Project, t.withExternalModules(spec, request), func(variable string) bool {
 		return len(external) > 0 || admits(request.Environment, "TF_VAR_"+variable)
 	}), request, t.inputGlobs(request)}
 	i.checkEncryption()
@@ -42,6 +42,7 @@ func (t Tool) Inspect(request driver.InspectRequest) (driver.Scope, finding.List
 	if !slices.ContainsFunc(slices.Concat(i.unread, external), func(name string) bool { return module.IsConfigFile(path.Base(name), t.isOpenTofu()) }) {
 		i.checkOutputs()
 		i.checkVariables()
+		i.checkRequiredVariables()
 	}
 	i.checkSecretReferences()
 	i.checkExtraContents()
@@ -80,7 +81,7 @@ func admits(admitted []string, variable string) bool {
 
 func (i inspection) checkBackend() driver.Scope {
 	backend := i.module.Backend
-	if fault := unusableBackend(backend); fault != nil {
+	if fault := UnusableBackend(backend); fault != nil {
 		i.report(*fault)
 		return driver.Scope{}
 	}
@@ -100,13 +101,15 @@ func (i inspection) checkBackend() driver.Scope {
 	}
 	i.report(i.spec.checkCredentials(backend.Type)...)
 	settings := digest.Object(effective)
+	i.checkLocated(backend, settings)
 	if at := (place{settings, i.spec.Workspace}); !i.tool.isOpenTofu() || !at.isUUIDSecret(backend.Type) {
 		i.report(at.checkSafe(backend.Type)...)
 	}
-	return scopeOf(backend.Type, settings, i.spec.Workspace, i.spec.BackendID)
+	return ScopeOf(backend.Type, settings, i.spec.Workspace, i.spec.BackendID)
 }
 
-func unusableBackend(backend *module.Backend) *finding.Finding {
+// UnusableBackend returns the fault of a backend that is missing or that nyl does not support, or nil.
+func UnusableBackend(backend *module.Backend) *finding.Finding {
 	switch {
 	case backend == nil:
 		return new(finding.Errorf(CodeBackendMissing, "the root module declares no backend, so its state would be lost with the checkout").

@@ -49,7 +49,7 @@ var fallbacks = map[string][]fallback{
 // backend's settings don't show, so it is dropped once env names that server.
 func (t Tool) Locate(scope driver.Scope, fields digest.Value, env map[string]string) driver.Scope {
 	spec, faults := parse(fields)
-	if faults != nil || scope != scopeOf(scope.Type, spec.Backend, spec.Workspace, spec.BackendID) {
+	if faults != nil || scope != ScopeOf(scope.Type, spec.Backend, spec.Workspace, spec.BackendID) {
 		return scope // the fields are faulty, or lack a setting of the module; Inspect reports both
 	}
 	settings, backendID := spec.Backend, spec.BackendID
@@ -73,7 +73,7 @@ func (t Tool) Locate(scope driver.Scope, fields digest.Value, env map[string]str
 			backendID = ""
 		}
 	}
-	return scopeOf(scope.Type, settings, spec.Workspace, backendID)
+	return ScopeOf(scope.Type, settings, spec.Workspace, backendID)
 }
 
 // completeConnection fills the gaps of a connection string from PostgreSQL's own

@@ -91,3 +91,15 @@ func (t Tool) providerAddress(source string) string {
 	defaults := []string{t.registry, "hashicorp"}
 	return strings.Join(append(defaults[:max(3-len(parts), 0)], parts...), "/")
 }
+
+// WriterOf returns the tool that wrote a lock file, if the file tells.
+func WriterOf(lockFile []byte) (Tool, bool) {
+	locked, _ := module.LockedProviders(module.LockFile, lockFile) // Inspect reports its faults
+	// Only OpenTofu ever locks a provider of its own registry, so it comes first.
+	tools := []Tool{OpenTofu, Terraform}
+	i := slices.IndexFunc(tools, func(t Tool) bool { return slices.ContainsFunc(locked, t.serves) })
+	if i < 0 {
+		i = slices.IndexFunc(tools, func(t Tool) bool { return strings.Contains(string(lockFile), `"`+t.Executable+` init"`) })
+	}
+	return tools[max(i, 0)], i >= 0
+}

@@ -1,9 +1,6 @@
 package config
 
 import (
-	"slices"
-
-	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/module"
@@ -14,9 +11,4 @@ import (
 func (t Tool) Assemble(spec Spec, project driver.Files) (*module.Module, finding.List) {
 	a := t.assemble(spec, project, project.FS, func(string) bool { return true })
 	return a.module, a.faults
-}
-
-// MissingSettings returns the settings that a backend lacks for naming a state.
-func MissingSettings(backendType string, settings digest.Value) []string {
-	return slices.DeleteFunc(slices.Clone(locatingSettings[backendType]), func(name string) bool { return !IsEmpty(settings.Field(name)) })
 }

@@ -35,8 +35,8 @@ var locators = map[string]func(place) string{
 	"oci":        place.oci,
 }
 
-// scopeOf returns the address of a state. It is the same for both tools.
-func scopeOf(backendType string, settings digest.Value, workspace, backendID string) driver.Scope {
+// ScopeOf returns the address of a state. It is the same for both tools.
+func ScopeOf(backendType string, settings digest.Value, workspace, backendID string) driver.Scope {
 	locate, ok := locators[backendType]
 	if !ok {
 		locate = place.unknown

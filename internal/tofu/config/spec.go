@@ -88,6 +88,12 @@ var (
 	workspaceName = regexp.MustCompile(`^[\w~$&+=:@][\w.~$&+=:@-]*$`)
 )
 
+// IsExactVersion reports whether a text may stand as a unit's version.
+func IsExactVersion(text string) bool { return exactVersion.MatchString(text) }
+
+// IsWorkspaceName reports whether a text may stand as a unit's workspace.
+func IsWorkspaceName(text string) bool { return workspaceName.MatchString(text) }
+
 func (s Spec) check() finding.List {
 	var faults finding.List
 	if s.Version != "" && !exactVersion.MatchString(s.Version) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/expression"
 	"nyl/internal/finding"
@@ -17,7 +18,8 @@ import (
 // declare fills in what only the root module can say.
 func (w *walk) declare(f *folder, e *evaluator) {
 	m := w.module
-	m.Encrypted = f.encrypted
+	m.Encrypted, m.HasResources = f.encrypted, f.hasResources || len(f.calls) > 0
+	m.WorkspaceKeys = f.workspaceKeys(e)
 	m.Variables, m.Outputs = map[string]Variable{}, map[string]Output{}
 	m.Providers, m.Requirements = map[string]finding.Position{}, map[string]Requirement{}
 	if f.backend != nil {
@@ -44,6 +46,28 @@ func (w *walk) declare(f *folder, e *evaluator) {
 	for name, entry := range f.requirements {
 		m.Requirements[name] = w.requirement(entry)
 	}
+}
+
+func (f *folder) workspaceKeys(e *evaluator) (keys []string) {
+	if f.workspace == nil {
+		return nil
+	}
+	for _, l := range f.lookups {
+		key := l.key
+		if local := f.locals[step(key, 1)]; key.RootName() == "local" && local != nil {
+			key, _ = hcl.AbsTraversalForExpr(local.Expr)
+		}
+		if !isWorkspace(key) {
+			continue
+		}
+		if table := e.value(l.table); table.IsKnown() && !table.IsNull() && (table.Type().IsObjectType() || table.Type().IsMapType()) {
+			for name := range table.Elements() {
+				keys = append(keys, name.AsString())
+			}
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 func (w *walk) backend(f *folder, e *evaluator) *Backend {
@@ -136,9 +160,18 @@ func (w *walk) noteUses(f *folder, e *evaluator) {
 
 func (w *walk) remoteState(name string, b *block, e *evaluator) RemoteState {
 	state := RemoteState{Name: name, Position: w.position(b.at)}
-	config, known := expression.FromCty(e.argument(b.arguments["config"]))
-	if workspace := e.argument(b.arguments["workspace"]); known && workspace.IsKnown() {
-		state.Backend, state.Config, state.Workspace = e.text(b.arguments["backend"]), config, textOf(workspace)
+	backend, settings, workspace := e.text(b.arguments["backend"]), e.argument(b.arguments["config"]), e.argument(b.arguments["workspace"])
+	if config, known := expression.FromCty(settings); known && workspace.IsKnown() {
+		state.Backend, state.Config, state.Workspace = backend, config, textOf(workspace)
+	} else if settings.IsKnown() && !settings.IsNull() && (settings.Type().IsObjectType() || settings.Type().IsMapType()) {
+		state.Partial = &PartialState{Backend: backend, Config: digest.Object(nil), Workspace: textOf(workspace), WorkspaceKnown: workspace.IsKnown()}
+		for name, setting := range settings.Elements() {
+			if value, known := expression.FromCty(setting); known {
+				state.Partial.Config = state.Partial.Config.With(name.AsString(), value)
+			} else {
+				state.Partial.Unknown = append(state.Partial.Unknown, name.AsString())
+			}
+		}
 	}
 	return state
 }

@@ -14,6 +14,7 @@ type folder struct {
 	backendType  string
 	backend      *block
 	encrypted    bool
+	hasResources bool
 	variables    blocks
 	outputs      blocks
 	calls        blocks
@@ -104,6 +105,7 @@ func (f *folder) add(body hcl.Body) {
 			if b.Type == "data" && b.Labels[0] == "terraform_remote_state" {
 				f.remoteStates.merge(b.Labels[1], b)
 			}
+			f.hasResources = f.hasResources || b.Type == "resource"
 			provider, _, _ := strings.Cut(b.Labels[0], "_")
 			f.implied, f.configured = append(f.implied, provider), append(f.configured, b)
 		}
@@ -139,6 +141,23 @@ func (f *folder) addSettings(body hcl.Body) {
 type uses struct {
 	functions []*hclsyntax.FunctionCallExpr
 	workspace *hcl.Range
+	lookups   []lookup
+}
+
+// lookup is table[key] or lookup(table, key), where the key may be the workspace.
+type lookup struct {
+	table hcl.Expression
+	key   hcl.Traversal
+}
+
+func (u *uses) noteLookup(table, key hcl.Expression) {
+	if reference, ok := key.(*hclsyntax.ScopeTraversalExpr); ok && len(reference.Traversal) == 2 {
+		u.lookups = append(u.lookups, lookup{table, reference.Traversal})
+	}
+}
+
+func isWorkspace(reference hcl.Traversal) bool {
+	return step(reference, 1) == "workspace" && (reference.RootName() == "terraform" || reference.RootName() == "tofu")
 }
 
 func (u *uses) scan(body hcl.Body) {
@@ -175,9 +194,13 @@ func (u *uses) visit(node hclsyntax.Node) hcl.Diagnostics {
 	switch node := node.(type) {
 	case *hclsyntax.FunctionCallExpr:
 		u.functions = append(u.functions, node)
+		if node.Name == "lookup" && len(node.Args) > 1 {
+			u.noteLookup(node.Args[0], node.Args[1])
+		}
+	case *hclsyntax.IndexExpr:
+		u.noteLookup(node.Collection, node.Key)
 	case *hclsyntax.ScopeTraversalExpr:
-		root := node.Traversal.RootName()
-		if (root == "terraform" || root == "tofu") && step(node.Traversal, 1) == "workspace" && u.workspace == nil {
+		if isWorkspace(node.Traversal) && u.workspace == nil {
 			u.workspace = &node.SrcRange
 		}
 	}

@@ -27,6 +27,10 @@ type Module struct {
 	Requirements map[string]Requirement
 	// Encrypted says that there is an encryption block.
 	Encrypted bool
+	// HasResources says that there is a resource or a module block.
+	HasResources bool
+	// WorkspaceKeys is the keys of the maps in which terraform.workspace is looked up, in order.
+	WorkspaceKeys []string
 
 	// The fields below take in the local modules too.
 
@@ -121,5 +125,18 @@ type RemoteState struct {
 	Backend   string
 	Config    digest.Value
 	Workspace string
-	Position  finding.Position
+	// Partial is set in place of the three above, if the backend's type and the names of the settings are known.
+	Partial  *PartialState
+	Position finding.Position
+}
+
+// PartialState is what is known of a RemoteState.
+type PartialState struct {
+	Backend string
+	// Config has the known settings, and Unknown names the others.
+	Config  digest.Value
+	Unknown []string
+	// Workspace counts only if WorkspaceKnown.
+	Workspace      string
+	WorkspaceKnown bool
 }

@@ -1,0 +1,142 @@
+package scaffold
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"nyl/internal/finding"
+	"nyl/internal/proposal"
+	"nyl/internal/tofu/config"
+)
+
+// mentions is what scripts, pipelines and READMEs say about how a root is run.
+type mentions struct {
+	// workspaceUse is a place that selects a workspace, and workspaces those that are selected by name.
+	workspaceUse *finding.Position
+	workspaces   []string
+	// relocation is a place that gives init a setting which locates the state.
+	relocation *finding.Position
+	// varFiles has base names, and variables those that are set as TF_VAR_*.
+	varFiles, variables []string
+}
+
+type mentionPatterns struct{ workspace, relocation, varFile, variable *regexp.Regexp }
+
+var patterns = sync.OnceValue(func() mentionPatterns {
+	return mentionPatterns{
+		workspace:  regexp.MustCompile(`(?:\bworkspace[ \t]+(?:new|select)\b(?:[ \t]+-\S+)*|\bTF_WORKSPACE["']?[ \t]*[:?]?[:=])[ \t]*["']?([^\s"'` + "`" + `;&|),}]*)`),
+		relocation: regexp.MustCompile(`-backend-config[= ]["']?(?:bucket|key|prefix|path|container_name|storage_account_name|workspace_key_prefix|schema_name)=`),
+		varFile:    regexp.MustCompile(`-var-file[= ]["']?([^\s"'` + "`" + `]+)`),
+		variable:   regexp.MustCompile(`\bTF_VAR_(\w+)`),
+	}
+})
+
+func isScript(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return slices.Contains([]string{".sh", ".bash", ".ps1", ".mk", ".yml", ".yaml", ".envrc"}, path.Ext(base)) && !strings.HasPrefix(base, "atlantis.") ||
+		slices.Contains([]string{"makefile", "gnumakefile", "jenkinsfile", "justfile"}, base)
+}
+
+func isManual(name string) bool {
+	return strings.EqualFold(path.Ext(name), ".md") && !strings.HasPrefix(strings.ToLower(path.Base(name)), "change")
+}
+
+func readMentions(r proposal.Repository, roots []*root) {
+	for _, name := range r.Paths {
+		if shown := r.Files.Display(name); !isScript(name) && !isManual(name) || isSample(shown) && nearestRoot(roots, name) == nil {
+			continue
+		}
+		text := string(readOptional(r.Disk, name))
+		isAbout := func(word string) bool { return strings.Contains(text, word) }
+		if isAbout("gitops.nyl/") || !slices.ContainsFunc([]string{"workspace", "TF_", "-backend-config", "-var-file"}, isAbout) {
+			continue
+		}
+		found := mentionsIn(r.Files.Display(name), text)
+		subjects, isCertain := subjectsOf(roots, name, text, isLibrary(r.Files.Display(name)))
+		if !isCertain {
+			found.workspaces = nil
+		}
+		for _, root := range subjects {
+			root.mentions.add(found)
+		}
+	}
+}
+
+func mentionsIn(file, text string) (m mentions) {
+	for i, line := range strings.Split(text, "\n") {
+		if strings.HasPrefix(strings.TrimSpace(line), "#") {
+			continue
+		}
+		at := &finding.Position{File: file, Line: i + 1}
+		for _, match := range patterns().workspace.FindAllStringSubmatch(line, -1) {
+			name := match[1]
+			if name != config.DefaultWorkspace {
+				m.add(mentions{workspaceUse: at})
+			}
+			// A manual's names are mostly examples.
+			if config.IsWorkspaceName(name) && !strings.ContainsAny(name, "$@:") && name != config.DefaultWorkspace && (isScript(file) || isStage(name)) {
+				m.workspaces = append(m.workspaces, name)
+			}
+		}
+		if isScript(file) && patterns().relocation.MatchString(line) {
+			m.add(mentions{relocation: at})
+		}
+		for _, match := range patterns().varFile.FindAllStringSubmatch(line, -1) {
+			m.varFiles = append(m.varFiles, path.Base(match[1]))
+		}
+		for _, match := range patterns().variable.FindAllStringSubmatch(line, -1) {
+			m.variables = append(m.variables, match[1])
+		}
+	}
+	return m
+}
+
+func (m *mentions) add(more mentions) {
+	if m.workspaceUse == nil {
+		m.workspaceUse = more.workspaceUse
+	}
+	if m.relocation == nil {
+		m.relocation = more.relocation
+	}
+	m.workspaces = append(m.workspaces, more.workspaces...)
+	m.varFiles = append(m.varFiles, more.varFiles...)
+	m.variables = append(m.variables, more.variables...)
+}
+
+func nearestRoot(roots []*root, file string) *root {
+	for _, dir := range upwards(path.Dir(file)) {
+		if i := slices.IndexFunc(roots, func(r *root) bool { return r.dir == dir }); i >= 0 {
+			return roots[i]
+		}
+	}
+	return nil
+}
+
+// subjectsOf returns the roots that a file speaks of: those below the nearest folder that has
+// any, or of these the ones whose paths it names. It is certain if that leaves one.
+func subjectsOf(roots []*root, file, text string, inLibrary bool) (subjects []*root, isCertain bool) {
+	if inLibrary && nearestRoot(roots, file) == nil {
+		return nil, false
+	}
+	for _, dir := range upwards(path.Dir(file)) {
+		below := slices.DeleteFunc(slices.Clone(roots), func(r *root) bool { return !isWithin(r.dir, dir) })
+		if len(below) == 0 {
+			continue
+		}
+		named := slices.DeleteFunc(slices.Clone(below), func(r *root) bool { return r.dir == dir || !namesFolder(text, strings.TrimPrefix(r.dir, dir+"/")) })
+		if len(named) > 0 {
+			below = named
+		}
+		return below, len(below) == 1
+	}
+	return nil, false
+}
+
+// namesFolder reports whether a text goes to a folder, as with cd, -chdir or a job's working-directory.
+func namesFolder(text, folder string) bool {
+	return strings.Contains(text, folder) &&
+		regexp.MustCompile(`(?i)(?:\bcd |dir(?:ectory)?["']?[ \t]*[:=][ \t]*)["']?(?:\S*/)?`+regexp.QuoteMeta(folder)+`/?(?:[\s"'`+"`"+`;&),}]|$)`).MatchString(text)
+}
