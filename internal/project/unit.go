@@ -183,7 +183,7 @@ func (p *Project) inspect(s *Unit) (driver.Scope, finding.List) {
 		Fields: spec.Fields, Outputs: spec.Outputs, SecretReferences: secretReferences, Project: p.Files, Source: s.code,
 		Covered: func(file string) bool { return covered[file] }, Ignored: ignored, Disk: disk,
 		External: external, HasCredentials: len(s.Desired.Unit.Governing.Credentials) > 0,
-		NoteGap: func(gaps ...finding.Finding) { s.gaps = append(s.gaps, gaps...) },
+		NoteGap:     func(gaps ...finding.Finding) { s.gaps = append(s.gaps, gaps...) },
 		Uncommitted: s.code.Uncommitted, Submodules: s.code.Submodules(), Builds: len(spec.Hooks.BeforePlan) > 0,
 		Environment: slices.Concat(s.Desired.Unit.Governing.Passthrough, slices.Sorted(maps.Keys(spec.EnvValues)), slices.Sorted(maps.Keys(spec.EnvSecrets))),
 	})

@@ -77,7 +77,7 @@ func mentionsIn(file, text string) (m mentions) {
 				m.add(mentions{workspaceUse: at})
 			}
 			// A manual's names are mostly examples.
-			if config.IsWorkspaceName(name) && !strings.ContainsAny(name, "$@:") && name != config.DefaultWorkspace && (isScript(file) || isStage(name)) {
+			if config.IsWorkspaceName(name) && !strings.ContainsAny(name, "$@:") && name != config.DefaultWorkspace && (isScript(file) || stageIn(name) == name) {
 				m.workspaces = append(m.workspaces, name)
 			}
 		}

@@ -106,7 +106,8 @@ func environmentFolder(dir string) (placement, bool) {
 		if isListed {
 			above = parts[:n-1]
 		}
-		if (isListed || stageIn(part) == part) && proposal.Name(part) == part {
+		// A module that lies right in such a folder may as well be named after an account or an application.
+		if (isListed && (n < len(parts)-1 || isStage(part) && len(wordsOf(part)) <= 2) || stageIn(part) == part) && proposal.Name(part) == part {
 			return placement{part, cmp.Or(path.Join(slices.Concat(above, parts[n+1:])...), ".")}, true
 		}
 	}

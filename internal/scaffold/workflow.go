@@ -120,14 +120,12 @@ func (w workflowReader) environment(name, value string, isComputed bool) {
 	variable := w.root.module.Variables[strings.TrimPrefix(name, "TF_VAR_")]
 	isSecret := secret.IsCredentialName(name) || strings.HasPrefix(name, "TF_VAR_") && (variable.Sensitive || variable.Ephemeral)
 	switch {
-	case name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_CLI_ARGS"):
-		if isComputed {
-			w.refuse("the Atlantis workflow computes " + name)
-		} else if name == "TF_WORKSPACE" {
-			w.setup.workspace = value
-		} else {
-			w.arguments(w.split(value))
-		}
+	case isComputed && (name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_CLI_ARGS")):
+		w.refuse("the Atlantis workflow computes " + name)
+	case name == "TF_WORKSPACE":
+		w.setup.workspace = value
+	case strings.HasPrefix(name, "TF_CLI_ARGS"):
+		w.arguments(w.split(value))
 	case secret.CheckVariable(name) != nil: // nyl sets it by itself
 	case isComputed || isSecret:
 		delete(w.shell, name)

@@ -133,7 +133,9 @@ func (s Style) about(out *strings.Builder, u *report.Unit) {
 		fmt.Fprintf(out, "  %s\n", s.paint(dim, "about: "+oneLine(strings.TrimSpace(u.Description))))
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Annotations)) {
-		fmt.Fprintf(out, "  %s\n", s.paint(dim, oneLine("about "+name+": "+u.Annotations[name])))
+		if !strings.HasPrefix(name, "gitops.nyl/") { // those are nyl's notes for itself
+			fmt.Fprintf(out, "  %s\n", s.paint(dim, oneLine("about "+name+": "+u.Annotations[name])))
+		}
 	}
 }
 

@@ -70,7 +70,9 @@ func (t Tool) assemble(spec Spec, project driver.Files, tree fs.FS, setElsewhere
 
 func (a *assembly) lockFile() string { return path.Join(a.dir, module.LockFile) }
 
-func (a *assembly) report(faults ...finding.Finding) { a.faults = append(a.faults, a.locate(faults)...) }
+func (a *assembly) report(faults ...finding.Finding) {
+	a.faults = append(a.faults, a.locate(faults)...)
+}
 
 // locate moves a finding in a file that exists only in a checkout to where the user wrote it.
 func (a *assembly) locate(faults finding.List) (located finding.List) {
