@@ -83,8 +83,10 @@ func (files *settingsFiles) add(r *root, name, inside string) {
 	keys := slices.Collect(maps.Keys(file.values))
 	setsVariable := slices.ContainsFunc(keys, func(key string) bool { _, ok := r.module.Variables[key]; return ok })
 	locates := slices.ContainsFunc(keys, func(key string) bool { return isLocating(r.backendType(), key) })
+	// Where the block is whole, a file that is named so and locates nothing may be another program's.
+	mayComplete := saysBackend && !setsVariable && r.isPartial()
 	switch {
-	case r.module.Backend != nil && (strings.HasSuffix(extension, "backend") || locates && (saysBackend || !setsVariable) || saysBackend && file.faults != nil && isVarFile):
+	case r.module.Backend != nil && (strings.HasSuffix(extension, "backend") || locates && (saysBackend || !setsVariable) || mayComplete):
 		files.backends = append(files.backends, file)
 	case isVarFile && (setsVariable || len(keys) == 0):
 		if saysBackend { // here the word names a part of the system
