@@ -40,6 +40,8 @@ type Location struct {
 	Folder string
 	// Revision is read in place of the working tree, if it is set.
 	Revision string
+	// Tree is read in place of either, if it is set.
+	Tree *source.Tree
 }
 
 // Open reads a project's configuration. The findings are warnings if a project is returned.
@@ -49,9 +51,12 @@ func Open(ctx context.Context, at Location, drivers driver.Set, environ Environ)
 	defer compiling.Wait()
 	compiling.Go(unit.CompileSchemas) // while Git lists the files
 	var err error
-	if at.Revision != "" {
+	switch {
+	case at.Tree != nil:
+		p.Tree = at.Tree
+	case at.Revision != "":
 		p.Tree, err = source.AtRevision(ctx, at.Repo, at.Revision)
-	} else {
+	default:
 		p.Tree, err = source.Working(ctx, at.Repo)
 	}
 	if err != nil {

@@ -35,7 +35,7 @@ func (i inspection) checkLockFile() {
 func missingLock(shown string, ignored bool) finding.Finding {
 	if ignored {
 		return finding.Errorf(CodeLockFile, "the lock file %s is ignored by Git, so no checkout has it", shown).
-			WithHint("remove the line that matches it from .gitignore, run `nyl update provider-locks`, and commit the file").InField("/source")
+			WithHint("run `nyl update provider-locks --track`, which adds an exception to .gitignore, and commit the file").InField("/source")
 	}
 	return finding.Errorf(CodeLockFile, "the lock file %s is missing", shown).
 		WithHint("run `nyl update provider-locks` and commit the file; an empty one serves for builtin providers").InField("/source")
@@ -90,4 +90,16 @@ func (t Tool) providerAddress(source string) string {
 	parts := strings.Split(strings.ToLower(source), "/")
 	defaults := []string{t.registry, "hashicorp"}
 	return strings.Join(append(defaults[:max(3-len(parts), 0)], parts...), "/")
+}
+
+// WriterOf returns the tool that wrote a lock file, if the file tells.
+func WriterOf(lockFile []byte) (Tool, bool) {
+	locked, _ := module.LockedProviders(module.LockFile, lockFile) // Inspect reports its faults
+	// Only OpenTofu ever locks a provider of its own registry, so it comes first.
+	tools := []Tool{OpenTofu, Terraform}
+	i := slices.IndexFunc(tools, func(t Tool) bool { return slices.ContainsFunc(locked, t.serves) })
+	if i < 0 {
+		i = slices.IndexFunc(tools, func(t Tool) bool { return strings.Contains(string(lockFile), `"`+t.Executable+` init"`) })
+	}
+	return tools[max(i, 0)], i >= 0
 }
