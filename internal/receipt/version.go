@@ -24,7 +24,7 @@ const (
 // must know each stored field, and each value, that format 1 lacks:
 // TestEveryNewerFieldRaisesTheFormat fails for a field that it misses.
 func (snap *snapshot) lowestFormat() int {
-	if checksNeedFormat2(snap.header.Rules.Checks) {
+	if checksNeedFormat2(snap.header.Rules.Checks) || snap.header.Rules.Promotion != nil {
 		return format2
 	}
 	for _, r := range snap.records {

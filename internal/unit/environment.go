@@ -29,6 +29,7 @@ type Environment struct {
 // lazyEnvironment is resolved in two steps. The first looks at no other
 // environment, so that environments may read each other's units.
 type lazyEnvironment struct {
+	document *document
 	declared func() *declaration
 	linked   func() (*Environment, finding.List)
 }
@@ -43,6 +44,7 @@ type declaration struct {
 func (p *Project) newEnvironment(d *document) *lazyEnvironment {
 	declared := sync.OnceValue(func() *declaration { return p.declare(d) })
 	return &lazyEnvironment{
+		document: d,
 		declared: declared,
 		linked:   sync.OnceValues(func() (*Environment, finding.List) { return p.link(declared()) }),
 	}
@@ -125,6 +127,7 @@ func (e *declaration) readSpec(spec exact.Node, f *filler) exact.Node {
 		Policy:        policyOf(spec.Field("policy")),
 		Checks:        e.checks(spec.Field("checks")),
 		ProtectedRefs: spec.Field("protectedRefs").Texts(),
+		Promotion:     e.promotion(spec.Field("promotion")),
 	}
 	return spec
 }

@@ -36,9 +36,10 @@ type Credentials struct {
 
 // Rules is what an environment imposes on all its units.
 type Rules struct {
-	Policy        Policy   `json:"policy,omitempty"`
-	Checks        []Check  `json:"checks,omitempty"`
-	ProtectedRefs []string `json:"protectedRefs,omitempty"`
+	Policy        Policy     `json:"policy,omitempty"`
+	Checks        []Check    `json:"checks,omitempty"`
+	ProtectedRefs []string   `json:"protectedRefs,omitempty"`
+	Promotion     *Promotion `json:"promotion,omitempty"`
 }
 
 // Approval says who releases a unit. The zero Approval is auto.

@@ -20,6 +20,7 @@ func (p *Project) link(e *declaration) (*Environment, finding.List) {
 		linked.Units[name] = p.checkEdges(&r, e, e.Units[name])
 		search.visit(address{e.Name, name})
 	}
+	p.checkPromotion(&r, e.Name)
 	if r.faults.HasErrors() {
 		return nil, consolidate(r.faults)
 	}
