@@ -61,6 +61,9 @@ func (p *Project) Environment(name EnvironmentName) (*Environment, finding.List)
 }
 
 func (p *Project) unknownEnvironment(name EnvironmentName) finding.Finding {
+	if fault, found := p.unreadablePreview(name); found {
+		return fault
+	}
 	return finding.Errorf(CodeEnvironment, "unknown environment %q", name).WithHint("%s", finding.Suggest(name, p.EnvironmentNames()))
 }
 
@@ -73,6 +76,13 @@ func (p *Project) Validate() finding.List {
 		_, faults := p.Environment(name)
 		r.add(faults...)
 		for _, d := range p.environments[name].declared().selected {
+			delete(unselected, d.name)
+		}
+	}
+	for _, name := range p.TemplateNames() {
+		faults, selected := p.validateTemplate(name)
+		r.add(faults...)
+		for _, d := range selected {
 			delete(unselected, d.name)
 		}
 	}

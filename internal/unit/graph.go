@@ -13,7 +13,7 @@ import (
 func (p *Project) link(e *declaration) (*Environment, finding.List) {
 	r := report{faults: slices.Clone(e.faults)}
 	names := slices.Sorted(maps.Keys(e.Units))
-	search := cycleSearch{project: p, home: e.Name, report: &r, depth: map[address]int{}}
+	search := cycleSearch{project: p, home: e, report: &r, depth: map[address]int{}}
 	linked := e.Environment
 	linked.Units = make(map[Name]*Unit, len(names))
 	for _, name := range names {
@@ -64,7 +64,7 @@ type address struct {
 type cycleSearch struct {
 	*report
 	project *Project
-	home    EnvironmentName
+	home    *declaration
 	path    []address
 	// depth is a unit's index in path, or finished.
 	depth  map[address]int
@@ -78,6 +78,9 @@ const (
 )
 
 func (s *cycleSearch) unit(a address) *Unit {
+	if a.environment == s.home.Name {
+		return s.home.Units[a.unit]
+	}
 	if environment, ok := s.project.environments[a.environment]; ok {
 		return environment.declared().Units[a.unit]
 	}
@@ -117,7 +120,7 @@ func (s *cycleSearch) found(cycle []address) {
 		return cmp.Or(cmp.Compare(a.environment, b.environment), cmp.Compare(a.unit, b.unit))
 	})
 	start := slices.Index(cycle, first)
-	crosses := slices.ContainsFunc(cycle, func(a address) bool { return a.environment != s.home })
+	crosses := slices.ContainsFunc(cycle, func(a address) bool { return a.environment != s.home.Name })
 	var names []string
 	for _, a := range slices.Concat(cycle[start:], cycle[:start+1]) {
 		if crosses {

@@ -32,6 +32,7 @@ type Project struct {
 	units           map[string]*document
 	providerConfigs map[string]*document
 	environments    map[EnvironmentName]*lazyEnvironment
+	templates       map[EnvironmentName]*lazyTemplate
 	// incomplete says that a document was unreadable, so that a name which is
 	// not found may be declared after all.
 	incomplete bool
@@ -179,9 +180,13 @@ func (p *Project) index(r *report, documents []*document) {
 	if len(environments) == 0 && !p.incomplete {
 		environments[defaultEnvironment] = &document{kind: kindEnvironment, name: defaultEnvironment}
 	}
-	p.environments = map[EnvironmentName]*lazyEnvironment{}
+	p.environments, p.templates = map[EnvironmentName]*lazyEnvironment{}, map[EnvironmentName]*lazyTemplate{}
 	for name, d := range environments {
-		p.environments[EnvironmentName(name)] = p.newEnvironment(d)
+		if d.isTemplate() {
+			p.templates[EnvironmentName(name)] = p.newTemplate(d)
+		} else {
+			p.environments[EnvironmentName(name)] = p.newEnvironment(d)
+		}
 	}
 }
 
@@ -208,7 +213,7 @@ func (p *Project) checkDefaults(r *report) {
 	}
 }
 
-// EnvironmentNames returns the environments in order; with none declared, "default".
+// EnvironmentNames returns the environments in order, less the templates; with none declared, "default".
 func (p *Project) EnvironmentNames() []EnvironmentName {
 	return slices.Sorted(maps.Keys(p.environments))
 }
