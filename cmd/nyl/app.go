@@ -32,6 +32,7 @@ type app struct {
 
 	dir         string
 	environment environmentFlag
+	choice      engine.Choice
 	output      format
 	debugLog    debugLogFlag
 
@@ -87,6 +88,7 @@ func (a *app) engine(shown transcriptFlags) *engine.Engine {
 func (a *app) consoleOptions(shown transcriptFlags) view.ConsoleOptions {
 	o := view.ConsoleOptions{
 		Out: a.streams.Err, Style: styleOf(a.streams.Err), Quiet: shown.quiet, LogDir: shown.logDir, Answers: a.streams.In, Now: time.Now,
+		Qualify: a.choice.Several(),
 	}
 	if isCapableTerminal(a.streams.Err) {
 		o.Size = func() (columns, rows int) {

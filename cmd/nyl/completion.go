@@ -31,7 +31,7 @@ func completionCommand(a *app) *cobra.Command {
 // addCompletions gives each flag that takes a name its completion, wherever it stands.
 func (a *app) addCompletions(cmd *cobra.Command) {
 	for flag, complete := range map[string]cobra.CompletionFunc{
-		"unit": a.completeUnits, "approve": a.completeUnits, "environment": a.completeEnvironments, "to-environment": a.completeEnvironments,
+		"unit": a.completeUnits, "approve": a.completeUnits, "environment": a.completeEnvironments, "environments": a.completeEnvironments, "to-environment": a.completeEnvironments,
 		"approve-plan": completeFiles, "identity": completeFiles, "directory": completeFiles, "unit-log-dir": completeFiles,
 		"kind": a.completeKinds,
 		"output": func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

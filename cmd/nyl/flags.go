@@ -17,8 +17,22 @@ import (
 
 // located adds the root command's flags to a command's own.
 func (a *app) located(o engine.Options) engine.Options {
-	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment.given)
+	o.Dir, o.Environment, o.Choice = a.dir, unit.EnvironmentName(a.environment.given), a.choice
 	return o
+}
+
+// addChoiceFlags lets a command work on several environments.
+func (a *app) addChoiceFlags(flags *pflag.FlagSet) {
+	flags.Var((*patterns)(&a.choice.Patterns), "environments", "work on the environments in `LIST`: names or globs, with commas between them; repeatable")
+	flags.BoolVar(&a.choice.All, "all-environments", false, "work on every declared environment")
+}
+
+// checkChoice refuses flags that disagree on the environments. NYL_ENVIRONMENT is only a default, and gives way.
+func (a *app) checkChoice() error {
+	if a.choice.All && len(a.choice.Patterns) > 0 || a.choice.Several() && a.environment.times > 0 {
+		return usageError("-e, --environments and --all-environments exclude each other", "give one of them")
+	}
+	return nil
 }
 
 func addRevisionFlag(flags *pflag.FlagSet, o *engine.Options) {
@@ -90,6 +104,22 @@ func (n *unitNames) Set(text string) error {
 	return nil
 }
 
+// patterns is a repeatable flag that also takes a list with commas. None of them may be empty.
+type patterns []string
+
+func (p *patterns) Type() string   { return "names" }
+func (p *patterns) String() string { return "" }
+
+func (p *patterns) Set(text string) error {
+	for pattern := range strings.SplitSeq(text, ",") {
+		if pattern = strings.TrimSpace(pattern); pattern == "" {
+			return errors.New("a name is empty")
+		}
+		*p = append(*p, pattern)
+	}
+	return nil
+}
+
 // given is text that may be left out, but not empty: an unset shell variable
 // must not turn into "every unit" or "no review".
 type given string
@@ -137,7 +167,7 @@ func (e *environmentFlag) warnings() finding.List {
 		return nil
 	}
 	return finding.List{finding.Warnf(finding.Usage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
-		WithHint("run the command once for each environment")}
+		WithHint("plan, reconcile, status, verify, sync and graph take several with --environments A,B")}
 }
 
 // deferredFlag is --deferred.

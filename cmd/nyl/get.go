@@ -27,7 +27,29 @@ func getCommand(a *app) *cobra.Command {
 		getValueCommand(a, &cobra.Command{
 			Use: "unit UNIT", Short: "Print a unit's record, with its state", Example: "  nyl get unit network --pointer /receipt/approval",
 		}, query.GetUnit, a.completeUnits),
+		getEnvironmentsCommand(a),
 	)
+}
+
+func getEnvironmentsCommand(a *app) *cobra.Command {
+	var o engine.Options
+	cmd := &cobra.Command{
+		Use:     "environments",
+		Short:   "List the declared environments, and those that are only in the state",
+		Example: "  nyl get environments\n  nyl get environments -o json",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			listed, r := query.GetEnvironments(cmd.Context(), a.engine(transcriptFlags{}), a.located(o))
+			a.showValue(r, func(w io.Writer) error {
+				if a.output == formatJSON {
+					return view.EnvironmentsJSON(w, listed)
+				}
+				return view.Environments(w, listed, styleOf(a.streams.Out))
+			})
+		},
+	}
+	addRevisionFlag(cmd.Flags(), &o)
+	return cmd
 }
 
 func addGetFlags(cmd *cobra.Command, o *query.GetOptions) {

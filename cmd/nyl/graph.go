@@ -22,6 +22,7 @@ func graphCommand(a *app) *cobra.Command {
 		},
 	}
 	addSelectionFlags(cmd.Flags(), &o)
+	a.addChoiceFlags(cmd.Flags())
 	addSourceFlags(cmd.Flags(), &o)
 	return cmd
 }

@@ -73,7 +73,7 @@ func (a *app) show(r *report.Report, text textView) {
 	a.status, r = r.ExitCode, a.withFlagWarnings(r)
 	out := a.streams.Out
 	// Warnings come before the result, which they would bury; an error has the last word.
-	if a.output != formatJSON && r.Findings.HasErrors() {
+	if a.output != formatJSON && r.AllFindings().HasErrors() {
 		defer a.showFindings(r)
 	} else if a.output != formatJSON {
 		a.showFindings(r)
@@ -94,7 +94,7 @@ func (a *app) show(r *report.Report, text textView) {
 }
 
 func (a *app) showFindings(r *report.Report) {
-	_ = view.Findings(a.streams.Err, r.Findings, styleOf(a.streams.Err)) // there is nowhere left to say so
+	_ = view.Findings(a.streams.Err, r.AllFindings(), styleOf(a.streams.Err)) // there is nowhere left to say so
 }
 
 // showValue prints what write gives in place of the report, unless either failed.

@@ -19,6 +19,7 @@ producer's plan knows, or is deferred; no value is ever made up. The command
 takes no lock and writes no state. -o also takes markdown.`,
 		Example: `  nyl plan
   nyl plan -e production -o json > review.json
+  nyl plan --all-environments -o json > review.json
   nyl plan -o markdown > comment.md
   nyl plan --destroy -u database`,
 		Args:        cobra.NoArgs,
@@ -36,13 +37,14 @@ takes no lock and writes no state. -o also takes markdown.`,
 	}
 	flags := cmd.Flags()
 	addRunFlags(flags, &o.Common, &shown)
+	a.addChoiceFlags(flags)
 	addRefreshFlags(flags, &o)
 	a.debugLog.addFlag(flags)
 	flags.BoolVar(&destroy, "destroy", false, "preview nyl teardown")
 	flags.BoolVar(&all, "all", false, "with --destroy: every unit, as when none is named")
 	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "accepted for symmetry with reconcile; teardowns are always planned")
 	flags.BoolVar(&o.DetailedExitCode, "detailed-exitcode", false, "exit 2 when anything is not current")
-	for _, other := range []string{"refresh", "replace", "rewrite-state"} {
+	for _, other := range []string{"refresh", "replace", "rewrite-state", "environments", "all-environments"} {
 		cmd.MarkFlagsMutuallyExclusive("destroy", other)
 	}
 	return cmd

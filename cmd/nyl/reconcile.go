@@ -20,6 +20,7 @@ approval shows its plan and asks. -o also takes markdown.`,
 		Example: `  nyl reconcile
   nyl reconcile -u application --with-dependencies
   nyl reconcile -e production --approve-plan review.json
+  nyl reconcile --environments 'global,prod-*' --approve-plan review.json
   nyl reconcile --refresh -u database    # repair drift`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
@@ -30,6 +31,7 @@ approval shows its plan and asks. -o also takes markdown.`,
 	}
 	flags := cmd.Flags()
 	addRunFlags(flags, &o.Common, &shown)
+	a.addChoiceFlags(flags)
 	addRefreshFlags(flags, &o)
 	addApprovalFlags(flags, &o.Approvals)
 	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that could not be planned for the review: safe (default) applies a unit that is unedited and destroys nothing, wait holds them all, apply lets them all go on")

@@ -16,6 +16,7 @@ func statusCommand(a *app) *cobra.Command {
 		Short: "Show each unit's state, the reason for it, and the command to run next",
 		Long:  "Show each unit's state. It runs no tool. -o also takes markdown, prometheus.",
 		Example: `  nyl status
+  nyl status --all-environments
   nyl status -l tier=app --detailed-exitcode
   nyl status -o prometheus > nyl.prom`,
 		Args:        cobra.NoArgs,
@@ -25,6 +26,7 @@ func statusCommand(a *app) *cobra.Command {
 		},
 	}
 	addSelectionFlags(cmd.Flags(), &o)
+	a.addChoiceFlags(cmd.Flags())
 	addSourceFlags(cmd.Flags(), &o)
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit 2 when anything is not current, 3 when a unit failed, 4 when one is uncertain")
 	return cmd

@@ -33,6 +33,7 @@ recorded source where its sync policy allows. -o also takes markdown.`,
 		},
 	}
 	addRunFlags(cmd.Flags(), &o, &shown)
+	a.addChoiceFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&watch, "watch", false, "keep doing so until a signal, reading the project afresh each time")
 	return cmd
 }

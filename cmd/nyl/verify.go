@@ -25,6 +25,7 @@ without the native lock, and record the finding. Drift exits 2. -o also takes ma
 		},
 	}
 	addRunFlags(cmd.Flags(), &o, &shown)
+	a.addChoiceFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&noRecord, "no-record", false, "write nothing to nyl's state; needs read access only")
 	return cmd
 }

@@ -20,6 +20,9 @@ import (
 func (e *Environment) Account(name unit.Name, d lifecycle.Decision) report.Account {
 	record := e.Ledger.Get(name)
 	a := report.Account{Kind: e.Kind(name), Needs: e.Needs(name), Decision: d, Record: record}
+	if e.Command.Options.Choice.Several() {
+		a.Reads = e.Reads(name)
+	}
 	if u := e.Declared.Manifest(name); u != nil {
 		a.About = u.About
 	} else if record != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"nyl/internal/ancestry"
@@ -35,6 +36,9 @@ type Command struct {
 	Operator func() string
 
 	environments parallel.Memo[unit.EnvironmentName, *Environment]
+	// selected and stops are set by InEnvironments: the units of a narrowed selection, and why it gave up on an environment.
+	selected map[unit.ID]bool
+	stops    map[unit.EnvironmentName]error
 }
 
 // InTree runs a command on a project whose manifests are not yet read.
@@ -130,7 +134,11 @@ func (c *Command) ChooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 
 // UnknownEnvironment is the error for a name that is not among the known ones.
 func UnknownEnvironment(asked unit.EnvironmentName, known []unit.EnvironmentName) error {
-	return finding.Usagef("there is no environment %q", asked).WithHint("%s", finding.Suggest(asked, known))
+	f := finding.Usagef("there is no environment %q", asked)
+	if strings.ContainsAny(string(asked), ",*?[") {
+		return f.WithHint("-e takes one name; plan, reconcile, status, verify, sync and graph take several with --environments")
+	}
+	return f.WithHint("%s", finding.SuggestCautiously(asked, known))
 }
 
 // AllEnvironments returns the declared environments and those left only in the state.
@@ -171,7 +179,7 @@ func (c *Command) WarnOfLeftEnvironments(ctx context.Context, own unit.Environme
 		return err
 	}
 	for _, name := range names {
-		if name == own || c.Project.Declares(name) {
+		if name == own || c.Project.Declares(name) || c.Report.Environments[name] != nil {
 			continue
 		}
 		left, err := c.Environment(ctx, name)

@@ -35,6 +35,8 @@ type Options struct {
 	// Dir is where the search for the project starts; empty for the current folder.
 	Dir         string
 	Environment unit.EnvironmentName
+	// Choice is for the commands that can work on several environments.
+	Choice Choice
 	// Source is a revision to read in place of the working tree.
 	Source string
 	// Worktree allows uncommitted inputs to be applied.

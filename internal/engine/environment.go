@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
@@ -46,13 +47,16 @@ func (c *Command) Environment(ctx context.Context, name unit.EnvironmentName) (*
 	})
 }
 
+// ForgetAllBut makes the command read every other environment afresh, when it next asks for one.
+func (c *Command) ForgetAllBut(name unit.EnvironmentName) { c.environments.KeepOnly(name) }
+
 // WithoutRecords returns an environment as the manifests have it.
 func (c *Command) WithoutRecords(ctx context.Context, name unit.EnvironmentName) (*Environment, error) {
 	declared, warnings, err := c.Project.Environment(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	c.Report.Warn(warnings...)
+	c.Report.Of(name).Warn(warnings...)
 	return c.join(declared, &ledger.Ledger{}), nil
 }
 
@@ -85,6 +89,12 @@ func (e *Environment) DistrustManifests(outdated bool) {
 // ID returns the id of one of its units.
 func (e *Environment) ID(name unit.Name) unit.ID { return unit.ID{Environment: e.Name, Unit: name} }
 
+// Label names one of its units as the command's flags and messages do.
+func (e *Environment) Label(name unit.Name) unit.Name { return e.Command.Label(e.ID(name)) }
+
+// Report returns the environment's part of the command's report.
+func (e *Environment) Report() *report.Report { return e.Command.Report.Of(e.Name) }
+
 // Line starts a command that works on this project and environment.
 func (e *Environment) Line(words ...string) report.Command {
 	return e.Command.Commands().In(e.Name, words...)
@@ -105,6 +115,37 @@ func (e *Environment) Needs(name unit.Name) []unit.Name {
 		return r.Edges
 	}
 	return nil
+}
+
+// Reads returns the producers that a unit names by their environment: the declared ones, or for a unit that has left, the recorded.
+func (e *Environment) Reads(name unit.Name) []unit.ID {
+	if u := e.Declared.Enabled(name); u != nil {
+		return u.Spec.Reads()
+	}
+	if r := e.Ledger.Get(name); r != nil && r.Sent != nil {
+		return r.Sent.Spec.Reads()
+	}
+	return nil
+}
+
+// Producers returns all of a unit's producers, in whichever environment.
+func (e *Environment) Producers(name unit.Name) []unit.ID {
+	producers := e.Reads(name)
+	for _, producer := range e.Needs(name) {
+		producers = append(producers, e.ID(producer))
+	}
+	return producers
+}
+
+// Upstream returns the other environments that should run before this one.
+func (e *Environment) Upstream() (names []unit.EnvironmentName) {
+	for _, name := range e.Declared.Units.Order {
+		for _, producer := range e.Reads(name) {
+			names = append(names, producer.Environment)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name unit.EnvironmentName) bool { return name == e.Name })
 }
 
 // Kind returns a unit's declared kind, or for one that has left, the recorded.
@@ -136,13 +177,9 @@ func (e *Environment) Governing(name unit.Name) unit.Governing {
 	return lifecycle.GoverningInForce(e.Ledger.Get(name), e.Declared.Manifest(name), e.Authority)
 }
 
-// Select returns the units that the command works on.
-func (e *Environment) Select() ([]unit.Name, error) {
-	selection := e.Command.Options.Selection
-	if err := e.RequireKnown(selection.Units...); err != nil {
-		return nil, err
-	}
-	return selection.From(e, e.Name)
+// Knows reports whether a unit is enabled or recorded.
+func (e *Environment) Knows(name unit.Name) bool {
+	return e.Declared.Enabled(name) != nil || e.Ledger.Get(name) != nil
 }
 
 // RequireKnown refuses a name that is neither declared nor recorded.
@@ -150,7 +187,7 @@ func (e *Environment) RequireKnown(names ...unit.Name) error {
 	var faults finding.List
 	for _, name := range names {
 		switch {
-		case e.Declared.Enabled(name) != nil || e.Ledger.Get(name) != nil:
+		case e.Knows(name):
 		case e.Declared.Manifest(name) != nil:
 			faults = append(faults, finding.Usagef("unit %q is disabled, and nothing is recorded of it", name).WithHint("set enabled: true"))
 		default:
@@ -164,7 +201,7 @@ func (e *Environment) RequireKnown(names ...unit.Name) error {
 func (e *Environment) Attempts() ledger.Attempts {
 	c := e.Command
 	return ledger.Attempts{
-		Ledger: e.Ledger, Runner: c.Runner, Now: c.Engine.Stamp, Notice: c.Engine.Observer.Notice, Warn: c.Report.Warn,
+		Ledger: e.Ledger, Runner: c.Runner, Now: c.Engine.Stamp, Notice: c.Engine.Observer.Notice, Warn: e.Report().Warn,
 		Rescues: ledger.Rescues{Folder: filepath.Join(c.Project.Folders.Durable("rescued"), string(e.Name)), Recipients: c.Project.Config.RescueRecipients},
 	}
 }
@@ -172,13 +209,18 @@ func (e *Environment) Attempts() ledger.Attempts {
 // Lock makes this command the environment's one writer, reads the records
 // afresh, and takes in what lost runs left behind.
 func (e *Environment) Lock(ctx context.Context) error {
+	return e.LockWithin(ctx, e.Command.Options.WaitLease)
+}
+
+// LockWithin is Lock with another time to wait than the user's.
+func (e *Environment) LockWithin(ctx context.Context, wait time.Duration) error {
 	c := e.Command
 	c.WarnIfEphemeral()
 	err := e.Ledger.Lock(ctx, receipt.LockOptions{
-		Who: c.Operator(), Command: c.Name, Wait: c.Options.WaitLease,
+		Who: c.Operator(), Command: c.Name, Wait: wait,
 		Waiting: func(holder receipt.Holder) {
 			// What was read of other environments will be old when the wait ends.
-			c.environments.KeepOnly(e.Name)
+			c.ForgetAllBut(e.Name)
 			c.Engine.Observer.Notice(fmt.Sprintf("waiting for the %s that %s is running in %s", holder.Command, holder.Who, e.Name))
 		},
 	})
@@ -192,7 +234,7 @@ func (e *Environment) Lock(ctx context.Context) error {
 // Unlock gives up the lock, if it was taken.
 func (e *Environment) Unlock() {
 	// All is recorded by now, and a lease that stays behind lapses by itself.
-	e.Command.Report.Warn(finding.From(e.Ledger.Unlock(), finding.Internal)...)
+	e.Report().Warn(finding.From(e.Ledger.Unlock(), finding.Internal)...)
 }
 
 // Hold freezes a unit, even one that never ran.

@@ -77,7 +77,7 @@ func (g *SourceGuard) RefuseRollback(ctx context.Context) error {
 // WarnOfRollback is for the commands that only read. It reports whether reconcile would refuse this commit.
 func (g *SourceGuard) WarnOfRollback(ctx context.Context) bool {
 	err := g.RefuseRollback(ctx)
-	g.env.Command.Report.Warn(finding.From(err, finding.Internal)...)
+	g.env.Report().Warn(finding.From(err, finding.Internal)...)
 	return err != nil
 }
 
@@ -118,7 +118,7 @@ func (g *SourceGuard) RefuseReviewAsInput(reviewFile string) error {
 func (g *SourceGuard) WarnIfDirty() {
 	c := g.env.Command
 	if dirty := g.env.Declared.Dirty(); len(dirty) > 0 && !c.Options.Worktree {
-		c.Report.Warn(finding.Warnf(project.CodeSourceDirty, "this includes uncommitted changes: %s", c.Project.ListPaths(dirty)).
+		g.env.Report().Warn(finding.Warnf(project.CodeSourceDirty, "this includes uncommitted changes: %s", c.Project.ListPaths(dirty)).
 			WithHint("commit them before you reconcile, or pass --worktree to it"))
 	}
 }

@@ -38,14 +38,14 @@ func (s *Survey) Reset() {
 // From then on until Reset, the survey may be read from many goroutines.
 func (s *Survey) All(ctx context.Context) ([]unit.Name, error) {
 	e := s.env
-	if err := e.Command.Report.Note(s.CheckSelector()); err != nil {
+	if err := e.Report().Note(s.CheckSelector()); err != nil {
 		return nil, err
 	}
 	selected, err := e.Select()
 	if err != nil {
 		return nil, err
 	}
-	if err := e.Command.Report.Note(e.Declared.InputFaults(ctx, selected)); err != nil {
+	if err := e.Report().Note(e.Declared.InputFaults(ctx, selected)); err != nil {
 		return nil, err
 	}
 	s.decideAll(ctx)

@@ -17,7 +17,7 @@ func Preflight(ctx context.Context, env *engine.Environment, declared, recorded 
 	if len(declared)+len(recorded) == 0 {
 		return neighbours, nil
 	}
-	if err := env.Command.Report.Note(slices.Concat(checkDeclared(ctx, env, declared), CheckRecorded(env, recorded))); err != nil {
+	if err := env.Report().Note(slices.Concat(checkDeclared(ctx, env, declared), CheckRecorded(env, recorded))); err != nil {
 		return neighbours, err
 	}
 	if neighbours, err = ownership.Load(ctx, env, declared, recorded); err != nil {

@@ -12,6 +12,8 @@ type Rerun struct {
 	Refresh, RewriteState bool
 	// Replace holds the addresses to rebuild, by unit.
 	Replace map[unit.Name][]string
+	// ReplacesElsewhere says that another environment of the run may have some.
+	ReplacesElsewhere bool
 	// Named is the units that -u names.
 	Named unit.Set
 }
@@ -43,7 +45,7 @@ func (r Rerun) MayRun(p Prospect) bool {
 	d := p.Decision
 	// A consumer may be let go, or made due, by what its producers do in this run.
 	follows := p.Follows && d.State != StateHeld && !ChangesKind(p.Desired.Unit, p.Record)
-	affected := follows && (!d.State.Settled() || r.Refresh || r.RewriteState || len(r.Replace) > 0)
+	affected := follows && (!d.State.Settled() || r.Refresh || r.RewriteState || len(r.Replace) > 0 || r.ReplacesElsewhere)
 	return d.Action == ActionApply || d.State.Settled() && r.Takes(p.Desired, p.Traits) || affected || p.Succeeds
 }
 
@@ -68,4 +70,19 @@ func (c Consumer) Uses(producer unit.Name, preview bool) bool {
 	letsGo := c.Declared != nil && !slices.Contains(c.Declared.Needs(), producer)
 	gone := c.GoesLater || preview && c.GoesToo || letsGo && (preview || c.Settled)
 	return !gone
+}
+
+// Reader is a unit of another environment that reads one which is to be torn down.
+type Reader struct {
+	// Declared and Recorded say whether its manifest and its record have the reference.
+	Declared, Recorded bool
+	// LetsGo says that this run tears it down, or has selected it with a manifest that lacks the reference.
+	LetsGo bool
+	// Settled says that this run has found it current.
+	Settled bool
+}
+
+// Uses is Consumer.Uses for a reader.
+func (r Reader) Uses(preview bool) bool {
+	return r.Declared || r.Recorded && !(r.LetsGo && (preview || r.Settled))
 }

@@ -20,7 +20,7 @@ type Neighbours struct {
 	// Renames maps each unit of the run's environment that may be a renamed one, old or new, to its counterpart.
 	Renames map[unit.Name]unit.ID
 	// Readers holds, for each unit, the units of other environments that read it.
-	Readers map[unit.Name][]string
+	Readers map[unit.Name][]unit.ID
 }
 
 // Load reads as much of the project's other environments as some units need before they are applied or torn down.
@@ -88,11 +88,11 @@ func load(ctx context.Context, c *engine.Command, name unit.EnvironmentName, dep
 
 // readers returns, for each unit of an environment, the units of others that
 // read it, by their manifests or by their records.
-func readers(e *engine.Environment, others []*engine.Environment) map[unit.Name][]string {
-	readers := map[unit.Name][]string{}
+func readers(e *engine.Environment, others []*engine.Environment) map[unit.Name][]unit.ID {
+	readers := map[unit.Name][]unit.ID{}
 	for _, other := range others {
 		for _, name := range other.Names() {
-			reader := other.ID(name).String()
+			reader := other.ID(name)
 			for _, reference := range referencesOf(other, name) {
 				if reference.Environment == e.Name && !slices.Contains(readers[reference.Unit], reader) {
 					readers[reference.Unit] = append(readers[reference.Unit], reader)

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"slices"
 
 	"nyl/internal/finding"
@@ -10,6 +11,7 @@ import (
 
 // Selection narrows a command to some units. The zero Selection is all of them.
 type Selection struct {
+	// Units holds UNIT or ENV/UNIT.
 	Units            []unit.Name
 	Selector         string
 	WithDependencies bool
@@ -28,57 +30,73 @@ func (s Selection) Flags() []string {
 	return flags.Option("-l", s.Selector).Flag("--with-dependencies", s.WithDependencies).Flag("--with-dependents", s.WithDependents)
 }
 
-// Graph is the units to select from.
-type Graph interface {
-	// Names has producers first.
-	Names() []unit.Name
-	Needs(unit.Name) []unit.Name
-	Labels(unit.Name) map[string]string
+// Named returns the units of an environment that -u names.
+func (s Selection) Named(environment unit.EnvironmentName) unit.Set {
+	named := unit.Set{}
+	for _, written := range s.Units {
+		if id, qualified := written.Split(); !qualified {
+			named[written] = true
+		} else if id.Environment == environment {
+			named[id.Unit] = true
+		}
+	}
+	return named
 }
 
-// From returns the units that are named or that the selector matches, with their
-// neighbours if asked, in the graph's order.
-func (s Selection) From(graph Graph, environment unit.EnvironmentName) ([]unit.Name, error) {
-	names := graph.Names()
-	if !s.Narrows() {
-		return names, nil
-	}
-	seeds := slices.Clone(s.Units)
+// MayReach reports whether one of the chosen environments has to be read to make the selection.
+func (s Selection) MayReach(environment unit.EnvironmentName, chosen []unit.EnvironmentName) bool {
+	return len(s.Units) == 0 || s.Selector != "" || s.WithDependencies || s.WithDependents || slices.ContainsFunc(s.Units, func(written unit.Name) bool {
+		id, qualified := written.Split()
+		return !qualified || id.Environment == environment || !slices.Contains(chosen, id.Environment)
+	})
+}
+
+// Graph is the units to select from. Its String names their environments.
+type Graph interface {
+	fmt.Stringer
+	Units() []unit.ID
+	Producers(unit.ID) []unit.ID
+	Labels(unit.ID) map[string]string
+}
+
+// From returns the named units and those that the selector matches, with their neighbours if asked.
+func (s Selection) From(graph Graph, named []unit.ID) (map[unit.ID]bool, error) {
+	all, seeds := graph.Units(), slices.Clone(named)
 	if s.Selector != "" {
 		selector, err := unit.ParseSelector(s.Selector)
 		if err != nil {
 			return nil, err
 		}
-		matched := slices.DeleteFunc(slices.Clone(names), func(name unit.Name) bool { return !selector.Matches(graph.Labels(name)) })
+		matched := slices.DeleteFunc(slices.Clone(all), func(id unit.ID) bool { return !selector.Matches(graph.Labels(id)) })
 		if len(matched) == 0 {
-			return nil, finding.Usagef("no unit of environment %s matches the selector %q", environment, s.Selector).WithHint("compare it with the units' metadata.labels")
+			return nil, finding.Usagef("no unit of environment %s matches the selector %q", graph, s.Selector).WithHint("compare it with the units' metadata.labels")
 		}
 		seeds = append(seeds, matched...)
 	}
 	chosen := setOf(seeds)
 	if s.WithDependencies {
-		reach(seeds, graph.Needs, chosen)
+		reach(seeds, graph.Producers, chosen)
 	}
 	if s.WithDependents {
-		dependents := map[unit.Name][]unit.Name{}
-		for _, name := range names {
-			for _, producer := range graph.Needs(name) {
-				dependents[producer] = append(dependents[producer], name)
+		dependents := map[unit.ID][]unit.ID{}
+		for _, id := range all {
+			for _, producer := range graph.Producers(id) {
+				dependents[producer] = append(dependents[producer], id)
 			}
 		}
-		reach(seeds, func(name unit.Name) []unit.Name { return dependents[name] }, chosen)
+		reach(seeds, func(id unit.ID) []unit.ID { return dependents[id] }, chosen)
 	}
-	return slices.DeleteFunc(names, func(name unit.Name) bool { return !chosen[name] }), nil
+	return chosen, nil
 }
 
 // reach marks all that can be reached from the seeds.
-func reach(seeds []unit.Name, next func(unit.Name) []unit.Name, marked map[unit.Name]bool) {
+func reach(seeds []unit.ID, next func(unit.ID) []unit.ID, marked map[unit.ID]bool) {
 	seen := setOf(seeds)
 	for queue := slices.Clone(seeds); len(queue) > 0; queue = queue[1:] {
-		for _, name := range next(queue[0]) {
-			if !seen[name] {
-				seen[name], marked[name] = true, true
-				queue = append(queue, name)
+		for _, id := range next(queue[0]) {
+			if !seen[id] {
+				seen[id], marked[id] = true, true
+				queue = append(queue, id)
 			}
 		}
 	}

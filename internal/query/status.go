@@ -15,30 +15,43 @@ import (
 // Status says where each selected unit stands, and why. It runs no tool. The
 // command is the name to report it under.
 func Status(ctx context.Context, e *engine.Engine, command string, o engine.Options, detailedExitCode bool) *report.Report {
-	return e.InEnvironment(ctx, command, o, func(env *engine.Environment) error {
-		selected, err := env.Survey.All(ctx)
-		if err != nil {
-			return err
+	return e.InEnvironments(ctx, command, o, func(all engine.Environments) error {
+		c, shown := all.Command(), false
+		for _, env := range all {
+			err := statusOf(ctx, env, detailedExitCode)
+			c.Stop(env.Name, err)
+			shown = shown || err == nil
 		}
-		leaves := func(name unit.Name) bool { return env.Survey.Of(ctx, name).Decision.Action == lifecycle.ActionTeardown }
-		refused := slices.ContainsFunc(selected, leaves) && env.Source.WarnOfRollback(ctx)
-		result, renames := env.Command.Report, ownership.Renames(ctx, env, nil)
-		for _, name := range selected {
-			account := env.Account(name, env.Survey.Of(ctx, name).Decision.AtRest())
-			if refused {
-				account = account.WithoutAdviceToApply()
-			} else if renamed, ok := renames[name]; ok {
-				account = account.WithAdviceToMove(renamed, env.Command.Commands().Move(env.ID(name), renamed))
-			}
-			result.Units[name] = report.NewUnit(account)
-			if env.Survey.Unreadable(ctx, name) {
-				result.ExitCode = result.ExitCode.Worse(report.ExitError)
-			}
-			if detailedExitCode {
-				result.ExitCode = result.ExitCode.Worse(report.ExitOfReading(true)(account.Decision.State))
-			}
+		if !shown {
+			return nil
 		}
-		env.Source.WarnIfDirty()
-		return env.Command.WarnOfLeftEnvironments(ctx, env.Name)
+		return c.WarnOfLeftEnvironments(ctx, all[0].Name)
 	})
+}
+
+func statusOf(ctx context.Context, env *engine.Environment, detailedExitCode bool) error {
+	selected, err := env.Survey.All(ctx)
+	if err != nil {
+		return err
+	}
+	leaves := func(name unit.Name) bool { return env.Survey.Of(ctx, name).Decision.Action == lifecycle.ActionTeardown }
+	refused := slices.ContainsFunc(selected, leaves) && env.Source.WarnOfRollback(ctx)
+	result, renames := env.Report(), ownership.Renames(ctx, env, nil)
+	for _, name := range selected {
+		account := env.Account(name, env.Survey.Of(ctx, name).Decision.AtRest())
+		if refused {
+			account = account.WithoutAdviceToApply()
+		} else if renamed, ok := renames[name]; ok {
+			account = account.WithAdviceToMove(renamed, env.Command.Commands().Move(env.ID(name), renamed))
+		}
+		result.Units[name] = report.NewUnit(account)
+		if env.Survey.Unreadable(ctx, name) {
+			result.ExitCode = result.ExitCode.Worse(report.ExitError)
+		}
+		if detailedExitCode {
+			result.ExitCode = result.ExitCode.Worse(report.ExitOfReading(true)(account.Decision.State))
+		}
+	}
+	env.Source.WarnIfDirty()
+	return nil
 }

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"slices"
+	"maps"
 
 	"nyl/internal/engine"
 	"nyl/internal/lifecycle"
@@ -14,18 +14,20 @@ import (
 // Adopt gives a receipt to each unit that has none, if its native state exists and its plan
 // is empty. It changes no resource and no native state, so it needs no approval.
 func Adopt(ctx context.Context, e *engine.Engine, o engine.Options) *report.Report {
-	return e.InEnvironment(ctx, "adopt", o, func(env *engine.Environment) error {
-		c := &convergence{run: newRun(env, false), env: env, options: Options{Common: o}, adopts: true}
-		if err := c.begin(ctx); err != nil {
-			return err
+	return e.InEnvironments(ctx, "adopt", o, func(all engine.Environments) error {
+		for _, c := range carryOut(ctx, all, func(g *graph, env *engine.Environment) *convergence {
+			return &convergence{run: newRun(g, env, false), env: env, options: Options{Common: o}, adopts: true}
+		}) {
+			maps.DeleteFunc(c.run.turns, func(name unit.Name, _ *turn) bool { return c.env.Declared.Enabled(name) == nil })
+			for _, t := range c.run.turns {
+				c.noteAdoption(ctx, t)
+			}
+			conclusion{
+				again:  c.env.Line("adopt").With(c.env.Source.Flags(true)...).With(o.Selection.Flags()...),
+				exitOf: func(lifecycle.State) report.ExitCode { return report.ExitDone }, ownNextOnly: true,
+			}.write(c.run)
 		}
-		err := c.converge(ctx)
-		c.run.selected = slices.DeleteFunc(c.run.selected, func(name unit.Name) bool { return env.Declared.Enabled(name) == nil })
-		for _, name := range c.run.selected {
-			c.noteAdoption(ctx, c.run.turns[name])
-		}
-		c.run.conclude(conclusion{exitOf: func(lifecycle.State) report.ExitCode { return report.ExitDone }, ownNextOnly: true})
-		return err
+		return nil
 	})
 }
 

@@ -18,11 +18,12 @@ import (
 	"nyl/internal/lifecycle"
 	"nyl/internal/report"
 	"nyl/internal/unit"
+	"nyl/internal/words"
 )
 
 // Approvals is what the user approved on the command line.
 type Approvals struct {
-	// Approve holds UNIT or UNIT=DIGEST.
+	// Approve holds UNIT or UNIT=DIGEST, where UNIT may be ENV/UNIT.
 	Approve []string
 	// PlanFile is a report of nyl plan.
 	PlanFile string
@@ -31,56 +32,60 @@ type Approvals struct {
 	Deferred approval.DeferredRule
 }
 
-// readApprovals checks what the user approved, and hands it to the gate.
-func (r *run) readApprovals(a Approvals) error {
-	r.gate.approvedBy = a.By
-	grants := approval.Grants{Named: map[unit.ID]approval.Grant{}}
+// consent is Approvals once they have been read. The zero value approves nothing.
+type consent struct {
+	grants approval.Grants
+	// by is the user's --approved-by.
+	by string
+}
+
+func (a consent) approver(c *engine.Command) string {
+	if a.by != "" {
+		return a.by
+	}
+	return c.Operator()
+}
+
+// readApprovals checks what the user approved.
+func readApprovals(all engine.Environments, given Approvals) (consent, error) {
+	a, c := consent{grants: approval.Grants{Named: map[unit.ID]approval.Grant{}}, by: given.By}, all.Command()
 	var faults finding.List
-	for _, text := range a.Approve {
-		name, grant, err := r.parseApproval(text)
-		if earlier, twice := grants.Named[r.env.ID(name)]; err == nil && twice && earlier != grant {
-			err = finding.Usagef("unit %s is approved twice, in different ways", name).WithHint("keep one --approve for it")
+	for _, text := range given.Approve {
+		id, grant, err := parseApproval(all, text, a.approver(c))
+		if earlier, twice := a.grants.Named[id]; err == nil && twice && earlier != grant {
+			err = finding.Usagef("unit %s is approved twice, in different ways", c.Label(id)).WithHint("keep one --approve for it")
 		}
 		faults = append(faults, finding.From(err, finding.Usage)...)
-		grants.Named[r.env.ID(name)] = grant
+		a.grants.Named[id] = grant
 	}
-	if a.PlanFile != "" {
-		file, err := readReview(r.env, a.PlanFile)
+	if given.PlanFile != "" {
+		file, err := readReview(all, given.PlanFile)
 		if faults = append(faults, finding.From(err, CodeReviewFile)...); err == nil {
-			grants.Review = reviewOf(file, r.gate.approver(), cmp.Or(a.Deferred, approval.DeferredSafe))
+			a.grants.Review = reviewOf(file, a.approver(c), cmp.Or(given.Deferred, approval.DeferredSafe))
 		}
-	} else if a.Deferred != "" {
+	} else if given.Deferred != "" {
 		faults = append(faults, finding.Usagef("--deferred is about the units that a review file leaves deferred").WithHint("add --approve-plan FILE, or leave it out"))
 	}
-	r.gate.grants = grants
-	return faults.Err()
+	return a, faults.Err()
 }
 
-func (r *run) parseApproval(text string) (name unit.Name, grant approval.Grant, err error) {
-	before, after, hasDigest := strings.Cut(text, "=")
-	name, grant = unit.Name(before), approval.Grant{Given: true, By: r.gate.approver()}
+func parseApproval(all engine.Environments, text, by string) (id unit.ID, grant approval.Grant, err error) {
+	name, after, hasDigest := strings.Cut(text, "=")
+	grant = approval.Grant{Given: true, By: by}
 	if hasDigest {
 		if grant.Digest, err = digest.ParseDigest(after); err != nil {
-			return name, grant, finding.Usagef("--approve %s: %v", name, err).WithHint("copy the whole digest from nyl plan")
+			return id, grant, finding.Usagef("--approve %s: %v", name, err).WithHint("copy the whole digest from nyl plan")
 		}
 	}
-	return name, grant, r.requireSelected("--approve", name)
+	id, err = all.SelectedUnit("--approve", unit.Name(name))
+	return id, grant, err
 }
 
-func (r *run) requireSelected(flag string, name unit.Name) error {
-	if err := r.env.RequireKnown(name); err != nil {
-		return err
-	}
-	if !slices.Contains(r.selected, name) {
-		return finding.Usagef("%s names %s, which is not selected", flag, name).WithHint("add -u %s, or leave it out", name)
-	}
-	return nil
-}
-
-func readReview(e *engine.Environment, file string) (*report.Report, error) {
+// readReview returns the reports of a review file, by environment. It must cover at least one of the command's.
+func readReview(all engine.Environments, file string) (map[unit.EnvironmentName]*report.Report, error) {
 	refuse := func(format string, args ...any) error {
 		return finding.Errorf(CodeReviewFile, format, args...).At(finding.Position{File: file}).
-			WithHint("make it with: %s > review.json", e.Line("plan").With("-o", "json"))
+			WithHint("make it with: %s > review.json", all.Line("plan").With("-o", "json"))
 	}
 	content, err := os.ReadFile(file)
 	if err == nil {
@@ -94,36 +99,52 @@ func readReview(e *engine.Environment, file string) (*report.Report, error) {
 	if err := json.Unmarshal(content, &review); err != nil {
 		return nil, refuse("the review file is not a JSON report: %v", err)
 	}
-	switch {
-	case review.APIVersion != report.APIVersion || review.Kind != report.Kind || review.Command != "plan" && review.Command != "verify":
+	if review.APIVersion != report.APIVersion || review.Kind != report.Kind || review.Command != "plan" && review.Command != "verify" {
 		return nil, refuse("the review file is not a report of nyl plan")
-	case review.Project != e.Command.Project.Config.Name || review.Environment != e.Name:
-		return nil, refuse("the review file is of project %q, environment %q; this is %q, %q", review.Project, review.Environment, e.Command.Project.Config.Name, e.Name)
 	}
-	for name, entry := range review.Units {
-		if entry == nil || entry.ChangeDigest == "" {
-			continue
+	parts, project := review.Environments, all.Command().Project.Config.Name
+	if !review.Divided() {
+		parts = map[unit.EnvironmentName]*report.Report{review.Environment: &review}
+	}
+	for environment, part := range parts {
+		if part == nil || part.Environment != environment || part.Project != review.Project || part.Command != review.Command {
+			return nil, refuse("the review file's entry for environment %q is not that environment's report", environment)
 		}
-		if _, err := digest.ParseDigest(string(entry.ChangeDigest)); err != nil {
-			return nil, refuse("the review file's entry for %q: %v", name, err)
+		for name, entry := range part.Units {
+			if entry == nil || entry.ChangeDigest == "" {
+				continue
+			}
+			if _, err := digest.ParseDigest(string(entry.ChangeDigest)); err != nil {
+				return nil, refuse("the review file's entry for %q: %v", name, err)
+			}
 		}
 	}
-	return &review, nil
+	lacking := slices.DeleteFunc(slices.Clone(all), func(env *engine.Environment) bool { return parts[env.Name] != nil })
+	if review.Project != project || len(lacking) == len(all) {
+		return nil, refuse("the review file is of project %q, environment %q; this is %q, %q", review.Project, words.Join(slices.Sorted(maps.Keys(parts))), project, all.String())
+	}
+	for _, env := range lacking {
+		env.Report().Warn(finding.Warnf(CodeReviewFile, "the review file does not cover this environment, so it approves no change here").
+			WithHint("plan them all with: %s > review.json", all.Line("plan").With("-o", "json")))
+	}
+	return parts, nil
 }
 
 // reviewOf returns what a review file approves.
-func reviewOf(file *report.Report, by string, rule approval.DeferredRule) *approval.Review {
+func reviewOf(parts map[unit.EnvironmentName]*report.Report, by string, rule approval.DeferredRule) *approval.Review {
 	review := &approval.Review{By: by, Rule: rule, Plans: map[unit.ID]approval.ReviewedPlan{}, Deferred: map[unit.ID]digest.Digest{}}
-	for name, u := range file.Units {
-		switch id := (unit.ID{Environment: file.Environment, Unit: name}); {
-		case u == nil:
-		case u.ChangeDigest != "":
-			review.Plans[id] = approval.ReviewedPlan{
-				Digest: u.ChangeDigest, Pending: !u.State.Settled(), LastSuccess: u.LastSuccess,
-				Content: approval.Reviewed{Operation: u.Operation, Key: u.ExecutionKey, Parts: u.DigestParts, Known: u.KnownValues},
+	for environment, part := range parts {
+		for name, u := range part.Units {
+			switch id := (unit.ID{Environment: environment, Unit: name}); {
+			case u == nil:
+			case u.ChangeDigest != "":
+				review.Plans[id] = approval.ReviewedPlan{
+					Digest: u.ChangeDigest, Pending: !u.State.Settled(), LastSuccess: u.LastSuccess,
+					Content: approval.Reviewed{Operation: u.Operation, Key: u.ExecutionKey, Parts: u.DigestParts, Known: u.KnownValues},
+				}
+			case u.State == lifecycle.StateDeferred && part.Command == "plan":
+				review.Deferred[id] = u.DeclarationKey
 			}
-		case u.State == lifecycle.StateDeferred && file.Command == "plan":
-			review.Deferred[id] = u.DeclarationKey
 		}
 	}
 	return review
@@ -138,7 +159,7 @@ func (r *run) warnOfUnusedReview() {
 		reviewed, t := r.gate.grants.Review.Plans[r.env.ID(name)], r.turns[name]
 		// A plan that was made for a key that already had its receipt is a repair, which only a flag brings about.
 		if reviewed.Pending && t.state().Settled() && t.plan == nil && reviewed.LastSuccess.Equal(r.env.Ledger.Get(name).Receipt.Finished) {
-			r.env.Command.Report.Warn(finding.Warnf(CodeReviewFile, "the reviewed plan of %s was not carried out, because the unit is current", name).
+			r.env.Report().Warn(finding.Warnf(CodeReviewFile, "the reviewed plan of %s was not carried out, because the unit is current", name).
 				WithHint("pass the --refresh or --replace that the plan was made with"))
 		}
 	}

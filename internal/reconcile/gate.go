@@ -23,10 +23,8 @@ import (
 // gate puts plans to the rules of package approval, and asks a person where that can help.
 type gate struct {
 	env        *engine.Environment
-	grants     approval.Grants
 	neighbours ownership.Neighbours
-	// approvedBy is the user's --approved-by.
-	approvedBy string
+	consent
 }
 
 // decide returns the approval on which a plan is to be applied, or the failure
@@ -63,13 +61,13 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return approved, nil
 	case !j.Preview && grant.Digest == "" && !grant.Unreviewed && g.confirm(ctx, e):
 		o.result.Findings = o.result.Findings.Without(approval.CodeDigestRequired)
-		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver()}, nil
+		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver(g.env.Command)}, nil
 	default:
 		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
 		if differences := grant.Differences(target, plan); len(differences) > 0 {
 			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
 		}
-		o.approval = verdict.Wanted().Flag(j.Name())
+		o.approval = verdict.Wanted().Flag(g.env.Label(j.Name()))
 	}
 	return nil, nil
 }
@@ -83,13 +81,6 @@ func (g *gate) confirm(ctx context.Context, e *execution) bool {
 	planned := *e.turn
 	planned.advance(e.outcome)
 	return prompter.Confirm(ctx, g.env.ID(planned.name), report.NewUnit(planned.account(g.env)))
-}
-
-func (g *gate) approver() string {
-	if g.approvedBy != "" {
-		return g.approvedBy
-	}
-	return g.env.Command.Operator()
 }
 
 func (g *gate) grantFor(ctx context.Context, e *execution) approval.Grant {

@@ -92,7 +92,7 @@ func (x *executor) explainMismatch(ctx context.Context, e *execution, planned ti
 	if reviewed := x.gate.grantFor(ctx, e).Reviewed; reviewed != nil && reviewed.Key != j.Inputs.Key {
 		return // the other key explains it
 	}
-	x.env.Command.Engine.Observer.Notice(fmt.Sprintf("%s: planning once more, to see whether its plan can repeat", j.Name()))
+	x.env.Command.Engine.Observer.Notice(fmt.Sprintf("%s: planning once more, to see whether its plan can repeat", x.env.Label(j.Name())))
 	// Times in plans mostly count whole seconds.
 	select {
 	case <-time.After(time.Until(planned.Truncate(time.Second).Add(time.Second))):

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"nyl/internal/digest"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/job"
@@ -47,112 +46,104 @@ type convergence struct {
 
 // Plan plans what is due, teardowns too. It writes nothing to nyl's state.
 func Plan(ctx context.Context, e *engine.Engine, o Options) *report.Report {
-	return e.InEnvironment(ctx, "plan", o.Common, func(env *engine.Environment) error {
-		c := &convergence{run: newRun(env, true), env: env, options: o}
-		if err := c.prepare(ctx); err != nil {
-			return err
-		}
-		env.Source.WarnIfDirty()
-		c.addTasks(ctx)
-		halted := c.run.execute(ctx)
-		keys, err := c.declarationKeys(ctx)
-		refused := len(c.applies)+len(c.teardowns) > 0 && env.Source.WarnOfRollback(ctx)
-		c.run.conclude(conclusion{exitOf: report.ExitOfReading(o.DetailedExitCode), refused: refused, declarationKeys: keys})
-		return cmp.Or(halted, err)
+	return e.InEnvironments(ctx, "plan", o.Common, func(all engine.Environments) error {
+		return converge(ctx, all, o, true, report.ExitOfReading(o.DetailedExitCode))
 	})
-}
-
-// declarationKeys says what the deferred units are declared as, which is all that a review sees of them.
-func (c *convergence) declarationKeys(ctx context.Context) (keys map[unit.Name]digest.Digest, err error) {
-	keys = map[unit.Name]digest.Digest{}
-	for name, t := range c.run.turns {
-		if t.state() == lifecycle.StateDeferred && err == nil {
-			keys[name], err = c.env.Declared.Unit(ctx, name).Desired.DeclarationKey()
-		}
-	}
-	return keys, err
 }
 
 // Reconcile brings the selected units to their declared state.
 func Reconcile(ctx context.Context, e *engine.Engine, o Options) *report.Report {
-	return e.InEnvironment(ctx, "reconcile", o.Common, func(env *engine.Environment) error {
-		c := &convergence{run: newRun(env, false), env: env, options: o}
-		if err := c.begin(ctx); err != nil {
-			return err
-		}
-		err := c.converge(ctx)
-		c.run.warnOfUnusedReview()
-		c.run.conclude(conclusion{exitOf: report.ExitOfState})
-		return err
+	return e.InEnvironments(ctx, "reconcile", o.Common, func(all engine.Environments) error {
+		return converge(ctx, all, o, false, report.ExitOfState)
 	})
 }
 
-// begin prepares a run that writes. One with nothing to do takes no lock, and so writes nothing.
-func (c *convergence) begin(ctx context.Context) error {
-	if err := c.prepare(ctx); err != nil {
+func converge(ctx context.Context, all engine.Environments, o Options, preview bool, exitOf func(lifecycle.State) report.ExitCode) error {
+	given, err := readApprovals(all, o.Approvals)
+	if err != nil {
 		return err
 	}
-	if work, err := c.hasWork(ctx); err != nil || !work {
+	replace, err := readReplacements(ctx, all, o.Replace)
+	if err != nil {
 		return err
 	}
-	return c.takeLock(ctx)
+	ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *convergence {
+		c := &convergence{run: newRun(g, env, preview), env: env, options: o}
+		c.run.gate.consent = given
+		c.rerun = lifecycle.Rerun{
+			Refresh: o.Refresh, RewriteState: o.RewriteState, Named: o.Common.Selection.Named(env.Name),
+			Replace: replace[env.Name], ReplacesElsewhere: len(replace) > 0,
+		}
+		return c
+	})
+	for _, c := range ran {
+		c.run.warnOfUnusedReview()
+	}
+	conclusion{again: reconcileCommand(all, o, ran), named: given.grants.Named, exitOf: exitOf}.write(runsOf(ran)...)
+	return nil
 }
 
-// converge runs the units that have work, and then brings all records in step with their manifests.
-func (c *convergence) converge(ctx context.Context) error {
-	c.addTasks(ctx)
-	if err := c.run.execute(ctx); err != nil || !c.env.Ledger.Locked() {
+func (c *convergence) base() *run { return c.run }
+
+func (c *convergence) survey(ctx context.Context) (err error) {
+	r := c.run
+	c.applies, c.teardowns, r.mayRun = nil, nil, unit.Set{}
+	if r.selected, err = c.env.Survey.All(ctx); err != nil || r.preview {
 		return err
+	}
+	return c.guardSource(ctx)
+}
+
+// consider sorts a unit by what it may need.
+func (c *convergence) consider(ctx context.Context, name unit.Name) {
+	d, u := c.env.Survey.Of(ctx, name).Decision, c.env.Declared.Unit(ctx, name)
+	tearsDown := d.Action == lifecycle.ActionTeardown && (c.run.preview || c.options.AllowTeardown)
+	if tearsDown {
+		c.teardowns = append(c.teardowns, name)
+	}
+	if u != nil && !u.Findings.HasErrors() && (!c.adopts || c.adoptable(ctx, name)) && c.rerun.MayRun(lifecycle.Prospect{
+		Desired: &u.Desired, Traits: u.Traits(), Decision: d, Record: c.env.Ledger.Get(name), Succeeds: tearsDown && !c.run.preview,
+		Follows: slices.ContainsFunc(c.env.Producers(name), c.run.graph.mayRun),
+	}) {
+		c.applies, c.run.mayRun[name] = append(c.applies, name), true
+	}
+}
+
+func (c *convergence) preflight(ctx context.Context) (writes bool, err error) {
+	if err := c.requireExternalFiles(ctx); err != nil {
+		return false, err
+	}
+	if c.run.gate.neighbours, err = job.Preflight(ctx, c.env, c.applies, c.teardowns); err != nil || c.run.preview || c.env.Ledger.Locked() {
+		return false, err
+	}
+	return c.hasWork(ctx)
+}
+
+// finish brings all records in step with their manifests.
+func (c *convergence) finish(ctx context.Context) error {
+	switch {
+	case c.run.preview:
+		return c.finishPlan(ctx)
+	case !c.run.decidesAgain:
+		return nil
 	}
 	c.env.Survey.Repeat(ctx)
 	return c.upkeep().record(ctx)
 }
 
-// takeLock becomes the writer, and decides again on the records as they are now.
-func (c *convergence) takeLock(ctx context.Context) error {
-	if err := c.env.Lock(ctx); err != nil {
-		return err
-	}
-	if err := c.prepare(ctx); err != nil {
-		return err
-	}
-	// Their records are about to go.
-	for _, name := range c.run.selected {
-		if d := c.env.Survey.Of(ctx, name).Decision; d.Action == lifecycle.ActionDrop {
-			c.run.turns[name] = newTurn(c.env, name, d)
+// finishPlan notes what the deferred units are declared as, which is all that a review sees of them.
+func (c *convergence) finishPlan(ctx context.Context) (err error) {
+	c.run.refused = len(c.applies)+len(c.teardowns) > 0 && c.env.Source.WarnOfRollback(ctx)
+	for name, t := range c.run.turns {
+		if t.state() == lifecycle.StateDeferred && err == nil {
+			t.declarationKey, err = c.env.Declared.Unit(ctx, name).Desired.DeclarationKey()
 		}
 	}
-	return c.upkeep().record(ctx)
+	return err
 }
 
 func (c *convergence) upkeep() upkeep {
 	return upkeep{env: c.env, selected: unit.SetOf(c.run.selected), renames: c.run.gate.neighbours.Renames, rollsBack: c.rollsBack}
-}
-
-// prepare decides every unit, and refuses bad input before anything runs.
-func (c *convergence) prepare(ctx context.Context) (err error) {
-	r := c.run
-	if r.selected, err = c.env.Survey.All(ctx); err != nil {
-		return err
-	}
-	if !r.preview {
-		if err := c.guardSource(ctx); err != nil {
-			return err
-		}
-	}
-	if err := r.readApprovals(c.options.Approvals); err != nil {
-		return err
-	}
-	if err := c.readRerun(ctx); err != nil {
-		return err
-	}
-	c.findWork(ctx)
-	r.again = c.reconcileCommand()
-	if err := c.requireExternalFiles(ctx); err != nil {
-		return err
-	}
-	r.gate.neighbours, err = job.Preflight(ctx, c.env, c.applies, c.teardowns)
-	return err
 }
 
 func (c *convergence) guardSource(ctx context.Context) (err error) {
@@ -170,24 +161,30 @@ func (c *convergence) guardSource(ctx context.Context) (err error) {
 	return guard.RefuseRollback(ctx)
 }
 
-func (c *convergence) readRerun(ctx context.Context) error {
-	o := c.options
-	c.rerun = lifecycle.Rerun{Refresh: o.Refresh, RewriteState: o.RewriteState, Replace: map[unit.Name][]string{}, Named: unit.SetOf(o.Common.Selection.Units)}
-	for _, text := range o.Replace {
-		before, address, _ := strings.Cut(text, ":")
-		name := unit.Name(before)
+// readReplacements returns the addresses of --replace, by environment and unit.
+func readReplacements(ctx context.Context, all engine.Environments, texts []string) (map[unit.EnvironmentName]map[unit.Name][]string, error) {
+	replace := map[unit.EnvironmentName]map[unit.Name][]string{}
+	for _, text := range texts {
+		name, address, _ := strings.Cut(text, ":")
 		if address == "" {
-			return finding.Usagef("--replace %q names no resource", text).WithHint("write it as UNIT:ADDRESS, such as database:random_id.suffix")
+			return nil, finding.Usagef("--replace %q names no resource", text).WithHint("write it as UNIT:ADDRESS, such as database:random_id.suffix")
 		}
-		if err := c.run.requireSelected("--replace", name); err != nil {
-			return err
+		id, err := all.SelectedUnit("--replace", unit.Name(name))
+		if err != nil {
+			return nil, err
 		}
-		if u := c.env.Declared.Unit(ctx, name); u == nil || !u.Desired.Info.Plans {
-			return finding.Usagef("--replace names %s, which has no resources to replace", name).WithHint("to run it again, use: %s", c.env.Line("reconcile").Unit(name).With("--refresh"))
+		if env := all.Get(id.Environment); env != nil {
+			if u := env.Declared.Unit(ctx, id.Unit); u == nil || !u.Findings.HasErrors() && !u.Desired.Info.Plans {
+				return nil, finding.Usagef("--replace names %s, which has no resources to replace", name).
+					WithHint("to run it again, use: %s", env.Line("reconcile").Unit(id.Unit).With("--refresh"))
+			}
 		}
-		c.rerun.Replace[name] = append(c.rerun.Replace[name], address)
+		if replace[id.Environment] == nil {
+			replace[id.Environment] = map[unit.Name][]string{}
+		}
+		replace[id.Environment][id.Unit] = append(replace[id.Environment][id.Unit], address)
 	}
-	return nil
+	return replace, nil
 }
 
 // requireExternalFiles refuses to go on without the private files of the selected units.
@@ -198,26 +195,7 @@ func (c *convergence) requireExternalFiles(ctx context.Context) error {
 			faults = append(faults, u.ExternalFindings...)
 		}
 	}
-	return c.env.Command.Report.Note(faults)
-}
-
-// findWork sorts the selected units by what they may need.
-func (c *convergence) findWork(ctx context.Context) {
-	c.applies, c.teardowns = nil, nil
-	mayRun := unit.Set{}
-	for _, name := range c.run.selected {
-		d, u := c.env.Survey.Of(ctx, name).Decision, c.env.Declared.Unit(ctx, name)
-		tearsDown := d.Action == lifecycle.ActionTeardown && (c.run.preview || c.options.AllowTeardown)
-		if tearsDown {
-			c.teardowns = append(c.teardowns, name)
-		}
-		if u != nil && !u.Findings.HasErrors() && (!c.adopts || c.adoptable(ctx, name)) && c.rerun.MayRun(lifecycle.Prospect{
-			Desired: &u.Desired, Traits: u.Traits(), Decision: d, Record: c.env.Ledger.Get(name), Succeeds: tearsDown && !c.run.preview,
-			Follows: slices.ContainsFunc(c.env.Needs(name), func(producer unit.Name) bool { return mayRun[producer] }),
-		}) {
-			c.applies, mayRun[name] = append(c.applies, name), true
-		}
-	}
+	return c.env.Report().Note(faults)
 }
 
 func (c *convergence) hasWork(ctx context.Context) (bool, error) {
@@ -230,24 +208,32 @@ func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 	return change != nil, err
 }
 
-// reconcileCommand returns the command that makes this run, less its approvals of single units.
-func (c *convergence) reconcileCommand() report.Command {
-	o := c.options
-	if c.adopts {
-		return c.env.Line("adopt").With(c.env.Source.Flags(true)...).With(o.Common.Selection.Flags()...)
+// reconcileCommand returns the command that makes these runs, less its approvals of single units.
+func reconcileCommand(all engine.Environments, o Options, ran []*convergence) report.Command {
+	var source []string
+	tearsDown := false
+	for _, c := range ran {
+		if flags := c.env.Source.Flags(true); len(flags) > len(source) {
+			source = flags
+		}
+		tearsDown = tearsDown || len(c.teardowns) > 0
 	}
-	line := c.env.Line("reconcile").With(c.env.Source.Flags(true)...).
-		With(o.Common.Selection.Flags()...).Flag("--refresh", o.Refresh).Flag("--rewrite-state", o.RewriteState)
+	line := all.Line("reconcile").With(source...).With(o.Common.Selection.Flags()...).Flag("--refresh", o.Refresh).Flag("--rewrite-state", o.RewriteState)
 	for _, replacement := range o.Replace {
 		line = line.With("--replace", replacement)
 	}
-	return line.Flag("--allow-teardown", len(c.teardowns) > 0).Flag("--allow-rollback", o.AllowRollback).
+	return line.Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
 		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
 }
 
 // addTasks notes every selected unit as it would stand if nothing ran, and gives a task to those with work.
-func (c *convergence) addTasks(ctx context.Context) {
+func (c *convergence) addTasks(ctx context.Context) error {
 	r := c.run
+	if r.preview {
+		c.env.Source.WarnIfDirty()
+	} else if err := c.recordDeclarations(ctx); err != nil {
+		return err
+	}
 	for _, name := range r.selected {
 		if r.turns[name] != nil {
 			continue
@@ -258,14 +244,30 @@ func (c *convergence) addTasks(ctx context.Context) {
 		}
 		r.turns[name] = faultyTurn(c.env, name, d)
 	}
-	applies := map[unit.Name]*task{}
 	for _, name := range c.applies {
-		applies[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun, adopts: c.adopts}.take(ctx, name) })
+		r.tasks[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun, adopts: c.adopts}.take(ctx, name) })
 	}
-	r.linkProducers(applies, func(unit.Name) {})
-	for name, first := range (teardowns{run: r, applies: applies}).addTasks(ctx, c.teardowns) {
-		if successor := applies[name]; successor != nil {
+	r.passed = func(unit.Name) {}
+	teardowns{run: r}.addTasks(ctx, c.teardowns)
+	for name, first := range r.teardowns {
+		if successor := r.tasks[name]; successor != nil {
 			successor.After = append(successor.After, first)
 		}
 	}
+	return nil
+}
+
+// recordDeclarations is a writer's first commit.
+func (c *convergence) recordDeclarations(ctx context.Context) error {
+	if !c.env.Ledger.Locked() {
+		return nil
+	}
+	c.run.decidesAgain = true
+	// Their records are about to go.
+	for _, name := range c.run.selected {
+		if d := c.env.Survey.Of(ctx, name).Decision; d.Action == lifecycle.ActionDrop {
+			c.run.turns[name] = newTurn(c.env, name, d)
+		}
+	}
+	return c.upkeep().record(ctx)
 }

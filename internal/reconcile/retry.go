@@ -36,7 +36,7 @@ func (x *executor) awaitRetry(ctx context.Context, e *execution, failure *driver
 	j := e.job
 	j.Failures++
 	delay := time.Duration(j.Governing.Retry.Delay)
-	x.env.Command.Engine.Observer.Notice(fmt.Sprintf("%s: the error matches %q; attempt %d of %d follows in %s", j.Name(), failure.Transient, j.Failures+1, j.Governing.Retry.Attempts, delay))
+	x.env.Command.Engine.Observer.Notice(fmt.Sprintf("%s: the error matches %q; attempt %d of %d follows in %s", x.env.Label(j.Name()), failure.Transient, j.Failures+1, j.Governing.Retry.Attempts, delay))
 	select {
 	case <-ctx.Done():
 		return false

@@ -2,8 +2,8 @@
 // reconcile, adopt, teardown, verify and sync. It asks lifecycle what each unit needs
 // and approval whether a plan may pass, and records each attempt in the ledger.
 //
-// It promises that bad input is refused before anything runs, and that an
-// attempt is durable before its tool may change anything.
+// It promises that bad input is refused before anything runs, that an attempt is durable
+// before its tool may change anything, and that it waits for no lease while it holds another.
 package reconcile
 
 import (
@@ -25,20 +25,29 @@ type run struct {
 	// preview says that nothing is applied.
 	preview  bool
 	selected []unit.Name
-	// again is this command, less its approvals of single units.
-	again report.Command
+	// mayRun holds the selected units that get a turn from their manifests.
+	mayRun unit.Set
+	// decidesAgain says that its survey is made again after the tasks. A halt takes that back.
+	decidesAgain bool
+	// refused says that reconcile would refuse this commit, so nothing may recommend it.
+	refused bool
 
 	graph    *graph
 	gate     *gate
 	executor *executor
+	// tasks holds the turns of declared units, and teardowns those that destroy.
+	tasks, teardowns map[unit.Name]*task
+	// passed is set if units go after their producers. It is told of each that has no turn, once those have had theirs.
+	passed func(unit.Name)
 
 	mu    sync.Mutex
 	turns map[unit.Name]*turn
 }
 
-func newRun(env *engine.Environment, preview bool) *run {
-	r := &run{env: env, preview: preview, graph: newGraph(env.Command), gate: &gate{env: env}, turns: map[unit.Name]*turn{}}
-	r.executor = &executor{env: env, graph: r.graph, gate: r.gate, launcher: job.NewLauncher(env)}
+// newRun adds an environment to a graph.
+func newRun(g *graph, env *engine.Environment, preview bool) *run {
+	r := &run{env: env, preview: preview, graph: g, gate: &gate{env: env}, tasks: map[unit.Name]*task{}, turns: map[unit.Name]*turn{}}
+	r.executor, g.runs[env.Name] = &executor{env: env, graph: g, gate: r.gate, launcher: job.NewLauncher(env)}, r
 	return r
 }
 
@@ -74,9 +83,9 @@ func expectedDuration(record *receipt.Record) time.Duration {
 	return unknown
 }
 
-// execute runs the tasks, and returns what halted them, if anything did.
-func (r *run) execute(ctx context.Context) error {
-	if !r.graph.run() {
+// halted returns what halted the run's tasks, if it had any.
+func (r *run) halted(ctx context.Context) error {
+	if len(r.tasks)+len(r.teardowns) == 0 {
 		return nil
 	}
 	return r.executor.halted(ctx)
@@ -94,25 +103,4 @@ func (r *run) decideNow(ctx context.Context, name unit.Name, refresh bool) engin
 		}
 		return offer
 	})
-}
-
-// linkProducers makes each task wait for those of the unit's producers. A unit
-// that has none of its own, and lies between two that do, gets a barrier that calls passed.
-func (r *run) linkProducers(tasks map[unit.Name]*task, passed func(unit.Name)) {
-	all := map[unit.Name]*task{}
-	for _, name := range r.env.Declared.Units.Order {
-		var after []*task
-		for _, producer := range r.env.Needs(name) {
-			if first := all[producer]; first != nil {
-				after = append(after, first)
-			}
-		}
-		t := tasks[name]
-		if t == nil && len(after) > 0 {
-			t = r.graph.addBarrier(r.env.ID(name), func() { passed(name) })
-		}
-		if t != nil {
-			t.After, all[name] = append(t.After, after...), t
-		}
-	}
 }

@@ -22,7 +22,7 @@ func Sync(ctx context.Context, e *engine.Engine, o engine.Options) *report.Repor
 type round struct {
 	report *report.Report
 	// turns is the units whose time had come, and checked says that any of them ran.
-	turns   map[unit.Name]*turn
+	turns   map[unit.ID]*turn
 	checked bool
 	// next is when the next check is due, or zero if that is not known.
 	next time.Time
@@ -30,56 +30,58 @@ type round struct {
 
 // syncRun is a run of sync.
 type syncRun struct {
-	run *run
-	env *engine.Environment
+	verification
+	// now is the moment at which it chose its units.
+	now time.Time
 }
 
 func syncOnce(ctx context.Context, e *engine.Engine, o engine.Options) (result round) {
-	result.report = e.InEnvironment(ctx, "sync", o, func(env *engine.Environment) error {
-		s := syncRun{run: newRun(env, false), env: env}
-		names, err := s.prepare(ctx)
-		if err == nil && len(names) > 0 {
-			if err = env.Lock(ctx); err == nil {
-				names, err = s.prepare(ctx)
+	result.turns = map[unit.ID]*turn{}
+	result.report = e.InEnvironments(ctx, "sync", o, func(all engine.Environments) error {
+		ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *syncRun {
+			return &syncRun{verification: verification{run: newRun(g, env, false), env: env}}
+		})
+		end := checksConclusion(all)
+		end.approveAlone = approveRepair
+		end.write(runsOf(ran)...)
+		for _, s := range ran {
+			for name, t := range s.run.turns {
+				result.turns[s.env.ID(name)] = t
 			}
+			result.checked, result.next = result.checked || len(s.names) > 0, s.nextCheck(ctx, result.next)
 		}
-		if err != nil {
-			return err
-		}
-		if len(s.run.turns) == 0 {
-			env.Command.Report.Sayf("no unit's check is due")
-		}
-		s.addTasks(ctx, names)
-		err = s.run.execute(ctx)
-		end := s.run.checksConclusion(ctx)
-		end.approveAlone = s.approveRepair
-		s.run.conclude(end)
-		result.turns, result.checked, result.next = s.run.turns, len(names) > 0, s.nextCheck(ctx)
-		return err
+		return nil
 	})
 	return result
 }
 
-// prepare returns the units whose time has come.
-func (s syncRun) prepare(ctx context.Context) ([]unit.Name, error) {
-	now, guard := s.env.Command.Engine.Now(), s.env.Source
-	names, err := s.run.prepareChecks(ctx, func(name unit.Name) bool {
-		due, scheduled := s.checkTime(name)
-		return scheduled && !due.After(now)
-	})
-	if err != nil || len(names) == 0 {
-		return nil, err
+func (s *syncRun) survey(ctx context.Context) error {
+	s.now = s.env.Command.Engine.Now()
+	return s.verification.survey(ctx)
+}
+
+// consider passes over a unit whose time has not come.
+func (s *syncRun) consider(ctx context.Context, name unit.Name) {
+	if due, scheduled := s.checkTime(name); scheduled && !due.After(s.now) {
+		s.verification.consider(ctx, name)
 	}
+}
+
+func (s *syncRun) preflight(ctx context.Context) (writes bool, err error) {
+	if writes, err = s.verification.preflight(ctx); err != nil || !writes {
+		return false, err
+	}
+	guard := s.env.Source
 	outdated, err := guard.IsRollback(ctx)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	s.env.DistrustManifests(outdated)
 	// The manifests say what may be repaired, so they are held to the same rules as in a reconcile.
-	return names, cmp.Or(guard.RequireProtected(ctx), guard.RequireCommittedConfiguration())
+	return true, cmp.Or(guard.RequireProtected(ctx), guard.RequireCommittedConfiguration())
 }
 
-func (s syncRun) checkTime(name unit.Name) (due time.Time, scheduled bool) {
+func (s *syncRun) checkTime(name unit.Name) (due time.Time, scheduled bool) {
 	u, record := s.env.Declared.Enabled(name), s.env.Ledger.Get(name)
 	if u == nil || u.Governing.Sync == nil || record == nil {
 		return time.Time{}, false
@@ -88,7 +90,8 @@ func (s syncRun) checkTime(name unit.Name) (due time.Time, scheduled bool) {
 	return due, err == nil // the schedule was checked with its manifest
 }
 
-func (s syncRun) nextCheck(ctx context.Context) (next time.Time) {
+// nextCheck returns when the next check is due, here or else at the given time, which may be zero.
+func (s *syncRun) nextCheck(ctx context.Context, next time.Time) time.Time {
 	for _, name := range s.run.selected {
 		due, scheduled := s.checkTime(name)
 		if scheduled && lifecycle.Unverifiable(s.env.Survey.Of(ctx, name).Decision, s.env.Ledger.Get(name)) == "" && (next.IsZero() || due.Before(next)) {
@@ -98,20 +101,24 @@ func (s syncRun) nextCheck(ctx context.Context) (next time.Time) {
 	return next
 }
 
-func (s syncRun) addTasks(ctx context.Context, names []unit.Name) {
-	tasks := map[unit.Name]*task{}
-	for _, name := range names {
-		tasks[name] = s.run.newTask(name, func() *turn { return s.take(ctx, name) })
+func (s *syncRun) addTasks(ctx context.Context) error {
+	r := s.run
+	if len(r.turns) == 0 {
+		s.env.Report().Sayf("no unit's check is due")
+	}
+	for _, name := range s.names {
+		r.tasks[name] = r.newTask(name, func() *turn { return s.take(ctx, name) })
 	}
 	// A repair can leave a unit due that has no turn itself, and its consumers must learn of that.
-	s.run.linkProducers(tasks, func(name unit.Name) {
-		s.run.graph.offer(s.env.ID(name), lifecycle.OfferOf(s.run.decideNow(ctx, name, false).Decision, s.env.Ledger.Get(name)))
-	})
+	r.passed = func(name unit.Name) {
+		r.graph.offer(s.env.ID(name), lifecycle.OfferOf(r.decideNow(ctx, name, false).Decision, s.env.Ledger.Get(name)))
+	}
+	return nil
 }
 
 // take is a unit's turn in a sync. It is decided now, because a producer's
 // repair may have left it due, and then its recorded source must not be applied.
-func (s syncRun) take(ctx context.Context, name unit.Name) *turn {
+func (s *syncRun) take(ctx context.Context, name unit.Name) *turn {
 	x, before := s.run.executor, s.run.decideNow(ctx, name, false).Decision
 	t, policy := newTurn(s.env, name, before), unit.PolicyObserve
 	if sync := s.env.Governing(name).Sync; sync != nil {
@@ -134,6 +141,6 @@ func (s syncRun) take(ctx context.Context, name unit.Name) *turn {
 }
 
 // approveRepair returns the command that approves a waiting repair: sync itself takes no approvals.
-func (s syncRun) approveRepair(t *turn) report.Command {
-	return s.env.Line("reconcile").Unit(t.name).With("--refresh", "--approve", t.approval)
+func approveRepair(env *engine.Environment, t *turn) report.Command {
+	return env.Line("reconcile").Unit(t.name).With("--refresh", "--approve", t.approval)
 }

@@ -35,12 +35,14 @@ type teardownRun struct {
 	options TeardownOptions
 	// units is those that have something to tear down.
 	units []unit.Name
+	// again is this command, less its approvals of single units.
+	again report.Command
 }
 
 // PlanTeardown previews Teardown.
 func PlanTeardown(ctx context.Context, e *engine.Engine, o TeardownOptions) *report.Report {
 	return e.InEnvironment(ctx, "plan", o.Common, func(env *engine.Environment) error {
-		d := &teardownRun{run: newRun(env, true), env: env, options: o}
+		d := &teardownRun{run: newRun(newGraph(env.Command), env, true), env: env, options: o}
 		if err := d.prepare(ctx); err != nil {
 			return err
 		}
@@ -57,7 +59,7 @@ func Teardown(ctx context.Context, e *engine.Engine, o TeardownOptions) *report.
 		return report.New("teardown").Fail(finding.Usagef("off a terminal, teardown needs --yes").WithHint("preview it with nyl plan --destroy, then pass --yes"))
 	}
 	return e.InEnvironment(ctx, "teardown", o.Common, func(env *engine.Environment) error {
-		d := &teardownRun{run: newRun(env, false), env: env, options: o}
+		d := &teardownRun{run: newRun(newGraph(env.Command), env, false), env: env, options: o}
 		for _, step := range []func(context.Context) error{d.prepare, env.Lock, d.prepare, d.holdIdle} {
 			if err := step(ctx); err != nil {
 				return err
@@ -69,9 +71,9 @@ func Teardown(ctx context.Context, e *engine.Engine, o TeardownOptions) *report.
 
 func (d *teardownRun) execute(ctx context.Context, exitOf func(lifecycle.State) report.ExitCode) error {
 	teardowns{run: d.run, adjust: d.adjust}.addTasks(ctx, d.units)
-	err := d.run.execute(ctx)
-	d.run.conclude(conclusion{exitOf: exitOf})
-	return err
+	d.run.graph.run()
+	conclusion{again: d.again, named: d.run.gate.grants.Named, exitOf: exitOf}.write(d.run)
+	return d.run.halted(ctx)
 }
 
 func (d *teardownRun) prepare(ctx context.Context) (err error) {
@@ -82,10 +84,10 @@ func (d *teardownRun) prepare(ctx context.Context) (err error) {
 	if err := d.guardSource(ctx); err != nil {
 		return err
 	}
-	if err := r.readApprovals(o.Approvals); err != nil {
+	if r.gate.consent, err = readApprovals(engine.Environments{d.env}, o.Approvals); err != nil {
 		return err
 	}
-	r.again = d.env.Line("teardown").With(d.env.Source.Flags(false)...).With(o.Common.Selection.Flags()...).Flag("--all", !o.Common.Selection.Narrows()).
+	d.again = d.env.Line("teardown").With(d.env.Source.Flags(false)...).With(o.Common.Selection.Flags()...).Flag("--all", !o.Common.Selection.Narrows()).
 		Flag("--hold", o.Hold).Flag("--yes", o.Yes || d.env.Command.Commands().Unattended).Option("--approve-plan", o.Approvals.PlanFile)
 	d.units = nil
 	clear(r.turns)

@@ -18,16 +18,14 @@ import (
 // teardowns is the part of a run that destroys.
 type teardowns struct {
 	run *run
-	// applies is the run's other tasks: a consumer may have to give up its dependency first.
-	applies map[unit.Name]*task
 	// adjust, if set, has the last word on each job.
 	adjust func(context.Context, *job.Job) error
 }
 
 // addTasks gives each unit a task, after those of its consumers.
-func (d teardowns) addTasks(ctx context.Context, names []unit.Name) map[unit.Name]*task {
+func (d teardowns) addTasks(ctx context.Context, names []unit.Name) {
 	if len(names) == 0 {
-		return nil
+		return
 	}
 	env := d.run.env
 	consumers, records := map[unit.Name][]unit.Name{}, env.Ledger.All()
@@ -40,22 +38,59 @@ func (d teardowns) addTasks(ctx context.Context, names []unit.Name) map[unit.Nam
 	for _, name := range names {
 		tasks[name] = d.run.newTask(name, func() *turn { return d.take(ctx, name, d.users(name, consumers[name], tasks)) })
 	}
+	d.run.teardowns = tasks
 	for _, name := range names {
 		for _, consumer := range consumers[name] {
-			if first := tasks[consumer]; first != nil {
-				tasks[name].After = append(tasks[name].After, first)
-			} else if first := d.applies[consumer]; first != nil && env.Declared.Enabled(name) == nil {
-				tasks[name].After = append(tasks[name].After, first)
-			}
+			d.run.tearDownAfter(name, env.ID(consumer))
 		}
 	}
-	return tasks
+}
+
+// linkReaders makes each teardown wait for its readers in the graph's other environments.
+func (r *run) linkReaders() {
+	for name := range r.teardowns {
+		for _, reader := range r.gate.neighbours.Readers[name] {
+			r.tearDownAfter(name, reader)
+		}
+	}
+}
+
+// tearDownAfter makes a teardown wait for the turn in which a consumer goes too, or gives up its dependency.
+func (r *run) tearDownAfter(name unit.Name, consumer unit.ID) {
+	theirs, t := r.graph.runs[consumer.Environment], r.teardowns[name]
+	if theirs == nil {
+		return
+	}
+	if first := theirs.teardowns[consumer.Unit]; first != nil {
+		t.After = append(t.After, first)
+	} else if first := theirs.tasks[consumer.Unit]; first != nil && r.env.Declared.Enabled(name) == nil {
+		t.After = append(t.After, first)
+	}
+}
+
+// readers returns the units of other environments whose resources may still lean on a unit's.
+func (d teardowns) readers(name unit.Name) (readers []string) {
+	r := d.run
+	for _, id := range r.gate.neighbours.Readers[name] {
+		if theirs := r.graph.runs[id.Environment]; theirs == nil || theirs.asReader(id.Unit, r.env.ID(name)).Uses(r.preview) {
+			readers = append(readers, id.String())
+		}
+	}
+	return readers
+}
+
+func (r *run) asReader(name unit.Name, producer unit.ID) lifecycle.Reader {
+	u, record, t := r.env.Declared.Enabled(name), r.env.Ledger.Get(name), r.turnOf(name)
+	return lifecycle.Reader{
+		Declared: u != nil && slices.Contains(u.Spec.Reads(), producer),
+		Recorded: record != nil && record.Sent != nil && slices.Contains(record.Sent.Spec.Reads(), producer),
+		LetsGo:   t != nil && (u != nil || r.teardowns[name] != nil), Settled: t != nil && t.state().Settled(),
+	}
 }
 
 // users returns the units whose resources may still lean on a unit's.
 func (d teardowns) users(name unit.Name, consumers []unit.Name, tasks map[unit.Name]*task) []string {
-	r := d.run
-	users := slices.Clone(r.gate.neighbours.Readers[name])
+	r, users := d.run, d.readers(name)
 	for _, other := range consumers {
 		t, theirs := r.turnOf(other), tasks[other]
 		consumer := lifecycle.Consumer{
@@ -94,7 +129,7 @@ func (d teardowns) take(ctx context.Context, name unit.Name, users []string) *tu
 
 func (d teardowns) inUse(name unit.Name, users []string) finding.Finding {
 	f := finding.Errorf(CodeTeardownConsumers, "%s is still used by %s", name, words.Join(users))
-	if len(d.run.gate.neighbours.Readers[name]) > 0 {
+	if len(d.readers(name)) > 0 {
 		return f.WithHint("in the other environments, remove the references or the units that hold them, and reconcile there first")
 	}
 	return f.WithHint("reconcile them without the dependency, let go of a retained one with nyl state forget, or take them down too: %s",

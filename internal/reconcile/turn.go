@@ -30,6 +30,8 @@ type turn struct {
 	approval string
 	// usedDigest is the one under which this run has torn down a unit of the same name.
 	usedDigest digest.Digest
+	// declarationKey is set if a plan leaves the unit deferred.
+	declarationKey digest.Digest
 	// exit is the least exit status that its last outcome calls for.
 	exit    report.ExitCode
 	elapsed time.Duration
@@ -63,7 +65,7 @@ func (t *turn) advance(o outcome) {
 func (t *turn) account(env *engine.Environment) report.Account {
 	a := env.Account(t.name, t.decision)
 	a.Kind, a.Needs, a.Plan, a.Executed, a.Elapsed = t.kind, t.needs, t.plan, t.executed, t.elapsed
-	a.Adoption = t.adoption
+	a.Adoption, a.DeclarationKey = t.adoption, t.declarationKey
 	return a
 }
 

@@ -13,62 +13,77 @@ import (
 // Verify plans the selected units' recorded sources against reality. It applies
 // nothing, and records what it finds if asked to.
 func Verify(ctx context.Context, e *engine.Engine, o engine.Options, record bool) *report.Report {
-	return e.InEnvironment(ctx, "verify", o, func(env *engine.Environment) error {
-		r, everyUnit := newRun(env, !record), func(unit.Name) bool { return true }
-		names, err := r.prepareChecks(ctx, everyUnit)
-		if err == nil && record && len(names) > 0 {
-			if err = env.Lock(ctx); err == nil {
-				names, err = r.prepareChecks(ctx, everyUnit)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		for _, name := range names {
-			r.newTask(name, func() *turn {
-				t := newTurn(env, name, env.Survey.Of(ctx, name).Decision)
-				t.advance(r.executor.verify(ctx, t, r.preview))
-				return t
-			})
-		}
-		err = r.execute(ctx)
-		r.conclude(r.checksConclusion(ctx))
-		return err
+	return e.InEnvironments(ctx, "verify", o, func(all engine.Environments) error {
+		ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *verification {
+			return &verification{run: newRun(g, env, !record), env: env}
+		})
+		checksConclusion(all).write(runsOf(ran)...)
+		return nil
 	})
 }
 
-// prepareChecks notes the wanted units as they stand, and returns those that can be verified.
-func (r *run) prepareChecks(ctx context.Context, wanted func(unit.Name) bool) (names []unit.Name, err error) {
-	env := r.env
-	if r.selected, err = env.Survey.All(ctx); err != nil {
-		return nil, err
+// verification is a run of verify, and the part of sync that looks.
+type verification struct {
+	run *run
+	env *engine.Environment
+	// names is the units that are to be verified, and unreadable those whose own inputs are at fault.
+	names, unreadable []unit.Name
+}
+
+func (v *verification) base() *run { return v.run }
+
+func (v *verification) survey(ctx context.Context) (err error) {
+	v.names, v.unreadable = nil, nil
+	clear(v.run.turns)
+	v.run.selected, err = v.env.Survey.All(ctx)
+	return err
+}
+
+// consider notes a unit as it stands, and whether it can be verified.
+func (v *verification) consider(ctx context.Context, name unit.Name) {
+	d := v.env.Survey.Of(ctx, name).Decision
+	t := newTurn(v.env, name, d)
+	if why := lifecycle.Unverifiable(d, v.env.Ledger.Get(name)); why != "" {
+		t.addReason("not verified: " + why)
+	} else {
+		v.names = append(v.names, name)
 	}
-	r.again = env.Line(env.Command.Name).With(env.Command.Options.Selection.Flags()...)
-	clear(r.turns)
-	for _, name := range r.selected {
-		if !wanted(name) {
-			continue
-		}
-		d := env.Survey.Of(ctx, name).Decision
-		t := newTurn(env, name, d)
-		if why := lifecycle.Unverifiable(d, env.Ledger.Get(name)); why != "" {
-			t.addReason("not verified: " + why)
-		} else {
-			names = append(names, name)
-		}
-		if d.State == lifecycle.StateFailed && d.Remedy == lifecycle.RemedyRecover {
-			t.exit = report.ExitFailed
-		}
-		r.turns[name] = t
+	if d.State == lifecycle.StateFailed && d.Remedy == lifecycle.RemedyRecover {
+		t.exit = report.ExitFailed
 	}
-	return names, env.Command.Report.Note(job.CheckRecorded(env, names))
+	if v.env.Survey.Unreadable(ctx, name) {
+		v.unreadable = append(v.unreadable, name)
+	}
+	v.run.turns[name] = t
+}
+
+func (v *verification) preflight(context.Context) (writes bool, err error) {
+	return !v.run.preview && len(v.names) > 0, v.env.Report().Note(job.CheckRecorded(v.env, v.names))
+}
+
+func (v *verification) addTasks(ctx context.Context) error {
+	r := v.run
+	for _, name := range v.names {
+		r.tasks[name] = r.newTask(name, func() *turn {
+			t := newTurn(v.env, name, v.env.Survey.Of(ctx, name).Decision)
+			t.advance(r.executor.verify(ctx, t, r.preview))
+			return t
+		})
+	}
+	return nil
+}
+
+// finish fails for a fault in a unit's own inputs, whatever the check of its recorded source found.
+func (v *verification) finish(context.Context) error {
+	for _, name := range v.unreadable {
+		t := v.run.turns[name]
+		t.exit = t.exit.Worse(report.ExitError)
+	}
+	return nil
 }
 
 // checksConclusion says how verify and sync end.
-func (r *run) checksConclusion(ctx context.Context) conclusion {
-	c := conclusion{exitOf: report.ExitOfChecking, ownNextOnly: true, unreadable: unit.Set{}}
-	for name := range r.turns {
-		c.unreadable[name] = r.env.Survey.Unreadable(ctx, name)
-	}
-	return c
+func checksConclusion(all engine.Environments) conclusion {
+	c := all.Command()
+	return conclusion{again: all.Line(c.Name).With(c.Options.Selection.Flags()...), exitOf: report.ExitOfChecking, ownNextOnly: true}
 }

@@ -12,6 +12,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/report"
+	"nyl/internal/unit"
 )
 
 // The longest pause bounds how late a changed manifest or a freed lease is noticed.
@@ -40,7 +41,7 @@ func Watch(ctx context.Context, e *engine.Engine, o engine.Options, each func(*r
 			return report.ExitUncertain
 		}
 		pause := longestPause
-		if r.report.Findings.HasErrors() {
+		if r.report.AllFindings().HasErrors() {
 			pause, backoff = backoff, min(2*backoff, longestPause)
 		} else if backoff = shortestPause; !r.next.IsZero() {
 			pause = min(max(r.next.Sub(e.Now()), shortestPause), longestPause)
@@ -56,12 +57,12 @@ func Watch(ctx context.Context, e *engine.Engine, o engine.Options, each func(*r
 // obstacles words what kept a round from checking its units, so that the same is not told every few seconds.
 func (r round) obstacles() string {
 	var text strings.Builder
-	if r.report.Findings.HasErrors() {
-		text.WriteString(r.report.Findings.Error())
+	if findings := r.report.AllFindings(); findings.HasErrors() {
+		text.WriteString(findings.Error())
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.turns)) {
-		if t := r.turns[name]; !r.checked {
-			fmt.Fprintln(&text, name, t.state(), t.decision.Reasons)
+	for _, id := range slices.SortedFunc(maps.Keys(r.turns), unit.ID.Compare) {
+		if t := r.turns[id]; !r.checked {
+			fmt.Fprintln(&text, id, t.state(), t.decision.Reasons)
 		}
 	}
 	return text.String()

@@ -32,14 +32,13 @@ func Move(ctx context.Context, e *engine.Engine, o MoveOptions) *report.Report {
 		if err != nil {
 			return err
 		}
-		if err := env.Lock(ctx); err != nil {
-			return err
-		}
-		if target != env {
-			if err := target.Lock(ctx); err != nil {
+		// The order of the names keeps two moves in opposite directions from waiting for each other.
+		both := slices.SortedFunc(slices.Values([]*engine.Environment{env, target}), func(a, b *engine.Environment) int { return cmp.Compare(a.Name, b.Name) })
+		defer target.Unlock()
+		for _, each := range slices.Compact(both) {
+			if err := each.Lock(ctx); err != nil {
 				return err
 			}
-			defer target.Unlock()
 		}
 		if err := cmp.Or(env.Source.RequireProtected(ctx), target.Source.RequireProtected(ctx)); err != nil {
 			return err

@@ -47,9 +47,14 @@ type Commands struct {
 	Unattended bool
 }
 
+// Start starts a command for the project.
+func (c Commands) Start(words ...string) Command {
+	return Command{"nyl"}.Option("-C", c.Dir).With(words...)
+}
+
 // In starts a command for an environment.
 func (c Commands) In(environment unit.EnvironmentName, words ...string) Command {
-	line := Command{"nyl"}.Option("-C", c.Dir).With(words...)
+	line := c.Start(words...)
 	if environment != c.Implied {
 		line = line.With("-e", string(environment))
 	}

@@ -24,6 +24,9 @@ type Report struct {
 	ExitCode    ExitCode             `json:"exitCode"`
 	Findings    finding.List         `json:"findings"`
 	Units       map[unit.Name]*Unit  `json:"units"`
+	// Environments holds each one's own report, in a command of several, and Order has their names with producers first.
+	Environments map[unit.EnvironmentName]*Report `json:"environments,omitempty"`
+	Order        []unit.EnvironmentName           `json:"-"`
 	// Messages says what a command did that is not about one unit's state.
 	Messages []string `json:"messages,omitempty"`
 	// Next is the command that approves all that waits, or carries out this plan.
@@ -79,4 +82,11 @@ type HistoryEntry struct {
 	Units   []unit.Name  `json:"units"`
 	Summary string       `json:"summary"`
 	Details string       `json:"details,omitempty"`
+}
+
+// Listed is what nyl get environments says of one.
+type Listed struct {
+	// Declared says that a manifest has it, and Recorded that the state does.
+	Declared bool `json:"declared"`
+	Recorded bool `json:"recorded"`
 }

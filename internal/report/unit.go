@@ -29,7 +29,9 @@ type Unit struct {
 	// Next is the command that gets the unit going again.
 	Next string `json:"next,omitempty"`
 	// Needs names the units that it depends on.
-	Needs        []unit.Name `json:"needs,omitempty"`
+	Needs []unit.Name `json:"needs,omitempty"`
+	// Reads names those of other environments as ENV/UNIT, in a command of several.
+	Reads        []unit.Name `json:"reads,omitempty"`
 	ExecutionKey digest.Key  `json:"executionKey,omitempty"`
 
 	// DeclarationKey stands for the own spec and files of a unit that a plan leaves deferred.
@@ -65,6 +67,7 @@ type Account struct {
 	Kind     driver.Kind
 	About    unit.About
 	Needs    []unit.Name
+	Reads    []unit.ID
 	Decision lifecycle.Decision
 	Adoption lifecycle.Adoption
 	// Record is nil for a unit that has none, and Plan for one that was not planned.
@@ -100,6 +103,9 @@ func NewUnit(a Account) *Unit {
 		Kind: a.Kind, State: d.State, Adoption: a.Adoption, Executed: a.Executed, Next: a.Next, Needs: a.Needs, Elapsed: a.Elapsed,
 		Reasons: append([]string{}, d.Reasons...), Findings: append(finding.List{}, d.Findings...),
 		ExecutionKey: d.Key, DeclarationKey: a.DeclarationKey, Description: a.About.Description, Annotations: a.About.Annotations,
+	}
+	for _, producer := range a.Reads {
+		u.Reads = append(u.Reads, producer.Qualified())
 	}
 	if p := a.Plan; p != nil {
 		u.Operation, u.ExecutionKey, u.Diff, u.Inert = p.Target.Operation, p.Target.Key, p.Diff, p.Inert

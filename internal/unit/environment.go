@@ -64,7 +64,7 @@ func (p *Project) unknownEnvironment(name EnvironmentName) finding.Finding {
 	if fault, found := p.unreadablePreview(name); found {
 		return fault
 	}
-	return finding.Errorf(CodeEnvironment, "unknown environment %q", name).WithHint("%s", finding.Suggest(name, p.EnvironmentNames()))
+	return finding.Errorf(CodeEnvironment, "unknown environment %q", name).WithHint("%s", finding.SuggestCautiously(name, p.EnvironmentNames()))
 }
 
 // Validate returns the faults of all environments, and those that can be told

@@ -30,6 +30,17 @@ func (s Spec) Needs() []Name {
 	return sortedSet(names)
 }
 
+// Reads returns the units that the spec reads by naming their environment, in order.
+func (s Spec) Reads() (ids []ID) {
+	for _, reference := range s.References {
+		if reference.Environment != "" {
+			ids = append(ids, ID{Environment: reference.Environment, Unit: reference.Unit})
+		}
+	}
+	slices.SortFunc(ids, ID.Compare)
+	return slices.Compact(ids)
+}
+
 func sortedSet[S ~string](names []S) []S {
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -33,6 +33,8 @@ type ConsoleOptions struct {
 	Size func() (columns, rows int)
 	// Quiet leaves out the units' own output, unless they fail.
 	Quiet bool
+	// Qualify names units as ENV/UNIT.
+	Qualify bool
 	// LogDir, if set, gets each unit's whole transcript.
 	LogDir string
 	// Answers is where a prompt's answer is read.
@@ -119,7 +121,7 @@ func (c *Console) UnitStarted(id unit.ID) {
 	if c.active[id] == nil {
 		c.active[id] = &activity{Progress: driver.Progress{Step: "starting"}, started: c.Now(), lastShown: c.Now()}
 		if err := c.logs.open(id); err != nil {
-			c.say("nyl", fmt.Sprintf("the log of %s can't be written: %v", id.Unit, err))
+			c.say("nyl", fmt.Sprintf("the log of %s can't be written: %v", c.label(id), err))
 		}
 	}
 }
@@ -144,7 +146,7 @@ func (c *Console) UnitLine(id unit.ID, line string) {
 		a.tail = append(a.tail[max(0, len(a.tail)-tailLines+1):], line)
 	default:
 		a.lastShown = c.Now()
-		c.say(id.Unit, line)
+		c.say(c.label(id), line)
 	}
 }
 
@@ -162,18 +164,18 @@ func (c *Console) UnitEnded(id unit.ID, u *report.Unit) {
 	Style{}.findings(&errors, u.Findings, "")
 	if failed := u.State == lifecycle.StateFailed || u.State == lifecycle.StateUncertain || u.Executed && u.Findings.HasErrors(); failed {
 		for _, line := range a.tail {
-			c.say(id.Unit, line)
+			c.say(c.label(id), line)
 		}
 		for line := range strings.Lines(errors.String()) {
 			line = strings.TrimSuffix(line, "\n")
 			if c.logs.write(id, line); c.Quiet {
-				c.say(id.Unit, line)
+				c.say(c.label(id), line)
 			}
 		}
 	}
-	c.say(id.Unit, c.Style.paint(inkOf(u.State), fmt.Sprintf("%s after %s", outcome(u), span(u.Elapsed))))
+	c.say(c.label(id), c.Style.paint(inkOf(u.State), fmt.Sprintf("%s after %s", outcome(u), span(u.Elapsed))))
 	if err := c.logs.close(id); err != nil {
-		c.say("nyl", fmt.Sprintf("the log of %s is incomplete: %v", id.Unit, err))
+		c.say("nyl", fmt.Sprintf("the log of %s is incomplete: %v", c.label(id), err))
 	}
 }
 
@@ -183,6 +185,13 @@ func (c *Console) Notice(text string) {
 	defer c.mu.Unlock()
 	c.say("nyl", indent(text, "  "))
 	c.flush()
+}
+
+func (c *Console) label(id unit.ID) unit.Name {
+	if c.Qualify {
+		return id.Qualified()
+	}
+	return id.Unit
 }
 
 func (c *Console) say(label unit.Name, line string) {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -23,7 +24,7 @@ const maxDepth = 20
 // stands under several has its own consumers listed once. A subtree that lies
 // too deep is continued at the margin.
 func Tree(w io.Writer, r *report.Report, s Style) error {
-	consumers := map[unit.Name][]unit.Name{}
+	r, consumers := merged(r), map[unit.Name][]unit.Name{}
 	var roots []unit.Name
 	for _, name := range r.Names() {
 		needs := producers(r, name)
@@ -100,7 +101,7 @@ func fillOf(state lifecycle.State) string {
 
 // Mermaid writes the graph as a Mermaid flowchart.
 func Mermaid(w io.Writer, r *report.Report) error {
-	_, err := io.WriteString(w, mermaid(r))
+	_, err := io.WriteString(w, mermaid(merged(r)))
 	return err
 }
 
@@ -125,7 +126,8 @@ func mermaid(r *report.Report) string {
 // Dot writes the graph for Graphviz.
 func Dot(w io.Writer, r *report.Report) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "digraph %q {\n  rankdir=LR;\n  node [shape=box, style=filled];\n", r.Environment)
+	r = merged(r)
+	fmt.Fprintf(&out, "digraph %q {\n  rankdir=LR;\n  node [shape=box, style=filled];\n", cmp.Or(string(r.Environment), string(r.Project)))
 	for _, name := range r.Names() {
 		state := r.Units[name].State
 		fmt.Fprintf(&out, "  %q [label=%q, fillcolor=%q];\n", name, fmt.Sprintf("%s\n%s", name, state), fillOf(state))

@@ -40,12 +40,12 @@ func (c *Console) view() string {
 	shown := running[:min(len(running), rows/2-1)]
 	nameWidth := 0
 	for _, id := range shown {
-		nameWidth = min(max(nameWidth, len(id.Unit)), max(columns/3, 4))
+		nameWidth = min(max(nameWidth, len(c.label(id))), max(columns/3, 4))
 	}
 	var view strings.Builder
 	view.WriteString("\n" + c.Style.paint(bold, clip(fmt.Sprintf("%d of %d done, %d running", c.done, c.total, len(running)), columns-1)))
 	for _, id := range shown {
-		view.WriteString("\n" + clip(fmt.Sprintf("  %-*s  %s", nameWidth, clip(string(id.Unit), nameWidth), c.describe(c.active[id])), columns-1))
+		view.WriteString("\n" + clip(fmt.Sprintf("  %-*s  %s", nameWidth, clip(string(c.label(id)), nameWidth), c.describe(c.active[id])), columns-1))
 	}
 	return view.String()
 }
@@ -63,7 +63,7 @@ func (c *Console) signsOfLife() {
 	for _, id := range slices.SortedFunc(maps.Keys(c.active), unit.ID.Compare) {
 		if a := c.active[id]; c.Now().Sub(a.lastShown) >= silence {
 			a.lastShown = c.Now()
-			c.say(id.Unit, "still running: "+c.describe(a))
+			c.say(c.label(id), "still running: "+c.describe(a))
 		}
 	}
 }

@@ -18,11 +18,12 @@ import (
 // GitHub takes 65,536 characters in a comment. The budgets are in bytes, which
 // are never fewer, and leave room for the note of what was cut.
 const (
-	commentBudget  = 64_000
-	findingsBudget = 6_000
-	tableBudget    = 20_000
-	commandBudget  = 10_000
-	graphBudget    = 8_000
+	commentBudget      = 64_000
+	findingsBudget     = 6_000
+	environmentsBudget = 6_000
+	tableBudget        = 20_000
+	commandBudget      = 10_000
+	graphBudget        = 8_000
 	// leastDetails is the smallest share in which a unit's details are worth showing.
 	leastDetails = 600
 )
@@ -37,15 +38,24 @@ type comment struct {
 func Markdown(w io.Writer, r *report.Report) error {
 	var c comment
 	fmt.Fprintf(&c, "## nyl %s", r.Command)
-	if r.Environment != "" {
+	if r = merged(r); r.Divided() {
+		fmt.Fprintf(&c, ": %s, %s", codeSpan(string(r.Project)), place(r))
+	} else if r.Environment != "" {
 		fmt.Fprintf(&c, ": %s / %s", codeSpan(string(r.Project)), codeSpan(string(r.Environment)))
 	}
 	c.WriteString("\n\n")
 	var general strings.Builder
 	Style{}.findings(&general, r.Findings, "")
 	c.block("text", general.String()+strings.Join(r.Messages, "\n"), findingsBudget, "the findings")
-	if len(r.Units) > 0 {
-		names := notable(r)
+	if r.Divided() {
+		c.grid(environmentGrid(r), environmentsBudget, "environments")
+	}
+	switch names := notable(r); {
+	case len(r.Units) == 0:
+	case r.Divided() && r.Command == statusCommand:
+		c.grid(stateGrid(r.Parts()), tableBudget+commandBudget, "units")
+		c.details(r, names)
+	default:
 		c.summary(r, names)
 		c.command(r.Next)
 		c.graph(r, names)
@@ -63,7 +73,7 @@ func notable(r *report.Report) []unit.Name {
 	rank := func(u *report.Unit) int {
 		return slices.Index([]bool{destructive(u), u.Findings.HasErrors(), u.Changes != nil, true}, true)
 	}
-	names := slices.DeleteFunc(r.Names(), func(name unit.Name) bool { return quiet(r.Units[name]) })
+	names := slices.DeleteFunc(unitNames(r), func(name unit.Name) bool { return quiet(r.Units[name]) })
 	slices.SortStableFunc(names, func(a, b unit.Name) int { return cmp.Compare(rank(r.Units[a]), rank(r.Units[b])) })
 	return names
 }

@@ -46,22 +46,33 @@ func gauges() []gauge {
 // Prometheus writes a status in the text-file format.
 func Prometheus(w io.Writer, r *report.Report) error {
 	var out strings.Builder
-	names := r.Names()
-	labels := make([]string, len(names))
+	var units []*report.Unit
+	var labels []string
+	for _, part := range r.Parts() {
+		for _, name := range part.Names() {
+			u := part.Units[name]
+			units, labels = append(units, u), append(labels, fmt.Sprintf("project=%q,environment=%q,unit=%q,kind=%q", r.Project, part.Environment, name, u.Kind))
+		}
+	}
 	out.WriteString("# HELP nyl_unit_state Whether the unit is in this state.\n# TYPE nyl_unit_state gauge\n")
-	for i, name := range names {
-		u := r.Units[name]
-		labels[i] = fmt.Sprintf("project=%q,environment=%q,unit=%q,kind=%q", r.Project, r.Environment, name, u.Kind)
+	for i, u := range units {
 		for _, state := range lifecycle.States() {
 			fmt.Fprintf(&out, "nyl_unit_state{%s,state=%q} %d\n", labels[i], state, oneIf(u.State == state))
 		}
 	}
 	for _, g := range gauges() {
 		fmt.Fprintf(&out, "# HELP %s %s\n# TYPE %s gauge\n", g.name, g.help, g.name)
-		for i, name := range names {
-			if value, ok := g.value(r.Units[name]); ok {
+		for i, u := range units {
+			if value, ok := g.value(u); ok {
 				fmt.Fprintf(&out, "%s{%s} %d\n", g.name, labels[i], value)
 			}
+		}
+	}
+	if r.Divided() {
+		// Without it, the alerts on an environment that can't be read would only fall silent.
+		out.WriteString("# HELP nyl_environment_readable Whether the environment's manifests and state could be read.\n# TYPE nyl_environment_readable gauge\n")
+		for _, part := range r.Parts() {
+			fmt.Fprintf(&out, "nyl_environment_readable{project=%q,environment=%q} %d\n", r.Project, part.Environment, oneIf(!stopped(part)))
 		}
 	}
 	_, err := io.WriteString(w, out.String())

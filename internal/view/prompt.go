@@ -24,7 +24,7 @@ func (c *Console) Confirm(ctx context.Context, id unit.ID, plan *report.Unit) bo
 	if ctx.Err() != nil {
 		return false
 	}
-	c.beginPrompt(c.question(id.Unit, plan))
+	c.beginPrompt(c.question(c.label(id), plan))
 	defer c.endPrompt()
 	answer := make(chan string, 1)
 	parallel.Go(func() { answer <- readLine(c.Answers) })

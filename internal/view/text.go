@@ -22,13 +22,13 @@ const mostQuietRows = 25
 func Text(w io.Writer, r *report.Report, s Style) error {
 	var out strings.Builder
 	var rows [][]cell
-	untouched := 0
+	r, untouched := merged(r), 0
 	for _, u := range r.Units {
 		if quiet(u) {
 			untouched++
 		}
 	}
-	for _, name := range r.Names() {
+	for _, name := range unitNames(r) {
 		u := r.Units[name]
 		if !quiet(u) {
 			s.unitDetails(&out, name, u, r.Next)
@@ -42,6 +42,9 @@ func Text(w io.Writer, r *report.Report, s Style) error {
 		s.table(&out, []string{"UNIT", "KIND", "STATE", "CHANGES"}, rows)
 		out.WriteString("\n")
 	}
+	if r.Divided() {
+		s.environmentTable(&out, r)
+	}
 	s.closing(&out, r)
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -50,6 +53,23 @@ func Text(w io.Writer, r *report.Report, s Style) error {
 // Status writes one table of all units, then why each that is not current is not, and what to type next.
 func Status(w io.Writer, r *report.Report, s Style) error {
 	var out strings.Builder
+	if r = merged(r); r.Divided() {
+		s.environmentTable(&out, r)
+		s.stateGrids(&out, r.Parts())
+	} else {
+		s.unitTable(&out, r)
+	}
+	for _, name := range unitNames(r) {
+		if u := r.Units[name]; !quiet(u) {
+			s.unitDetails(&out, name, u, "")
+		}
+	}
+	s.closing(&out, r)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (s Style) unitTable(out *strings.Builder, r *report.Report) {
 	var rows [][]cell
 	for _, name := range r.Names() {
 		u := r.Units[name]
@@ -65,17 +85,9 @@ func Status(w io.Writer, r *report.Report, s Style) error {
 		})
 	}
 	if len(rows) > 0 {
-		s.table(&out, []string{"UNIT", "KIND", "STATE", "RESOURCES", "STATE SIZE", "LAST SUCCESS"}, rows)
+		s.table(out, []string{"UNIT", "KIND", "STATE", "RESOURCES", "STATE SIZE", "LAST SUCCESS"}, rows)
 		out.WriteString("\n")
 	}
-	for _, name := range r.Names() {
-		if u := r.Units[name]; !quiet(u) {
-			s.unitDetails(&out, name, u, "")
-		}
-	}
-	s.closing(&out, r)
-	_, err := io.WriteString(w, out.String())
-	return err
 }
 
 // Findings writes the findings that are about a command as a whole.
@@ -92,8 +104,8 @@ func (s Style) closing(out *strings.Builder, r *report.Report) {
 	}
 	switch {
 	case len(r.Units) > 0:
-		fmt.Fprintf(out, "%s in environment %s\n", tally(r), r.Environment)
-	case len(r.Messages)+len(r.History) == 0 && r.ExitCode == report.ExitDone:
+		fmt.Fprintf(out, "%s in %s\n", tally(r), place(r))
+	case !r.Divided() && len(r.Messages)+len(r.History) == 0 && r.ExitCode == report.ExitDone:
 		fmt.Fprintf(out, "environment %s has no units; nyl init writes one for each root module\n", r.Environment)
 	}
 	if r.Next != "" {

@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/report"
+	"nyl/internal/unit"
 )
 
 // CodeDotenv marks outputs that have no faithful dotenv form: two with one
@@ -45,6 +49,30 @@ func Outputs(w io.Writer, byUnit digest.Value) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// Environments writes a table of a project's environments.
+func Environments(w io.Writer, listed map[unit.EnvironmentName]report.Listed, s Style) error {
+	var rows [][]cell
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		rows = append(rows, []cell{{string(name), plain}, {yesOrNo(listed[name].Declared), plain}, {yesOrNo(listed[name].Recorded), plain}})
+	}
+	var out strings.Builder
+	s.table(&out, []string{"ENVIRONMENT", "DECLARED", "RECORDED"}, rows)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// EnvironmentsJSON writes them as an object by name.
+func EnvironmentsJSON(w io.Writer, listed map[unit.EnvironmentName]report.Listed) error {
+	return writeJSON(w, listed)
+}
+
+func yesOrNo(condition bool) string {
+	if condition {
+		return "yes"
+	}
+	return "no"
 }
 
 var notInVariableName = regexp.MustCompile(`[^A-Z0-9_]`)

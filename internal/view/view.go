@@ -10,16 +10,20 @@ import (
 	"strings"
 
 	"nyl/internal/driver"
+	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/report"
+	"nyl/internal/words"
 )
 
 // JSON writes a report as one document.
-func JSON(w io.Writer, r *report.Report) error {
+func JSON(w io.Writer, r *report.Report) error { return writeJSON(w, r) }
+
+func writeJSON[T any](w io.Writer, document T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
+	return encoder.Encode(document)
 }
 
 // quiet reports whether there is nothing to say of a unit but that it is current.
@@ -70,11 +74,14 @@ func changesOf(u *report.Unit) string {
 
 // tally counts a report's units by outcome, as in "3 units: 1 applied, 2 current".
 func tally(r *report.Report) string {
+	return words.Count(len(r.Units), "unit") + ": " + strings.Join(outcomeCounts(r), ", ")
+}
+
+func outcomeCounts(r *report.Report) (parts []string) {
 	counts := map[string]int{}
 	for _, u := range r.Units {
 		counts[outcome(u)]++
 	}
-	var parts []string
 	add := func(word string) {
 		if counts[word] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
@@ -91,8 +98,7 @@ func tally(r *report.Report) string {
 	for _, state := range lifecycle.States() {
 		add(string(state))
 	}
-	if len(r.Units) == 1 {
-		return "1 unit: " + strings.Join(parts, ", ")
-	}
-	return fmt.Sprintf("%d units: %s", len(r.Units), strings.Join(parts, ", "))
+	return parts
 }
+
+func isError(f finding.Finding) bool { return f.Severity == finding.SeverityError }

@@ -11,16 +11,17 @@ import (
 // Report is what -o json prints. These types restate the public contract, and
 // import none of nyl's own, so that a renamed key fails the tests.
 type Report struct {
-	APIVersion  string          `json:"apiVersion"`
-	Kind        string          `json:"kind"`
-	Command     string          `json:"command"`
-	Project     string          `json:"project"`
-	Environment string          `json:"environment"`
-	ExitCode    int             `json:"exitCode"`
-	Findings    []Finding       `json:"findings"`
-	Units       map[string]Unit `json:"units"`
-	Next        string          `json:"next"`
-	History     []Event         `json:"history"`
+	APIVersion   string            `json:"apiVersion"`
+	Kind         string            `json:"kind"`
+	Command      string            `json:"command"`
+	Project      string            `json:"project"`
+	Environment  string            `json:"environment"`
+	ExitCode     int               `json:"exitCode"`
+	Findings     []Finding         `json:"findings"`
+	Units        map[string]Unit   `json:"units"`
+	Next         string            `json:"next"`
+	History      []Event           `json:"history"`
+	Environments map[string]Report `json:"environments"`
 
 	Result Result `json:"-"` // the run that printed it
 }
@@ -31,6 +32,7 @@ type Unit struct {
 	State        string     `json:"state"`
 	Executed     bool       `json:"executed"`
 	Reasons      []string   `json:"reasons"`
+	Reads        []string   `json:"reads"`
 	ExecutionKey string     `json:"executionKey"`
 	ChangeDigest string     `json:"changeDigest"`
 	Changes      Changes    `json:"changes"`
