@@ -76,7 +76,8 @@ type Finding struct {
 	Line     int    `json:"line"`
 }
 
-// ParseReport decodes output that must be one Report and nothing else.
+// ParseReport decodes output that must be one Report and nothing else. That of several
+// environments also gets their findings, and their units as ENV/UNIT.
 func ParseReport(stdout string) (Report, error) {
 	var report Report
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil {
@@ -84,6 +85,13 @@ func ParseReport(stdout string) (Report, error) {
 	}
 	if report.Kind != "Report" {
 		return Report{}, fmt.Errorf("stdout has the kind %q, not Report", report.Kind)
+	}
+	for _, environment := range slices.Sorted(maps.Keys(report.Environments)) {
+		part := report.Environments[environment]
+		report.Findings = append(report.Findings, part.Findings...)
+		for name, u := range part.Units {
+			report.Units[environment+"/"+name] = u
+		}
 	}
 	return report, nil
 }
