@@ -78,3 +78,20 @@ func TestOutdatedManifestsOnlyTighten(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderInAnotherEnvironmentHoldsItsProducerUntilItHasLetGo(t *testing.T) {
+	for name, c := range map[string]struct {
+		reader        Reader
+		inRun, inPlan bool
+	}{
+		"declared":          {Reader{Declared: true, LetsGo: true, Settled: true}, true, true},
+		"not selected":      {Reader{Recorded: true}, true, true},
+		"failed to let go":  {Reader{Recorded: true, LetsGo: true}, true, false},
+		"current without":   {Reader{Recorded: true, LetsGo: true, Settled: true}, false, false},
+		"already torn down": {Reader{LetsGo: true}, false, false},
+	} {
+		if run, plan := c.reader.Uses(false), c.reader.Uses(true); run != c.inRun || plan != c.inPlan {
+			t.Errorf("%s: it uses its producer in a run: %v, and in a plan: %v", name, run, plan)
+		}
+	}
+}

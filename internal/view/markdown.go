@@ -13,6 +13,7 @@ import (
 	"nyl/internal/report"
 	"nyl/internal/secret"
 	"nyl/internal/unit"
+	"nyl/internal/words"
 )
 
 // GitHub takes 65,536 characters in a comment. The budgets are in bytes, which
@@ -39,7 +40,7 @@ func Markdown(w io.Writer, r *report.Report) error {
 	var c comment
 	fmt.Fprintf(&c, "## nyl %s", r.Command)
 	if r = merged(r); r.Divided() {
-		fmt.Fprintf(&c, ": %s, %s", codeSpan(string(r.Project)), place(r))
+		fmt.Fprintf(&c, ": %s, %s", codeSpan(string(r.Project)), words.Count(len(r.Environments), "environment"))
 	} else if r.Environment != "" {
 		fmt.Fprintf(&c, ": %s / %s", codeSpan(string(r.Project)), codeSpan(string(r.Environment)))
 	}

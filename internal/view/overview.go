@@ -27,6 +27,8 @@ func environmentGrid(r *report.Report) grid {
 		if r.Command == statusCommand {
 			success = latest(part, func(u *report.Unit) time.Time { return u.LastSuccess })
 			verified = latest(part, func(u *report.Unit) time.Time { return u.LastVerified })
+		} else if len(part.Units) == 0 && !stopped(part) {
+			continue
 		}
 		g.rows = append(g.rows, []cell{{string(part.Environment), plain}, partSummary(part), momentCell(success), momentCell(verified)})
 	}

@@ -51,26 +51,25 @@ func stopped(part *report.Report) bool { return len(part.Units) == 0 && part.Fin
 
 // partSummary says in a few words how an environment stands.
 func partSummary(part *report.Report) cell {
-	if stopped(part) {
-		at := slices.IndexFunc(part.Findings, isError)
-		return cell{"stopped by " + string(part.Findings[at].Code), red}
-	}
-	if len(part.Units) == 0 {
-		return cell{"none", dim}
-	}
-	summary := cell{strings.Join(outcomeCounts(part), ", "), green}
+	texts, color := outcomeCounts(part), green
 	for _, u := range part.Units {
-		if color := inkOf(u.State); color == red || color == yellow && summary.color != red {
-			summary.color = color
+		if own := inkOf(u.State); own == red || own == yellow && color != red {
+			color = own
 		}
 	}
-	return summary
+	if at := slices.IndexFunc(part.Findings, isError); at >= 0 {
+		texts, color = append(texts, "stopped by "+string(part.Findings[at].Code)), red
+	}
+	if len(texts) == 0 {
+		return cell{"none", dim}
+	}
+	return cell{strings.Join(texts, ", "), color}
 }
 
-// place says where a report's units are, as in "environment staging" or "3 environments".
-func place(r *report.Report) string {
-	if r.Divided() {
-		return words.Count(len(r.Environments), "environment")
+// total is the last line of a report's text.
+func total(r *report.Report) string {
+	if !r.Divided() {
+		return fmt.Sprintf("%s in environment %s", tally(r), r.Environment)
 	}
-	return fmt.Sprint("environment ", r.Environment)
+	return fmt.Sprintf("%s in %s: %s", words.Count(len(r.Units), "unit"), words.Count(len(r.Environments), "environment"), strings.Join(outcomeCounts(r), ", "))
 }

@@ -104,7 +104,9 @@ func (s Style) closing(out *strings.Builder, r *report.Report) {
 	}
 	switch {
 	case len(r.Units) > 0:
-		fmt.Fprintf(out, "%s in %s\n", tally(r), place(r))
+		fmt.Fprintln(out, total(r))
+	case r.Divided() && len(r.Messages) == 0 && r.ExitCode == report.ExitDone:
+		fmt.Fprintln(out, "these environments have no units")
 	case !r.Divided() && len(r.Messages)+len(r.History) == 0 && r.ExitCode == report.ExitDone:
 		fmt.Fprintf(out, "environment %s has no units; nyl init writes one for each root module\n", r.Environment)
 	}
