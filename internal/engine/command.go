@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"nyl/internal/ancestry"
 	"nyl/internal/finding"
@@ -36,6 +37,8 @@ type Command struct {
 	Operator func() string
 
 	environments parallel.Memo[unit.EnvironmentName, *Environment]
+	// waited is how long it has waited for locks.
+	waited time.Duration
 	// selected and stops are set by InEnvironments: the units of a narrowed selection, and why it gave up on an environment.
 	selected map[unit.ID]bool
 	stops    map[unit.EnvironmentName]error

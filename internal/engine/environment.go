@@ -209,11 +209,18 @@ func (e *Environment) Attempts() ledger.Attempts {
 // Lock makes this command the environment's one writer, reads the records
 // afresh, and takes in what lost runs left behind.
 func (e *Environment) Lock(ctx context.Context) error {
-	return e.LockWithin(ctx, e.Command.Options.WaitLease)
+	c, started := e.Command, time.Now()
+	defer func() { c.waited += time.Since(started) }()
+	return e.lock(ctx, c.Options.WaitLease-c.waited)
 }
 
-// LockWithin is Lock with another time to wait than the user's.
-func (e *Environment) LockWithin(ctx context.Context, wait time.Duration) error {
+// TryLock is Lock with no wait, for a command that holds another lock or has other work.
+func (e *Environment) TryLock(ctx context.Context) error { return e.lock(ctx, 0) }
+
+// WouldWait reports whether anything is left of --wait-lease, which bounds all of a command's waits together.
+func (c *Command) WouldWait() bool { return c.waited < c.Options.WaitLease }
+
+func (e *Environment) lock(ctx context.Context, wait time.Duration) error {
 	c := e.Command
 	c.WarnIfEphemeral()
 	err := e.Ledger.Lock(ctx, receipt.LockOptions{

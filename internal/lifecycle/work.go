@@ -84,5 +84,6 @@ type Reader struct {
 
 // Uses is Consumer.Uses for a reader.
 func (r Reader) Uses(preview bool) bool {
-	return r.Declared || r.Recorded && !(r.LetsGo && (preview || r.Settled))
+	gone := r.LetsGo && (preview || r.Settled)
+	return r.Declared || r.Recorded && !gone
 }

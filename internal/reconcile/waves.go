@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"slices"
-	"time"
 
 	"nyl/internal/engine"
 	"nyl/internal/finding"
@@ -37,9 +36,8 @@ type procedure interface {
 // another, which could deadlock two runs, and it keeps nothing waiting that can go ahead.
 func carryOut[P procedure](ctx context.Context, all engine.Environments, newProcedure func(*graph, *engine.Environment) P) (ran []P) {
 	c := all.Command()
-	patience := c.Options.WaitLease
 	for pending, awaited := all.Names(), unit.EnvironmentName(""); len(pending) > 0; {
-		w := &wave[P]{command: c, graph: newGraph(c), patience: &patience}
+		w := &wave[P]{command: c, graph: newGraph(c)}
 		ran = append(ran, w.carryOut(ctx, pending, awaited, newProcedure)...)
 		pending, awaited = w.postponed, w.busy
 	}
@@ -50,8 +48,6 @@ func carryOut[P procedure](ctx context.Context, all engine.Environments, newProc
 type wave[P procedure] struct {
 	command *engine.Command
 	graph   *graph
-	// patience is what is left of --wait-lease.
-	patience *time.Duration
 	// opened is all that the wave began with, and active those that have neither stopped nor been postponed.
 	opened engine.Environments
 	active []P
@@ -100,9 +96,7 @@ func (w *wave[P]) await(ctx context.Context, name unit.EnvironmentName) {
 	if env == nil {
 		return
 	}
-	started := time.Now()
-	err := env.LockWithin(ctx, *w.patience)
-	if *w.patience -= time.Since(started); err != nil {
+	if err := env.Lock(ctx); err != nil {
 		w.command.Stop(name, err)
 		env.Unlock()
 		w.command.ForgetAllBut("")
@@ -153,16 +147,16 @@ func (w *wave[P]) prepare(ctx context.Context) (writers engine.Environments) {
 
 // lock waits for no lease, unless its environment is the wave's only one.
 func (w *wave[P]) lock(ctx context.Context, writers engine.Environments) {
-	var wait time.Duration
+	take := (*engine.Environment).TryLock
 	if len(w.opened) == 1 {
-		wait, *w.patience = *w.patience, 0
+		take = (*engine.Environment).Lock
 	}
 	for _, env := range writers {
 		if slices.Contains(w.postponed, env.Name) {
 			continue
 		}
-		switch err := env.LockWithin(ctx, wait); {
-		case *w.patience > 0 && finding.From(err, finding.Internal).Has(receipt.CodeBusy):
+		switch err := take(env, ctx); {
+		case w.command.WouldWait() && finding.From(err, finding.Internal).Has(receipt.CodeBusy):
 			w.busy = env.Name
 			w.postpone(env)
 		case err != nil:
