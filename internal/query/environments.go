@@ -17,6 +17,9 @@ func GetEnvironments(ctx context.Context, e *engine.Engine, o engine.Options) (l
 		for _, name := range slices.Concat(recorded, c.Project.Manifests.EnvironmentNames()) {
 			listed[name] = report.Listed{Declared: c.Project.Declares(name), Recorded: slices.Contains(recorded, name)}
 		}
+		for _, name := range c.Project.Manifests.TemplateNames() {
+			listed[name] = report.Listed{Declared: true, Recorded: slices.Contains(recorded, name), Template: true}
+		}
 		return err
 	})
 	return listed, result

@@ -89,4 +89,6 @@ type Listed struct {
 	// Declared says that a manifest has it, and Recorded that the state does.
 	Declared bool `json:"declared"`
 	Recorded bool `json:"recorded"`
+	// Template says that previews are made from it, and that it is never run itself.
+	Template bool `json:"template,omitempty"`
 }

@@ -55,7 +55,11 @@ func Outputs(w io.Writer, byUnit digest.Value) error {
 func Environments(w io.Writer, listed map[unit.EnvironmentName]report.Listed, s Style) error {
 	var rows [][]cell
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		rows = append(rows, []cell{{string(name), plain}, {yesOrNo(listed[name].Declared), plain}, {yesOrNo(listed[name].Recorded), plain}})
+		declared := yesOrNo(listed[name].Declared)
+		if listed[name].Template {
+			declared = "as a template"
+		}
+		rows = append(rows, []cell{{string(name), plain}, {declared, plain}, {yesOrNo(listed[name].Recorded), plain}})
 	}
 	var out strings.Builder
 	s.table(&out, []string{"ENVIRONMENT", "DECLARED", "RECORDED"}, rows)
