@@ -21,8 +21,8 @@ type Checker struct {
 	Backoff git.Backoff
 	// StateRepository is the setting state.repository. It is empty if the state stays in the clone.
 	StateRepository string
-	// StateBranches is the start of the names of the branches that hold state. They are not source.
-	StateBranches string
+	// StateBranches is the starts of the names of the branches that hold state. They are not source.
+	StateBranches []string
 	// StartedFrom returns the address of the repository that the shared state was initialised from, or "".
 	StartedFrom func(context.Context) (string, error)
 }

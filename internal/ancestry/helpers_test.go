@@ -51,7 +51,7 @@ func open(t *testing.T, clone *testenv.Repo, stateRepository string) *Checker {
 	repo := must(git.Open(t.Context(), clone.Dir))(t)
 	t.Cleanup(func() { _ = repo.Close() })
 	return &Checker{
-		Repo: repo, Backoff: git.Backoff(time.Millisecond), StateRepository: stateRepository, StateBranches: "state/",
+		Repo: repo, Backoff: git.Backoff(time.Millisecond), StateRepository: stateRepository, StateBranches: []string{"state/"},
 		StartedFrom: func(context.Context) (string, error) { return "", nil },
 	}
 }

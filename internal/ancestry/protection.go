@@ -98,7 +98,7 @@ func fetchWholeHistory(ctx context.Context, remote *git.Remote, commits []git.Co
 func (c *Checker) sourceTips(refs git.Refs, prefix string) []git.CommitID {
 	var tips []git.CommitID
 	for ref, tip := range refs {
-		if !strings.HasPrefix(string(ref), prefix+c.StateBranches) {
+		if !slices.ContainsFunc(c.StateBranches, func(start string) bool { return strings.HasPrefix(string(ref), prefix+start) }) {
 			tips = append(tips, tip)
 		}
 	}

@@ -109,7 +109,7 @@ func (c *Command) open(ctx context.Context, at project.Location) error {
 	}
 	c.Ancestry = &ancestry.Checker{
 		Repo: p.Repo, Backoff: git.DefaultBackoff,
-		StateRepository: p.Config.StateRepository, StateBranches: receipt.BranchFolder, StartedFrom: c.Store.StartedFrom,
+		StateRepository: p.Config.StateRepository, StateBranches: []string{receipt.BranchFolder, receipt.PreviewBranchFolder}, StartedFrom: c.Store.StartedFrom,
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.Envi
 	for i, change := range changes {
 		next.apply(batch, change)
 		entries[i] = change.entry
-		next.allFormat1 = next.allFormat1 && !slices.ContainsFunc(change.Put, (*Record).needsFormat2)
+		next.allFormat1 = next.allFormat1 && change.Header == nil && !slices.ContainsFunc(change.Put, (*Record).needsFormat2)
 	}
 	format := format1
 	if !next.allFormat1 {

@@ -30,11 +30,17 @@ func (g *guards) checkContinuity(ctx context.Context, env unit.EnvironmentName, 
 	n := g.refs.names()
 	ref := n.state(env)
 	tip, seen, known := v.tips[ref], v.clone[n.seen(env)], v.tips[n.known(env)]
-	if tip == "" && known+seen != "" {
+	if tip == "" && known != "" {
 		return g.rewound(env, v, "is gone")
 	}
-	if seen == "" {
+	if seen == "" || seen == tip {
 		return nil
+	}
+	if ended, err := g.takenDownSince(ctx, seen, known); ended || err != nil {
+		return err
+	}
+	if tip == "" {
+		return g.rewound(env, v, "is gone")
 	}
 	if ok, err := g.continues(ctx, tip, seen); ok || err != nil {
 		return err
@@ -76,6 +82,9 @@ func (g *guards) rewound(env unit.EnvironmentName, v view, what string) error {
 // checkOtherSide refuses to go on as if there were no state on the side that
 // state.repository does not name.
 func (g *guards) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v view) error {
+	if g.at.Previews {
+		return nil // a preview is looked for on both sides, and stays where it is found
+	}
 	if g.refs.shared() {
 		return g.checkPublished(ctx, env, v)
 	}
@@ -105,7 +114,7 @@ func (g *guards) checkOtherSide(ctx context.Context, env unit.EnvironmentName, v
 
 // checkFirstWrite refuses to start a local state until the remotes have said that they hold no shared one.
 func (g *guards) checkFirstWrite(ctx context.Context, env unit.EnvironmentName, v view) error {
-	if g.refs.shared() || len(v.clone) > 0 {
+	if g.refs.shared() || g.at.Previews || len(v.clone) > 0 {
 		return nil
 	}
 	if found, err := g.search.findSharedStates(ctx, true); len(found) == 0 {

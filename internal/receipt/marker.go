@@ -77,6 +77,9 @@ func (r *markerReader) checkMarker(ctx context.Context, commit git.CommitID) err
 // unrelated reports whether a marker is plainly another repository's. Either
 // sign alone would not do: addresses change, and histories are rewritten.
 func (r *markerReader) unrelated(ctx context.Context, m marker) (bool, error) {
+	if r.at.Previews {
+		return r.startedElsewhere(ctx, m)
+	}
 	if m.FirstCommit == "" {
 		return false, nil
 	}

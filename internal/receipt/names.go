@@ -14,12 +14,14 @@ import (
 type names struct {
 	project string
 	shared  bool
+	// previews is set for the refs of previews, and stands for the repository that holds them.
+	previews string
 }
 
-func (r *stateRefs) names() names { return names{string(r.at.Project), r.shared()} }
+func (r *stateRefs) names() names { return names{string(r.at.Project), r.shared(), r.previews} }
 
-func (n names) asLocal() names  { return names{n.project, false} }
-func (n names) asShared() names { return names{n.project, true} }
+func (n names) asLocal() names  { return names{n.project, false, n.previews} }
+func (n names) asShared() names { return names{n.project, true, n.previews} }
 
 const branchPrefix = "refs/heads/"
 
@@ -28,17 +30,34 @@ const BranchFolder = "nyl-state/"
 
 // prefix is what the refs that hold the state begin with.
 func (n names) prefix() string {
-	if n.shared {
-		return branchPrefix + BranchFolder + n.project + "/"
+	switch {
+	case n.shared:
+		return branchPrefix + n.branches()
+	case n.previews != "":
+		return "refs/nyl-previews/" + n.project + "/"
+	default:
+		return "refs/nyl/" + n.project + "/"
 	}
-	return "refs/nyl/" + n.project + "/"
 }
 
-func (n names) seenPrefix() string { return "refs/nyl-seen/" + n.project + "/" }
+// branches is what the names of the branches of shared state begin with.
+func (n names) branches() string {
+	if n.previews != "" {
+		return PreviewBranchFolder + n.project + "/"
+	}
+	return BranchFolder + n.project + "/"
+}
+
+func (n names) seenPrefix() string {
+	if n.previews != "" {
+		return "refs/nyl-previews-seen/" + n.project + "/" + n.previews + "/"
+	}
+	return "refs/nyl-seen/" + n.project + "/"
+}
 
 // trackingPattern matches what the user's own fetches keep of shared state.
 func (n names) trackingPattern() string {
-	return "refs/remotes/*/" + BranchFolder + n.project + "/*/state"
+	return "refs/remotes/*/" + n.branches() + "*/state"
 }
 
 func refAt(prefix string, env unit.EnvironmentName, last string) git.RefName {

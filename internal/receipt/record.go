@@ -25,6 +25,8 @@ type Header struct {
 	// SourceCommit is the commit that was last reconciled.
 	SourceCommit git.CommitID `json:"sourceCommit,omitempty"`
 	Rules        unit.Rules   `json:"rules,omitzero"`
+	// Preview is set in the state of a preview.
+	Preview *Tenure `json:"preview,omitempty"`
 }
 
 // UID tells apart the incarnations of a unit's name.

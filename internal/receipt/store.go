@@ -18,6 +18,8 @@ type Location struct {
 	// Repository is state.repository: a remote's name, a URL, or a path from the
 	// project folder. If it is empty, the state stays in the clone.
 	Repository string
+	// Previews says that the store is that of the project's previews, and Repository theirs.
+	Previews bool
 	// Committer is state.author and state.sign.
 	Committer git.Committer
 	// Offline keeps a store of local state from asking the clone's remotes for a
@@ -46,6 +48,9 @@ type Store struct {
 // newStore joins the parts. The remote is nil for local state.
 func newStore(at Location, remote *git.Remote) *Store {
 	refs := &stateRefs{at: at, remote: remote}
+	if at.Previews {
+		refs.previews = previewPlace(remote)
+	}
 	s := &Store{at: at, refs: refs, cloneLocks: cloneLocks{at: at}, markers: &markerReader{at: at, refs: refs}}
 	s.search = &stateSearch{at: at, refs: refs, markers: s.markers}
 	s.guards = &guards{at: at, refs: refs, search: s.search}

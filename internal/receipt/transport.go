@@ -29,7 +29,9 @@ type stateRefs struct {
 	at Location
 	// remote is nil for local state.
 	remote *git.Remote
-	cache  viewCache
+	// previews is as in names.
+	previews string
+	cache    viewCache
 
 	// wrote and locked are the grounds for Store.Warnings.
 	wrote  atomic.Bool
@@ -169,7 +171,7 @@ func (r *stateRefs) writeFailure(err error) error {
 }
 
 func (r *stateRefs) neededRights() string {
-	return "push, force-push and delete the branches " + BranchFolder + string(r.at.Project) + "/*"
+	return "push, force-push and delete the branches " + r.names().branches() + "*"
 }
 
 func unlockHint(locked *git.LockError) string {

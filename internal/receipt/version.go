@@ -24,6 +24,9 @@ const (
 // must know each stored field, and each value, that format 1 lacks:
 // TestEveryNewerFieldRaisesTheFormat fails for a field that it misses.
 func (snap *snapshot) lowestFormat() int {
+	if snap.header.Preview != nil {
+		return format2
+	}
 	if checksNeedFormat2(snap.header.Rules.Checks) || snap.header.Rules.Promotion != nil {
 		return format2
 	}

@@ -41,6 +41,9 @@ func (s *snapshots) listChecked(ctx context.Context) (view, error) {
 		return v, err
 	}
 	marker := v.tips[s.refs.names().marker()]
+	if marker == "" && s.at.Previews {
+		return v, nil // the first preview brings it
+	}
 	if marker == "" {
 		return v, s.guards.uninitialised(ctx, v)
 	}

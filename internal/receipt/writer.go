@@ -45,6 +45,8 @@ type Writer struct {
 	commits          int
 	// refusal is why nothing more may be written.
 	refusal error
+	// removed says that the refs are deleted, the lease among them.
+	removed bool
 }
 
 var errClosed = errors.New("the state's writer is closed")
@@ -273,6 +275,9 @@ func (w *Writer) Close() (err error) {
 }
 
 func (w *Writer) finish(ctx context.Context) (err error) {
+	if w.removed {
+		return nil
+	}
 	s, batch := w.store, w.store.refs.newBatch()
 	var updates []git.RefUpdate
 	// After a failed write the state may be either of two, so all sources stay.
