@@ -114,6 +114,13 @@ linters:
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
                   nyl/internal/words, nyl/internal/testenv]
+        previewrun:
+          list-mode: lax
+          files: ["**/internal/previewrun/**"]
+          deny: *upward
+          allow: [nyl/internal/reconcile, nyl/internal/engine, nyl/internal/report, nyl/internal/preview,
+                  nyl/internal/lifecycle, nyl/internal/receipt, nyl/internal/unit, nyl/internal/git,
+                  nyl/internal/finding, nyl/internal/words, nyl/internal/testenv]
         reconcile:
           list-mode: lax
           files: ["**/internal/reconcile/**", "!**/sync_test.go"] # that test is a whole nyl, with a kind and a worker
@@ -143,7 +150,8 @@ linters:
                   nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/preview$]
         update:
           list-mode: lax
           files: ["**/internal/update/**"]
@@ -222,7 +230,8 @@ linters:
           allow: [nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/preview$]
         schedule:
           list-mode: lax
           files: ["**/internal/schedule/**"]
@@ -256,6 +265,11 @@ linters:
           allow: [nyl/internal/worker, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
                   nyl/internal/testenv]
+        preview:
+          list-mode: lax
+          files: ["**/internal/preview/**"]
+          deny: *upward
+          allow: [nyl/internal/receipt, nyl/internal/unit, nyl/internal/finding, nyl/internal/testenv]
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/**"]

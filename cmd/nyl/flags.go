@@ -69,6 +69,11 @@ type transcriptFlags struct {
 func addRunFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addSelectionFlags(flags, o)
 	addSourceFlags(flags, o)
+	addExecutionFlags(flags, o, shown)
+}
+
+// addExecutionFlags adds those that leave alone which units run, and from which tree.
+func addExecutionFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addLeaseFlag(flags, o)
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")

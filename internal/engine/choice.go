@@ -90,6 +90,10 @@ func (c *Command) openChosen(ctx context.Context) (chosen Environments, err erro
 // choose returns the names of the chosen environments, in order.
 func (c *Command) choose(ctx context.Context) (names []unit.EnvironmentName, err error) {
 	choice := c.Options.Choice
+	if c.Options.Choose != nil {
+		name, err := c.Options.Choose(ctx, c)
+		return []unit.EnvironmentName{name}, err
+	}
 	if !choice.Several() {
 		name, err := c.ChooseEnvironment(ctx, c.Options.Environment)
 		return []unit.EnvironmentName{name}, err

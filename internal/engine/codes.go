@@ -16,6 +16,10 @@ const (
 	// CodeWorktreeProtected: --worktree was given in an environment with
 	// protectedRefs. Merge the change first.
 	CodeWorktreeProtected finding.Code = "NYL-SOURCE-WORKTREE-REFUSED"
+	// CodePreviewDown: the preview is not up. Run nyl preview up.
+	CodePreviewDown finding.Code = "NYL-PREVIEW-DOWN"
+	// CodePreviewName: a preview would pass for another environment. Choose another ID.
+	CodePreviewName finding.Code = "NYL-PREVIEW-NAME"
 	// CodeUnitState: the unit is not in a state that the command works on.
 	CodeUnitState finding.Code = "NYL-UNIT-STATE"
 	// CodeValueMissing: no such value is recorded. Declare it, and reconcile.

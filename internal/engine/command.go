@@ -29,6 +29,8 @@ type Command struct {
 	Options Options
 	Project *project.Project
 	Store   *receipt.Store
+	// Previews have stores of their own.
+	Previews *Previews
 	// Ancestry judges the commits of the project's repository.
 	Ancestry *ancestry.Checker
 	Runner   runner.Runner
@@ -47,6 +49,7 @@ type Command struct {
 // InTree runs a command on a project whose manifests are not yet read.
 func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
 	c := &Command{Name: name, Engine: e, Options: o, Report: report.New(name)}
+	c.Previews = &Previews{command: c, opened: map[unit.EnvironmentName]*Preview{}}
 	if o.Source != "" && o.Worktree {
 		return c.Report.Fail(finding.Usagef("--source and --worktree name two different trees").WithHint("give one of them"))
 	}
@@ -120,6 +123,8 @@ func (c *Command) ChooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 	switch {
 	case asked == "" && len(declared) == 1:
 		return declared[0], nil
+	case asked == "" && len(declared) == 0:
+		return "", c.Previews.onlyTemplates()
 	case asked == "":
 		return "", finding.Usagef("the project has several environments: %s", words.Join(declared)).WithHint("choose one with -e, or set NYL_ENVIRONMENT")
 	case slices.Contains(declared, asked):
@@ -130,7 +135,7 @@ func (c *Command) ChooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 		return "", err
 	}
 	if !slices.Contains(known, asked) {
-		return "", UnknownEnvironment(asked, known)
+		return asked, c.Previews.choose(ctx, asked, known)
 	}
 	return asked, nil
 }
@@ -154,7 +159,7 @@ func (c *Command) AllEnvironments(ctx context.Context) ([]unit.EnvironmentName, 
 
 // Commands spells the commands that hints name.
 func (c *Command) Commands() report.Commands {
-	commands := report.Commands{Dir: c.Options.Dir, Unattended: c.Engine.Prompter == nil}
+	commands := report.Commands{Dir: c.Options.Dir, Unattended: c.Engine.Prompter == nil, Reconcile: c.Previews.ways()}
 	if declared := c.Project.Manifests.EnvironmentNames(); len(declared) == 1 {
 		commands.Implied = declared[0]
 	}

@@ -37,6 +37,8 @@ type Options struct {
 	Environment unit.EnvironmentName
 	// Choice is for the commands that can work on several environments.
 	Choice Choice
+	// Choose, if set, picks the environment of InEnvironments in place of Environment.
+	Choose func(context.Context, *Command) (unit.EnvironmentName, error)
 	// Source is a revision to read in place of the working tree.
 	Source string
 	// Worktree allows uncommitted inputs to be applied.

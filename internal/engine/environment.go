@@ -29,6 +29,10 @@ type Environment struct {
 	Source   *SourceGuard
 	// Authority says how far the manifests may be trusted over the records.
 	Authority lifecycle.Authority
+	// Store holds its state.
+	Store *receipt.Store
+	// Preview is nil unless it is one.
+	Preview *Preview
 }
 
 // Environment returns an environment with its records read.
@@ -37,7 +41,7 @@ func (c *Command) Environment(ctx context.Context, name unit.EnvironmentName) (*
 		var records *ledger.Ledger
 		var readErr error
 		var reader parallel.Group
-		reader.Go(func() { records, readErr = ledger.Read(ctx, c.Store, name) })
+		reader.Go(func() { records, readErr = ledger.Read(ctx, c.storeOf(name), name) })
 		e, err := c.WithoutRecords(ctx, name)
 		if reader.Wait(); err != nil {
 			return nil, err
@@ -52,7 +56,7 @@ func (c *Command) ForgetAllBut(name unit.EnvironmentName) { c.environments.KeepO
 
 // WithoutRecords returns an environment as the manifests have it.
 func (c *Command) WithoutRecords(ctx context.Context, name unit.EnvironmentName) (*Environment, error) {
-	declared, warnings, err := c.Project.Environment(ctx, name)
+	declared, warnings, err := c.resolve(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +66,7 @@ func (c *Command) WithoutRecords(ctx context.Context, name unit.EnvironmentName)
 
 // WithoutManifests returns an environment as its records have it.
 func (c *Command) WithoutManifests(ctx context.Context, name unit.EnvironmentName) (*Environment, error) {
-	records, err := ledger.Read(ctx, c.Store, name)
+	records, err := ledger.Read(ctx, c.storeOf(name), name)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +74,14 @@ func (c *Command) WithoutManifests(ctx context.Context, name unit.EnvironmentNam
 }
 
 func (c *Command) join(declared *project.Environment, records *ledger.Ledger) *Environment {
-	e := &Environment{Name: declared.Name, Command: c, Declared: declared, Ledger: records}
+	e := &Environment{Name: declared.Name, Command: c, Declared: declared, Ledger: records, Store: c.Store}
 	e.Survey, e.Source = &Survey{env: e}, &SourceGuard{env: e}
 	e.Survey.Reset()
 	if !c.Project.Declares(e.Name) {
 		e.Authority = lifecycle.ManifestsAbsent
+	}
+	if preview := c.Previews.get(e.Name); preview != nil {
+		e.become(preview)
 	}
 	return e
 }
@@ -222,6 +229,9 @@ func (c *Command) WouldWait() bool { return c.waited < c.Options.WaitLease }
 
 func (e *Environment) lock(ctx context.Context, wait time.Duration) error {
 	c := e.Command
+	if err := e.requireUp(); err != nil {
+		return err
+	}
 	c.WarnIfEphemeral()
 	err := e.Ledger.Lock(ctx, receipt.LockOptions{
 		Who: c.Operator(), Command: c.Name, Wait: wait,
@@ -232,6 +242,9 @@ func (e *Environment) lock(ctx context.Context, wait time.Duration) error {
 		},
 	})
 	if err != nil {
+		return err
+	}
+	if err := e.requireUp(); err != nil { // it may have been taken down meanwhile
 		return err
 	}
 	e.Survey.Reset()

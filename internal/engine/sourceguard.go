@@ -47,7 +47,8 @@ func (g *SourceGuard) RequireProtected(ctx context.Context) error {
 // pipelines finish out of order, and branches fork before the newest change.
 func (g *SourceGuard) IsRollback(ctx context.Context) (bool, error) {
 	last, next := g.commits()
-	if last == "" || next == "" || last == next {
+	// A preview follows its branch, which may be rebased at any time.
+	if last == "" || next == "" || last == next || g.env.Preview != nil {
 		return false, nil
 	}
 	return g.rollsBack.Get(last, func() (bool, error) { return g.env.Command.Ancestry.CheckOrder(ctx, last, next) })

@@ -101,6 +101,9 @@ func (s *Survey) foreignOffer(ctx context.Context, id unit.ID) lifecycle.Offer {
 	if err != nil {
 		return lifecycle.Offer{Why: "can't be read: " + err.Error()}
 	}
+	if s.env.Preview != nil {
+		return lifecycle.OfferToPreview(other.Ledger.Get(id.Unit))
+	}
 	offer := other.Survey.Offer(ctx, id)
 	if offer.Supply != lifecycle.SupplyReady {
 		return lifecycle.Offer{Why: offer.Why}

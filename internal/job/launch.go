@@ -31,7 +31,7 @@ type Launcher struct {
 // NewLauncher returns a launcher that fetches each secret once.
 func NewLauncher(env *engine.Environment) *Launcher {
 	p := env.Command.Project
-	secrets := secret.NewStore(p.Config.SecretsIn(env.Name), filepath.Join(p.Repo.Root, p.Files.Project))
+	secrets := secret.NewStore(p.Config.SecretsIn(env.SecretsName()), filepath.Join(p.Repo.Root, p.Files.Project))
 	return &Launcher{env: env, secrets: secrets, others: map[unit.EnvironmentName]*Launcher{}}
 }
 
@@ -111,7 +111,7 @@ func (l *Launcher) fetchSecrets(ctx context.Context, keys map[string]string) (va
 func (l *Launcher) addFiles(ctx context.Context, j *Job, spec *runner.Spec) error {
 	c := l.env.Command
 	if recorded := j.Record.Sent; recorded != nil && recorded.Source == j.Sent.Source {
-		if err := c.Store.FetchSource(ctx, l.env.Name, recorded.Source); err != nil {
+		if err := l.env.Store.FetchSource(ctx, l.env.Name, recorded.Source); err != nil {
 			return err
 		}
 	}

@@ -59,6 +59,11 @@ func (l *Ledger) Unlock() error {
 	return l.writer.Close()
 }
 
+// Remove deletes the state of a preview that is locked, and owns nothing. An interrupt does not stop it.
+func (l *Ledger) Remove(ctx context.Context) error {
+	return l.writer.Remove(context.WithoutCancel(ctx))
+}
+
 // Locked reports whether this command is the writer.
 func (l *Ledger) Locked() bool { return l.writer != nil }
 

@@ -10,6 +10,7 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
 	"nyl/internal/unit"
 )
 
@@ -17,6 +18,8 @@ import (
 type Neighbours struct {
 	own    *engine.Environment
 	others []*engine.Environment
+	// derived holds further claims of a preview's units.
+	derived []lifecycle.Claim
 	// Renames maps each unit of the run's environment that may be a renamed one, old or new, to its counterpart.
 	Renames map[unit.Name]unit.ID
 	// Readers holds, for each unit, the units of other environments that read it.
@@ -25,6 +28,9 @@ type Neighbours struct {
 
 // Load reads as much of the project's other environments as some units need before they are applied or torn down.
 func Load(ctx context.Context, own *engine.Environment, applies, teardowns []unit.Name) (Neighbours, error) {
+	if own.Preview != nil {
+		return aroundPreview(ctx, own, applies, teardowns)
+	}
 	c, n := own.Command, Neighbours{own: own}
 	names, err := c.AllEnvironments(ctx)
 	if err != nil {

@@ -68,7 +68,7 @@ func (m *movedFiles) undoEdits(ctx context.Context, parts map[string]string) map
 func (m *movedFiles) since(ctx context.Context, recorded receipt.Source) (map[string]string, error) {
 	c := m.env.Command
 	today, err := m.env.Declared.Source(ctx, nil)
-	if err := cmp.Or(err, c.Store.FetchSource(ctx, m.env.Name, recorded)); err != nil {
+	if err := cmp.Or(err, m.env.Store.FetchSource(ctx, m.env.Name, recorded)); err != nil {
 		return nil, err
 	}
 	moves, err := c.Project.Repo.MovedFiles(ctx, recorded.Tree, today.Tree)

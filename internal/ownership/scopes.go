@@ -53,7 +53,7 @@ func locate(e *engine.Environment, kind driver.Kind, scope driver.Scope, spec un
 
 // GuardScopes refuses a run in which a unit would touch another's native state.
 func (n Neighbours) GuardScopes(ctx context.Context, running unit.Set) error {
-	all := claims(ctx, n.own, running)
+	all := append(claims(ctx, n.own, running), n.derived...)
 	for _, other := range n.others {
 		all = append(all, claims(ctx, other, nil)...)
 	}
@@ -64,7 +64,7 @@ func (n Neighbours) GuardScopes(ctx context.Context, running unit.Set) error {
 			faults = append(faults, conflictFinding(conflict, n.all()))
 		}
 	}
-	return faults.Err()
+	return faults.Distinct().Err()
 }
 
 func (n Neighbours) all() []*engine.Environment {
@@ -89,6 +89,9 @@ func conflictFinding(c lifecycle.Conflict, environments []*engine.Environment) f
 	f := finding.Errorf(CodeScopeConflict, "%s and %s have one native state: %s", first, second, c.First.Scope)
 	if u := e.Declared.Enabled(second.Unit); u != nil {
 		f = f.At(u.Position)
+	}
+	if remedy := previewRemedy(c, environments); remedy != "" {
+		return f.WithHint("%s", remedy)
 	}
 	if c.First.Declared {
 		return f.WithHint("give each its own backend key or workspace; {{ environment.name }} and {{ unit.name }} can stand in it")

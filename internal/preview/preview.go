@@ -24,13 +24,17 @@ const (
 // Records is a preview's records, by unit.
 type Records = map[unit.Name]*receipt.Record
 
-// Rivals returns the other previews that leave no room for one, or nothing if there is room.
-// One that has records is never turned away, so that lowering max strands none.
-func Rivals(template unit.Template, name unit.EnvironmentName, records Records, up []unit.EnvironmentName) []unit.EnvironmentName {
+// NeedsRoom reports whether an up has to heed max. A preview that has records is never turned away, so that lowering max strands none.
+func NeedsRoom(template unit.Template, records Records) bool {
+	return template.Max > 0 && len(records) == 0
+}
+
+// Rivals returns the other previews that leave no room for one that needs it, or nothing if there is room.
+func Rivals(template unit.Template, name unit.EnvironmentName, up []unit.EnvironmentName) []unit.EnvironmentName {
 	others := slices.DeleteFunc(slices.Clone(up), func(other unit.EnvironmentName) bool {
 		return other == name || !strings.HasPrefix(string(other), string(template.Name)+"-")
 	})
-	if template.Max == 0 || len(records) > 0 || len(others) < template.Max {
+	if len(others) < template.Max {
 		return nil
 	}
 	return others

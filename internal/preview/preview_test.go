@@ -32,7 +32,11 @@ func TestRivals(t *testing.T) {
 		"max was lowered under it":      {1, live, names{"pr-1", "pr-2", "pr-7"}, "[]"},
 		"other templates' do not count": {1, nil, names{"prx-1", "demo-1"}, "[]"},
 	} {
-		if got := fmt.Sprint(Rivals(unit.Template{Name: "pr", Max: c.max}, "pr-7", c.records, c.up)); got != c.want {
+		var rivals names
+		if template := (unit.Template{Name: "pr", Max: c.max}); NeedsRoom(template, c.records) {
+			rivals = Rivals(template, "pr-7", c.up)
+		}
+		if got := fmt.Sprint(rivals); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

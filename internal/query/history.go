@@ -12,7 +12,7 @@ import (
 // History returns the audit trail, newest first: of one unit, or of all if name is empty.
 func History(ctx context.Context, e *engine.Engine, o engine.Options, name unit.Name, limit int) *report.Report {
 	return e.InEnvironment(ctx, "history", o, func(env *engine.Environment) error {
-		entries, err := env.Command.Store.History(ctx, env.Name, name, limit)
+		entries, err := env.Store.History(ctx, env.Name, name, limit)
 		if err == nil && len(entries) == 0 && name != "" {
 			err = env.RequireKnown(name)
 		}

@@ -56,12 +56,9 @@ func Origins(ctx context.Context, e *engine.Engine, command string, o engine.Opt
 
 // declaredAnywhere returns the units of every environment, disabled ones too.
 func declaredAnywhere(ctx context.Context, c *engine.Command) (units []*unit.Unit, err error) {
-	for _, name := range c.Project.Manifests.EnvironmentNames() {
-		env, err := c.WithoutRecords(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	all, err := c.AllDeclared(ctx)
+	for _, env := range all {
 		units = slices.AppendSeq(slices.AppendSeq(units, maps.Values(env.Declared.Units.Units)), maps.Values(env.Declared.Units.Disabled))
 	}
-	return units, nil
+	return units, err
 }

@@ -21,24 +21,32 @@ func Validate(ctx context.Context, e *engine.Engine, o engine.Options) *report.R
 		if err := c.Report.Note(c.Project.Manifests.Validate()); err != nil {
 			return err
 		}
-		if asked, known := o.Environment, c.Project.Manifests.EnvironmentNames(); asked != "" && !slices.Contains(known, asked) {
+		_, isPreview := c.Project.Manifests.PreviewNamed(o.Environment)
+		known := slices.Concat(c.Project.Manifests.EnvironmentNames(), c.Project.Manifests.TemplateNames())
+		if asked := o.Environment; asked != "" && !isPreview && !slices.Contains(known, asked) {
 			return engine.UnknownEnvironment(asked, known)
 		}
 		environments, err := environmentsOffline(ctx, c)
 		if err != nil {
 			return err
 		}
-		var findings finding.List
+		samples, findings, err := checkTemplates(ctx, c)
+		if err != nil {
+			return err
+		}
 		var units int
 		for _, env := range environments {
 			findings = slices.Concat(findings, env.Survey.CheckSelector(), checkUnits(ctx, env))
 			units += len(env.Declared.Units.Order)
 		}
-		findings = append(findings, ownership.Conflicts(ctx, environments)...)
+		findings = append(findings, ownership.Conflicts(ctx, append(environments, samples...))...)
 		if err := c.Report.Note(findings); err != nil {
 			return err
 		}
 		c.Report.Sayf("valid: %s in %s", words.Count(units, "unit"), words.Count(len(c.Project.Manifests.EnvironmentNames()), "environment"))
+		for pair := range slices.Chunk(samples, 2) {
+			c.Report.Sayf("valid: %s in each preview of %s", words.Count(len(pair[0].Declared.Units.Order), "unit"), pair[0].Preview.Template)
+		}
 		return nil
 	})
 }

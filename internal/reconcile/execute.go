@@ -268,7 +268,7 @@ func (x *executor) finish(ctx context.Context, e *execution, begun *receipt.Reco
 	result.End.Adopted = e.job.Adopt
 	end, o := result.End, &e.outcome
 	var patience time.Duration
-	if x.env.Command.Store.Shared() && end.Failure == nil && result.Rescued == nil && x.graph.scheduler.MakeWay(x.env.ID(begun.Name)) {
+	if x.env.Store.Shared() && end.Failure == nil && result.Rescued == nil && x.graph.scheduler.MakeWay(x.env.ID(begun.Name)) {
 		patience = resultPatience
 	}
 	o.addFindings(end.Outcome.Warnings...)

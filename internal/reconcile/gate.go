@@ -31,6 +31,9 @@ type gate struct {
 // of the state guard. With neither, the execution's outcome says why it ends here.
 func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, checks []runner.CheckResult) (*receipt.Approval, *driver.Failure) {
 	j, o := e.job, &e.outcome
+	if faults := g.neighbours.Trespass(j.Name(), plan.State); faults != nil {
+		return nil, &driver.Failure{Findings: faults}
+	}
 	target, grant := targetOf(g.env, j), g.grantFor(ctx, e)
 	checked, blocking, advice := judgeChecks(j.Checks(g.env.Rules()), checks)
 	verdict := approval.Judge(approval.Case{

@@ -28,6 +28,9 @@ type Options struct {
 	AllowRollback bool
 	// DetailedExitCode makes a plan exit 2 when anything is not current.
 	DetailedExitCode bool
+
+	// admit is set by Admitted.
+	admit func(context.Context, *engine.Environment) error
 }
 
 // convergence is a run of plan, reconcile or adopt.
@@ -201,7 +204,7 @@ func (c *convergence) requireExternalFiles(ctx context.Context) error {
 func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 	left, err := c.env.Attempts().AnyLeft(ctx)
 	running := func(name unit.Name) bool { return c.env.Survey.Of(ctx, name).Decision.State == lifecycle.StateRunning }
-	if err != nil || left || len(c.applies)+len(c.teardowns) > 0 || slices.ContainsFunc(c.run.selected, running) {
+	if err != nil || left || c.options.admit != nil || len(c.applies)+len(c.teardowns) > 0 || slices.ContainsFunc(c.run.selected, running) {
 		return true, err
 	}
 	change, err := c.upkeep().change(ctx)
@@ -261,6 +264,11 @@ func (c *convergence) addTasks(ctx context.Context) error {
 func (c *convergence) recordDeclarations(ctx context.Context) error {
 	if !c.env.Ledger.Locked() {
 		return nil
+	}
+	if admit := c.options.admit; admit != nil {
+		if err := admit(ctx, c.env); err != nil {
+			return err
+		}
 	}
 	c.run.decidesAgain = true
 	// Their records are about to go.

@@ -10,6 +10,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/job"
 	"nyl/internal/lifecycle"
+	"nyl/internal/ownership"
 	"nyl/internal/receipt"
 	"nyl/internal/unit"
 	"nyl/internal/words"
@@ -28,6 +29,7 @@ func (d teardowns) addTasks(ctx context.Context, names []unit.Name) {
 		return
 	}
 	env := d.run.env
+	ownership.WarnOfPreviews(ctx, env, names)
 	consumers, records := map[unit.Name][]unit.Name{}, env.Ledger.All()
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		for _, producer := range records[name].Edges {

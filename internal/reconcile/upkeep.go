@@ -65,7 +65,7 @@ func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 	if !same(recorded.Rules, wanted.Rules) {
 		notes = append(notes, "the environment's rules changed")
 	}
-	if k.env.Command.Store.Shared() && recorded.SourceCommit != wanted.SourceCommit {
+	if k.env.Store.Shared() && recorded.SourceCommit != wanted.SourceCommit {
 		notes = append(notes, "the source commit is new")
 	}
 	if len(notes) == 0 {

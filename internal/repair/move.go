@@ -63,6 +63,10 @@ func moveTarget(ctx context.Context, e *engine.Environment, from, to unit.Name, 
 		return nil, err
 	}
 	target, err := e.Command.Environment(ctx, name)
+	if err == nil && target != e && (e.Preview != nil || target.Preview != nil) {
+		return nil, finding.Usagef("a record can't move into a preview or out of one").
+			WithHint("a preview is destroyed unasked, and its records are not reviewed; leave out --to-environment")
+	}
 	// A misspelt name would turn a live unit into one that has left.
 	if err == nil && target.Declared.Manifest(to) == nil {
 		err = finding.Usagef("environment %s declares no unit %q", name, to).
@@ -89,7 +93,7 @@ func move(ctx context.Context, e *engine.Environment, from unit.Name, target *en
 		Subject: fmt.Sprintf("%s: moved from %s in %s", to, from, e.Name), Body: ledger.ReasonLine(reason), Put: []*receipt.Record{moved},
 	}
 	if r.Rescue != nil && r.Rescue.Sealed {
-		sealed, err := e.Command.Store.Rescued(ctx, e.Name, from)
+		sealed, err := e.Store.Rescued(ctx, e.Name, from)
 		if err != nil {
 			return err
 		}
@@ -105,7 +109,7 @@ func move(ctx context.Context, e *engine.Environment, from unit.Name, target *en
 		return e.Ledger.Commit(ctx, arrival)
 	}
 	if r.Sent != nil {
-		if err := e.Command.Store.FetchSource(ctx, e.Name, r.Sent.Source); err != nil {
+		if err := e.Store.FetchSource(ctx, e.Name, r.Sent.Source); err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,7 @@ func BreakLease(ctx context.Context, e *engine.Engine, o engine.Options, reason 
 		return report.New("lease break").Fail(err)
 	}
 	return e.InEnvironment(ctx, "lease break", o, func(env *engine.Environment) error {
-		holder, err := env.Command.Store.BreakLease(ctx, env.Name, env.Command.Note(reason))
+		holder, err := env.Store.BreakLease(ctx, env.Name, env.Command.Note(reason))
 		switch {
 		case err != nil:
 		case holder == nil:
@@ -84,7 +84,7 @@ func RescuedState(ctx context.Context, e *engine.Engine, o engine.Options, name 
 		if err != nil {
 			return finding.Usagef("the identity file can't be read: %v", err).WithHint("give the age key of one of rescue.age_recipients")
 		}
-		sealed, err := env.Command.Store.Rescued(ctx, env.Name, name)
+		sealed, err := env.Store.Rescued(ctx, env.Name, name)
 		if err == nil {
 			state, err = receipt.Unseal(sealed, identity)
 		}

@@ -45,6 +45,8 @@ type Commands struct {
 	Implied unit.EnvironmentName
 	// Unattended says that there is no terminal to confirm a teardown on.
 	Unattended bool
+	// Reconcile holds, for some previews, the command that stands for nyl reconcile there.
+	Reconcile map[unit.EnvironmentName]Command
 }
 
 // Start starts a command for the project.
@@ -54,6 +56,9 @@ func (c Commands) Start(words ...string) Command {
 
 // In starts a command for an environment.
 func (c Commands) In(environment unit.EnvironmentName, words ...string) Command {
+	if line := c.Reconcile[environment]; line != nil && slices.Equal(words, []string{"reconcile"}) {
+		return line
+	}
 	line := c.Start(words...)
 	if environment != c.Implied {
 		line = line.With("-e", string(environment))

@@ -8,6 +8,7 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
+	"nyl/internal/preview"
 	"nyl/internal/receipt"
 )
 
@@ -52,7 +53,7 @@ func exitFor(findings finding.List) ExitCode {
 	switch {
 	case findings.Has(receipt.CodeLeaseLost), findings.Has(driver.CodeInterrupted):
 		return ExitUncertain
-	case findings.Has(receipt.CodeBusy):
+	case findings.Has(receipt.CodeBusy), findings.Has(preview.CodeLimit), findings.Has(preview.CodeRemains):
 		return ExitWaiting
 	default:
 		return ExitError

@@ -32,7 +32,9 @@ type Report struct {
 	// Next is the command that approves all that waits, or carries out this plan.
 	Next    string         `json:"next,omitempty"`
 	History []HistoryEntry `json:"history,omitempty"`
-	Version string         `json:"version,omitempty"`
+	// Previews is set by nyl preview up and list.
+	Previews []Preview `json:"previews,omitzero"`
+	Version  string    `json:"version,omitempty"`
 }
 
 // The identity of a Report document.

@@ -126,19 +126,12 @@ func (l *providerLocks) note(ctx context.Context, u *unit.Unit, file driver.Lock
 
 // unitsToLock returns the selected units that have lock files: of the environment asked for, or else of all.
 func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit, err error) {
-	names := c.Project.Manifests.EnvironmentNames()
-	if asked := c.Options.Environment; asked != "" {
-		if _, err := c.ChooseEnvironment(ctx, asked); err != nil {
-			return nil, err
-		}
-		names = []unit.EnvironmentName{asked}
+	environments, err := environmentsToLock(ctx, c)
+	if err != nil {
+		return nil, err
 	}
 	wanted, found := c.Options.Selection.Units, map[unit.Name]bool{}
-	for _, name := range names {
-		env, err := c.WithoutRecords(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	for _, env := range environments {
 		for _, name := range env.Declared.Units.Order {
 			if found[name] = true; len(wanted) > 0 && !slices.Contains(wanted, name) {
 				continue
@@ -155,4 +148,16 @@ func unitsToLock(ctx context.Context, c *engine.Command) (units []*project.Unit,
 		}
 	}
 	return units, nil
+}
+
+func environmentsToLock(ctx context.Context, c *engine.Command) ([]*engine.Environment, error) {
+	asked := c.Options.Environment
+	if asked == "" {
+		return c.AllDeclared(ctx)
+	}
+	if _, err := c.ChooseEnvironment(ctx, asked); err != nil {
+		return nil, err
+	}
+	env, err := c.WithoutRecords(ctx, asked)
+	return []*engine.Environment{env}, err
 }
