@@ -22,6 +22,7 @@ type Report struct {
 	Next         string            `json:"next"`
 	History      []Event           `json:"history"`
 	Environments map[string]Report `json:"environments"`
+	Previews     []Preview         `json:"previews"`
 
 	Result Result `json:"-"` // the run that printed it
 }
@@ -39,6 +40,19 @@ type Unit struct {
 	Resources    []Resource `json:"resources"`
 	Findings     []Finding  `json:"findings"`
 	Next         string     `json:"next"`
+}
+
+// Preview is one entry of nyl preview list.
+type Preview struct {
+	Name        string `json:"name"`
+	Template    string `json:"template"`
+	ID          string `json:"id"`
+	PullRequest int    `json:"pullRequest"`
+	Created     string `json:"created"`
+	Expires     string `json:"expires"`
+	Expired     bool   `json:"expired"`
+	Commit      string `json:"commit"`
+	Units       int    `json:"units"`
 }
 
 // Event is one entry of nyl history.
