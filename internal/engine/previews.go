@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -195,13 +196,24 @@ func (ps *Previews) choose(ctx context.Context, asked unit.EnvironmentName, know
 	}
 	which, found, err := ps.Named(ctx, asked)
 	if err != nil || !found {
-		return cmp.Or(err, UnknownEnvironment(asked, known))
+		return cmp.Or(err, ps.unknown(asked, known))
 	}
 	preview, err := ps.Open(ctx, which)
 	if err == nil && !preview.Up {
 		c.Report.Warn(ps.notUp(preview).AsWarning())
 	}
 	return err
+}
+
+// unknown takes a name that ends in a number for a preview's, so that its hint leads to no declared environment.
+func (ps *Previews) unknown(asked unit.EnvironmentName, known []unit.EnvironmentName) error {
+	c := ps.command
+	templates, id := c.Project.Manifests.TemplateNames(), ps.Identify(asked, nil).ID
+	if _, err := strconv.Atoi(string(id)); err != nil || len(templates) == 0 {
+		return UnknownEnvironment(asked, known)
+	}
+	return finding.Usagef("there is no environment %q", asked).
+		WithHint("a preview is named after its template, such as %s; to see them, run: %s", unit.Preview{Template: templates[0], ID: id}.Name(), c.Commands().Start("preview", "list"))
 }
 
 // Named returns the preview that has a full name: one of a declared template, or one that has outlived its own.
