@@ -130,7 +130,8 @@ linters:
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/promotion]
         repair:
           list-mode: lax
           files: ["**/internal/repair/**"]
@@ -190,7 +191,8 @@ linters:
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/promotion]
         ancestry:
           list-mode: lax
           files: ["**/internal/ancestry/**"]
@@ -231,7 +233,7 @@ linters:
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
                   nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
-                  nyl/internal/preview$]
+                  nyl/internal/preview$, nyl/internal/promotion]
         schedule:
           list-mode: lax
           files: ["**/internal/schedule/**"]
@@ -277,7 +279,14 @@ linters:
           allow: [nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/promotion]
+        promotion:
+          list-mode: lax
+          files: ["**/internal/promotion/**"]
+          deny: *upward
+          allow: [nyl/internal/promotion, nyl/internal/receipt, nyl/internal/unit, nyl/internal/git,
+                  nyl/internal/driver, nyl/internal/digest, nyl/internal/finding, nyl/internal/words,
+                  nyl/internal/testenv]
         approval:
           list-mode: lax
           files: ["**/internal/approval/**"]

@@ -89,14 +89,7 @@ func (o orderCheck) fetchAndCompare(ctx context.Context) (order, error) {
 			return found, err
 		}
 	}
-	err = o.checker.Backoff.Read(ctx, remote, func() error {
-		branches, err := remote.Branches(ctx, branchPrefix)
-		if tips := o.checker.sourceTips(branches, branchPrefix); len(tips) > 0 {
-			return fetchWholeHistory(ctx, remote, tips)
-		}
-		return err
-	})
-	if err != nil {
+	if err := o.checker.fetchAllBranches(ctx, remote); err != nil {
 		return orderUnknown, err
 	}
 	return o.compareWithAllFetched(ctx)

@@ -173,15 +173,36 @@ func (m *Remote) FetchBranch(ctx context.Context, branch RefName) error {
 // FetchFiles brings in one go the files of a commit that a partial clone has left
 // out. Git would fetch them one at a time, as they are read.
 func (m *Remote) FetchFiles(ctx context.Context, commit CommitID) error {
-	if promised, _ := fs.Glob(os.DirFS(m.repo.CommonDir), "objects/pack/*.promisor"); len(promised) == 0 { // the pattern is valid
+	if !m.repo.isPartial() {
 		return nil
 	}
 	missing, err := m.repo.History().Missing(ctx, string(commit))
 	if err != nil || len(missing) == 0 {
 		return err
 	}
+	return m.fetchObjects(ctx, missing)
+}
+
+// FetchBlobs is FetchFiles for files that are named by their ids.
+func (m *Remote) FetchBlobs(ctx context.Context, ids []BlobID) error {
+	if len(ids) == 0 || !m.repo.isPartial() {
+		return nil
+	}
+	wanted := make([]string, len(ids))
+	for i, id := range ids {
+		wanted[i] = string(id)
+	}
+	return m.fetchObjects(ctx, wanted)
+}
+
+func (r *Repo) isPartial() bool {
+	promised, _ := fs.Glob(os.DirFS(r.CommonDir), "objects/pack/*.promisor") // the pattern is valid
+	return len(promised) > 0
+}
+
+func (m *Remote) fetchObjects(ctx context.Context, missing []string) error {
 	// If the server were told that the clone has the commit, it would not send its files.
-	_, err = m.run(ctx, Call{
+	_, err := m.run(ctx, Call{
 		Args:  slices.Concat([]string{"-c", "fetch.negotiationAlgorithm=noop"}, fetchQuietly, []string{"--stdin", "--", alias}),
 		Stdin: []byte(strings.Join(missing, "\n") + "\n"),
 	})

@@ -37,6 +37,9 @@ func Read(ctx context.Context, store *receipt.Store, environment unit.Environmen
 	return &Ledger{store: store, environment: environment, header: state.Header, records: state.Records, otherWriter: state.Live}, nil
 }
 
+// Of returns a ledger that only shows some records.
+func Of(records map[unit.Name]*receipt.Record) *Ledger { return &Ledger{records: records} }
+
 // Lock makes this command the environment's one writer, and reads the records afresh.
 func (l *Ledger) Lock(ctx context.Context, options receipt.LockOptions) error {
 	writer, err := l.store.Lock(ctx, l.environment, options)

@@ -5,6 +5,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
@@ -55,6 +56,11 @@ func (d Decision) AtRest() Decision {
 		d.State = StateDue
 	}
 	return d
+}
+
+// AllCurrent reports whether an environment is just as its manifests declare it: each unit is current, or has left for good.
+func AllCurrent(decisions []Decision) bool {
+	return !slices.ContainsFunc(decisions, func(d Decision) bool { return d.State != StateCurrent && !d.State.Gone() })
 }
 
 // Decide says where a unit stands.

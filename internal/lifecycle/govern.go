@@ -62,5 +62,11 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 	if rollsBack && len(recorded.Rules.ProtectedRefs) > 0 {
 		next.SourceCommit, next.Rules.ProtectedRefs = recorded.SourceCommit, recorded.Rules.ProtectedRefs
 	}
+	if a := recorded.Admission; a != nil && a.Returned && recorded.Rules.Promotion != nil {
+		next.Rules.Promotion = recorded.Rules.Promotion
+	}
+	if next.Rules.Promotion == nil {
+		next.Admission = nil
+	}
 	return next
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"nyl/internal/approval"
 	"nyl/internal/digest"
@@ -19,7 +20,8 @@ import (
 // TestModel plays random sequences of events on a producer and its consumer,
 // beside a model of the cloud and the native states, and checks that only what
 // was reviewed is applied, that exactly the changed units run, and that nothing
-// is created twice or destroyed unasked.
+// is created twice or destroyed unasked. The two units are also a staging
+// environment, of which only what has really stood there may be proven.
 //
 // All sequences advance together, and after each step their records go through
 // a real store and are read back by another, so a step acts only on what was stored.
@@ -55,9 +57,10 @@ func TestModel(t *testing.T) {
 		records := map[unit.Name]*receipt.Record{}
 		maps.Copy(records, stored)
 		for _, w := range worlds {
-			w.records = records
+			w.records, w.staging.last = records, [2]*receipt.Record{records[w.sites[0].name], records[w.sites[1].name]}
 			w.check()
 			w.step()
+			w.checkPromotion()
 		}
 		if err := writer.Commit(t.Context(), changeBetween(stored, records)); err != nil {
 			t.Fatal(err)
@@ -66,7 +69,10 @@ func TestModel(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, event := range []string{"applied", "destroyed", "stale digest", "guarded", "review demanded", "created again by consent", "retained", "recovered"} {
+	for _, event := range []string{
+		"applied", "destroyed", "stale digest", "guarded", "review demanded", "created again by consent", "retained", "recovered",
+		"proven", "soaking", "troubled", "replaced", "proven after staging moved on",
+	} {
 		if seen[event] == 0 {
 			t.Errorf("no sequence reached %q", event)
 		}
@@ -102,6 +108,7 @@ type site struct {
 	digest   digest.Digest
 	// accepted says that a person accepted the loss of its state.
 	accepted bool
+	health   health
 }
 
 type world struct {
@@ -113,10 +120,12 @@ type world struct {
 	records map[unit.Name]*receipt.Record
 	log     []string
 	seen    map[string]int
+	now     time.Time
+	staging staging
 }
 
 func newWorld(t *testing.T, seed int, tree git.TreeID, seen map[string]int) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), t: t, seed: seed, tree: tree, seen: seen}
+	w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), t: t, seed: seed, tree: tree, seen: seen, now: noon}
 	producer := unit.Name(fmt.Sprint("producer-", seed))
 	w.sites[0] = &site{name: producer, declared: true}
 	w.sites[1] = &site{name: unit.Name(fmt.Sprint("consumer-", seed)), producer: producer, declared: true, manual: seed%2 == 0}
@@ -181,7 +190,8 @@ func (w *world) check() {
 
 func (w *world) step() {
 	// Each step is a change in the world and then a run, so that short sequences go deep.
-	s, event := w.sites[w.IntN(2)], w.IntN(12)
+	s, event := w.sites[w.IntN(2)], w.IntN(14)
+	w.now = w.now.Add(time.Hour)
 	w.log = append(w.log, fmt.Sprintf("event %d on %s", event, s.name))
 	switch r := w.records[s.name]; {
 	case event < 3:
@@ -204,7 +214,11 @@ func (w *world) step() {
 			s.accepted, s.settled = true, ""
 		}
 		w.records[s.name] = Recover(r, note)
+	case event == 9 && Unverifiable(Decision{}, r) == "":
+		w.records[s.name] = Verified(r, receipt.Verification{At: w.now, Drift: &receipt.Drift{}})
+		s.health.become("", w.now)
 	}
+	w.observe()
 	allowTeardown, refresh := w.IntN(2) == 0, w.IntN(5) == 0
 	for _, s := range w.sites {
 		switch d, up := w.decide(s, refresh); {
@@ -217,6 +231,7 @@ func (w *world) step() {
 			w.require(!s.inState, s, "a record that owns a resource is dropped")
 			w.records[s.name] = nil
 		}
+		w.observe()
 	}
 }
 
@@ -258,7 +273,7 @@ func (w *world) run(s *site, operation driver.Operation, d Decision, up Upstream
 	switch verdict.Ruling {
 	case approval.Fail:
 		w.seen["guarded"]++
-		w.records[s.name] = Fail(r, Failed(operation, d.Key, scope, &driver.Failure{Findings: verdict.Findings}, noon))
+		w.records[s.name] = Fail(r, Failed(operation, d.Key, scope, &driver.Failure{Findings: verdict.Findings}, w.now))
 		return
 	case approval.Wait, approval.Deny:
 		if grant.Given {
@@ -275,10 +290,13 @@ func (w *world) run(s *site, operation driver.Operation, d Decision, up Upstream
 	s.digest = ""
 
 	attempt := receipt.Attempt{
-		ID: "attempt", Operation: operation, By: "model", Started: noon, Inputs: receipt.Inputs{Key: d.Key, Parts: s.desired().Parts(up.Bound)},
+		ID: "attempt", Operation: operation, By: "model", Started: w.now, Inputs: receipt.Inputs{Key: d.Key, Parts: s.desired().Parts(up.Bound)},
 	}
-	sent := receipt.Sent{Spec: u.Spec, Bound: up.Bound, Scope: scope, Source: receipt.Source{Tree: w.tree, Folder: "."}, Traits: receipt.Traits{Repeatable: true}}
+	sent := receipt.Sent{Spec: u.Spec, Bound: up.Bound, Scope: scope, Source: receipt.Source{Tree: w.tree, Folder: "."}, Traits: receipt.Traits{Repeatable: true, Verifies: true}}
 	w.records[s.name], s.settled = Begin(Govern(r, u), attempt, sent, plan), ""
+	if w.observe(); operation != driver.OperationApply || s.health.inputs != w.inputs(s) {
+		s.health.become("", w.now)
+	}
 	w.runTool(s, operation, reviewed || s.accepted)
 }
 
@@ -317,11 +335,13 @@ func (w *world) runTool(s *site, operation driver.Operation, consent bool) {
 		return
 	}
 	native := s.native
-	end := End{At: noon, Outcome: driver.Outcome{State: &native}}
+	end := End{At: w.now, Outcome: driver.Outcome{State: &native}}
 	switch {
 	case fault == fail:
 		end.Failure = &driver.Failure{NonRetryable: w.IntN(3) == 0}
+		s.health.become("", w.now)
 	case applying:
+		s.health.become(w.inputs(s), w.now)
 		w.seen["applied"]++
 		s.settled, end.Outcome.Outputs = w.inputs(s), map[string]digest.Value{"id": outputOf(w.inputs(s))}
 	default:

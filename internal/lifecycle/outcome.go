@@ -141,6 +141,15 @@ func afterFailure(o Outcome) (State, Remedy) {
 	}
 }
 
+// Withheld is where a unit stands that may not run from this commit. One that failed or was lost stays so.
+func Withheld(d Decision, why finding.Finding) Decision {
+	if d.State != StateFailed && d.State != StateUncertain {
+		d.State = StateBlocked
+	}
+	d.Action, d.Remedy, d.Findings = ActionNone, RemedyRepeat, append(slices.Clip(d.Findings), why)
+	return d
+}
+
 // OfferAfter returns what a unit gives its consumers once it has had its turn.
 // preview is the plan that it made, if nothing was to be applied.
 func OfferAfter(before, after State, preview *driver.Plan, r *receipt.Record) Offer {

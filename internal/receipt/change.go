@@ -18,7 +18,7 @@ type Change struct {
 	// Put is applied after Delete. The records must not be changed afterwards.
 	Put    []*Record
 	Delete []unit.Name
-	// Header, if set, replaces SourceCommit and Rules; the store fills the rest.
+	// Header, if set, replaces all but the fields that the store fills.
 	Header *Header
 	// Rescued holds native states from Seal. Each is kept while its unit's record has a sealed Rescue.
 	Rescued map[unit.Name][]byte
@@ -72,7 +72,7 @@ func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.Envi
 		next.allFormat1 = next.allFormat1 && change.Header == nil && !slices.ContainsFunc(change.Put, (*Record).needsFormat2)
 	}
 	format := format1
-	if !next.allFormat1 {
+	if !next.allFormat1 || next.header.needsFormat2() {
 		format = next.lowestFormat()
 	}
 	next.header, next.allFormat1 = s.stamp(next.header, env, format), format == format1

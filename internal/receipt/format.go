@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,12 +60,12 @@ func decodeVersioned[T any](content []byte) (document T, err error) {
 	return decodeStrictly[T](content)
 }
 
-func decodeHeader(content []byte) (Header, error) {
+func decodeHeader(content []byte, format git.Format) (Header, error) {
 	header, err := decodeVersioned[Header](content)
 	if err != nil {
 		return header, err
 	}
-	return header, checkCommands("rules.checks", header.Rules.Checks)
+	return header, cmp.Or(checkCommands("rules.checks", header.Rules.Checks), header.checkPromotion(format))
 }
 
 func decodeRecord(name unit.Name, content []byte, format git.Format) (*Record, error) {

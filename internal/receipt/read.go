@@ -132,7 +132,7 @@ func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit
 	// The header comes first: a newer format may hold any other file.
 	content, err := s.at.Repo.ReadObject(ctx, string(commit)+":"+headerFile)
 	if err == nil {
-		snap.header, err = decodeHeader(content)
+		snap.header, err = decodeHeader(content, s.at.Repo.Format)
 	}
 	if err != nil {
 		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), headerFile, err)

@@ -27,6 +27,9 @@ type Header struct {
 	Rules        unit.Rules   `json:"rules,omitzero"`
 	// Preview is set in the state of a preview.
 	Preview *Tenure `json:"preview,omitempty"`
+	// Pass is the latest, if another environment is promoted from this one. Admission is the latest, if Rules has a promotion.
+	Pass      *Pass      `json:"pass,omitempty"`
+	Admission *Admission `json:"admission,omitempty"`
 }
 
 // UID tells apart the incarnations of a unit's name.

@@ -24,10 +24,7 @@ const (
 // must know each stored field, and each value, that format 1 lacks:
 // TestEveryNewerFieldRaisesTheFormat fails for a field that it misses.
 func (snap *snapshot) lowestFormat() int {
-	if snap.header.Preview != nil {
-		return format2
-	}
-	if checksNeedFormat2(snap.header.Rules.Checks) || snap.header.Rules.Promotion != nil {
+	if snap.header.needsFormat2() {
 		return format2
 	}
 	for _, r := range snap.records {
@@ -36,6 +33,10 @@ func (snap *snapshot) lowestFormat() int {
 		}
 	}
 	return format1
+}
+
+func (h Header) needsFormat2() bool {
+	return checksNeedFormat2(h.Rules.Checks) || h.Rules.Promotion != nil || h.Pass != nil || h.Admission != nil || h.Preview != nil
 }
 
 func (r *Record) needsFormat2() bool {

@@ -20,7 +20,7 @@ type stored struct {
 func readSample(t *testing.T, folder string) *stored {
 	t.Helper()
 	return &stored{
-		Header: must(decodeHeader(must(os.ReadFile(folder + "/" + headerFile))(t)))(t),
+		Header: must(decodeHeader(must(os.ReadFile(folder+"/"+headerFile))(t), git.SHA1))(t),
 		Record: must(decodeRecord("database", must(os.ReadFile(folder+recordInSample))(t), git.SHA1))(t),
 	}
 }
@@ -110,7 +110,7 @@ func TestTheFormatRisesAndFallsWithTheFeaturesInUse(t *testing.T) {
 		{Change{Subject: "tear down", Delete: []unit.Name{"b"}}, format1},
 	} {
 		check(t, w.Commit(t.Context(), step.change))
-		if got := must(decodeHeader([]byte(server.Bare.Git("show", sharedState+":"+headerFile))))(t).FormatVersion; got != step.want {
+		if got := must(decodeHeader([]byte(server.Bare.Git("show", sharedState+":"+headerFile)), git.SHA1))(t).FormatVersion; got != step.want {
 			t.Errorf("step %d left format %d, want %d", i, got, step.want)
 		}
 	}
