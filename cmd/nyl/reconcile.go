@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"nyl/internal/reconcile"
 	"nyl/internal/view"
@@ -29,13 +30,18 @@ approval shows its plan and asks. -o also takes markdown.`,
 			a.show(reconcile.Reconcile(cmd.Context(), a.engine(shown), o), view.Text)
 		},
 	}
-	flags := cmd.Flags()
-	addRunFlags(flags, &o.Common, &shown)
-	a.addChoiceFlags(flags)
-	addRefreshFlags(flags, &o)
+	addReconcileFlags(cmd.Flags(), &o, &shown)
+	a.addChoiceFlags(cmd.Flags())
+	return cmd
+}
+
+func addReconcileFlags(flags *pflag.FlagSet, o *reconcile.Options, shown *transcriptFlags) {
+	addRunFlags(flags, &o.Common, shown)
+	addRefreshFlags(flags, o)
 	addApprovalFlags(flags, &o.Approvals)
 	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that could not be planned for the review: safe (default) applies a unit that is unedited and destroys nothing, wait holds them all, apply lets them all go on")
 	flags.BoolVar(&o.AllowTeardown, "allow-teardown", false, "destroy the units that are no longer declared, selected or enabled")
 	flags.BoolVar(&o.AllowRollback, "allow-rollback", false, "apply a commit that lacks the last reconciled one")
-	return cmd
+	flags.BoolVar(&o.SkipPromotion, "skip-promotion", false, "apply a hotfix that is not proven; needs --reason")
+	addReasonFlag(flags, &o.Reason)
 }

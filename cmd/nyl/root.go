@@ -40,7 +40,7 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run", []*cobra.Command{validateCommand(a), planCommand(a), reconcileCommand(a), verifyCommand(a), syncCommand(a), teardownCommand(a), previewCommand(a)}},
+		{"Run", []*cobra.Command{validateCommand(a), planCommand(a), reconcileCommand(a), promoteCommand(a), verifyCommand(a), syncCommand(a), teardownCommand(a), previewCommand(a)}},
 		{"Look", []*cobra.Command{statusCommand(a), graphCommand(a), historyCommand(a), getCommand(a), inspectCommand(a), renderCommand(a)}},
 		{"Repair", []*cobra.Command{holdCommand(a), resumeCommand(a), recoverCommand(a), execCommand(a), stateCommand(a), leaseCommand(a)}},
 		{"Set up", []*cobra.Command{initCommand(a), adoptCommand(a), updateCommand(a), schemaCommand(a), completionCommand(a), versionCommand(a)}},

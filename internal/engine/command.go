@@ -102,6 +102,9 @@ func (c *Command) open(ctx context.Context, at project.Location) error {
 		return err
 	}
 	c.Report.Warn(warnings...)
+	if as := c.Options.StateAs; as != nil {
+		p.Config.StateRepository, p.Config.StateCommitter = as.StateRepository, as.StateCommitter
+	}
 	c.Project, c.Runner, c.Report.Project = p, c.Engine.NewRunner(p), p.Config.Name
 	c.Store, err = receipt.Open(ctx, receipt.Location{
 		Repo: p.Repo, Project: p.Config.Name, Folder: at.Folder, Repository: p.Config.StateRepository, Committer: p.Config.StateCommitter,
@@ -160,6 +163,9 @@ func (c *Command) AllEnvironments(ctx context.Context) ([]unit.EnvironmentName, 
 // Commands spells the commands that hints name.
 func (c *Command) Commands() report.Commands {
 	commands := report.Commands{Dir: c.Options.Dir, Unattended: c.Engine.Prompter == nil, Reconcile: c.Previews.ways()}
+	if c.Project.Manifests == nil {
+		return commands
+	}
 	if declared := c.Project.Manifests.EnvironmentNames(); len(declared) == 1 {
 		commands.Implied = declared[0]
 	}

@@ -49,6 +49,8 @@ type Options struct {
 	WaitLease   time.Duration
 	// Offline says that no remote may be reached.
 	Offline bool
+	// StateAs, if set, says where the state is, in place of the tree's own configuration: it may have moved since.
+	StateAs *unit.Config
 }
 
 // Stamp returns the present time as records hold it.

@@ -21,12 +21,13 @@ import (
 
 // Environment is one environment's declared units beside its records.
 type Environment struct {
-	Name     unit.EnvironmentName
-	Command  *Command
-	Declared *project.Environment
-	Ledger   *ledger.Ledger
-	Survey   *Survey
-	Source   *SourceGuard
+	Name      unit.EnvironmentName
+	Command   *Command
+	Declared  *project.Environment
+	Ledger    *ledger.Ledger
+	Survey    *Survey
+	Source    *SourceGuard
+	Promotion *PromotionGuard
 	// Authority says how far the manifests may be trusted over the records.
 	Authority lifecycle.Authority
 	// Store holds its state.
@@ -75,7 +76,7 @@ func (c *Command) WithoutManifests(ctx context.Context, name unit.EnvironmentNam
 
 func (c *Command) join(declared *project.Environment, records *ledger.Ledger) *Environment {
 	e := &Environment{Name: declared.Name, Command: c, Declared: declared, Ledger: records, Store: c.Store}
-	e.Survey, e.Source = &Survey{env: e}, &SourceGuard{env: e}
+	e.Survey, e.Source, e.Promotion = &Survey{env: e}, &SourceGuard{env: e}, &PromotionGuard{env: e}
 	e.Survey.Reset()
 	if !c.Project.Declares(e.Name) {
 		e.Authority = lifecycle.ManifestsAbsent
@@ -150,6 +151,9 @@ func (e *Environment) Upstream() (names []unit.EnvironmentName) {
 		for _, producer := range e.Reads(name) {
 			names = append(names, producer.Environment)
 		}
+	}
+	for _, rule := range e.Promotion.Rules() {
+		names = append(names, rule.From)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name unit.EnvironmentName) bool { return name == e.Name })

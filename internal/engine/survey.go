@@ -97,6 +97,9 @@ func (s *Survey) Offer(ctx context.Context, id unit.ID) lifecycle.Offer {
 }
 
 func (s *Survey) foreignOffer(ctx context.Context, id unit.ID) lifecycle.Offer {
+	if offer, pinned := s.env.Promotion.offer(ctx, id); pinned {
+		return offer
+	}
 	other, err := s.env.Command.Environment(ctx, id.Environment)
 	if err != nil {
 		return lifecycle.Offer{Why: "can't be read: " + err.Error()}

@@ -34,13 +34,16 @@ func (p Proof) String() string {
 	case p.Progress == Troubled:
 		return fmt.Sprintf("%s, but %s %s there", passed, p.Unit, p.Trouble)
 	case p.Progress == Soaking:
-		return fmt.Sprintf("%s, and soaks until %s, when %s will have stood for %s", passed, moment(p.Until.Add(time.Second-1)), p.Unit, soak)
+		return fmt.Sprintf("%s, and soaks until %s, when %s will have stood for %s", passed, moment(p.Due()), p.Unit, soak)
 	case p.Rule.Soak > 0:
 		return fmt.Sprintf("%s, and each unit stood for %s with no failure or drift", passed, soak)
 	default:
 		return passed
 	}
 }
+
+// Due returns the end of the soak, rounded up to the second that messages show.
+func (p Proof) Due() time.Time { return p.Until.Add(time.Second - 1).Truncate(time.Second) }
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"nyl/internal/engine"
+	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/ownership"
 	"nyl/internal/report"
@@ -53,5 +54,10 @@ func statusOf(ctx context.Context, env *engine.Environment, detailedExitCode boo
 		}
 	}
 	env.Source.WarnIfDirty()
+	if env.Command.Name == "status" && !env.Command.Options.Offline {
+		// Its units are told of all the same, so what is wrong with another environment only warns.
+		result.Lag, err = env.Promotion.Lag(ctx)
+		result.Warn(finding.From(err, finding.Internal)...)
+	}
 	return nil
 }

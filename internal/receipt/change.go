@@ -72,7 +72,7 @@ func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.Envi
 		next.allFormat1 = next.allFormat1 && change.Header == nil && !slices.ContainsFunc(change.Put, (*Record).needsFormat2)
 	}
 	format := format1
-	if !next.allFormat1 || next.header.needsFormat2() {
+	if !next.allFormat1 {
 		format = next.lowestFormat()
 	}
 	next.header, next.allFormat1 = s.stamp(next.header, env, format), format == format1

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
+	"nyl/internal/git"
 	"nyl/internal/lifecycle"
 	"nyl/internal/report"
 	"nyl/internal/unit"
@@ -87,24 +89,16 @@ func readReview(all engine.Environments, file string) (map[unit.EnvironmentName]
 		return finding.Errorf(CodeReviewFile, format, args...).At(finding.Position{File: file}).
 			WithHint("make it with: %s > review.json", all.Line("plan").With("-o", "json"))
 	}
-	content, err := os.ReadFile(file)
-	if err == nil {
-		// PowerShell's redirection writes UTF-16.
-		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
+	review, err := decodeReview(file)
 	if err != nil {
-		return nil, refuse("the review file can't be read: %v", err)
-	}
-	var review report.Report
-	if err := json.Unmarshal(content, &review); err != nil {
-		return nil, refuse("the review file is not a JSON report: %v", err)
+		return nil, refuse("%v", err)
 	}
 	if review.APIVersion != report.APIVersion || review.Kind != report.Kind || review.Command != "plan" && review.Command != "verify" {
 		return nil, refuse("the review file is not a report of nyl plan")
 	}
 	parts, project := review.Environments, all.Command().Project.Config.Name
 	if !review.Divided() {
-		parts = map[unit.EnvironmentName]*report.Report{review.Environment: &review}
+		parts = map[unit.EnvironmentName]*report.Report{review.Environment: review}
 	}
 	for environment, part := range parts {
 		if part == nil || part.Environment != environment || part.Project != review.Project || part.Command != review.Command {
@@ -128,6 +122,30 @@ func readReview(all engine.Environments, file string) (map[unit.EnvironmentName]
 			WithHint("plan them all with: %s > review.json", all.Line("plan").With("-o", "json")))
 	}
 	return parts, nil
+}
+
+func decodeReview(file string) (*report.Report, error) {
+	content, err := os.ReadFile(file)
+	if err == nil {
+		// PowerShell's redirection writes UTF-16.
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the review file can't be read: %w", err)
+	}
+	var review report.Report
+	if err := json.Unmarshal(content, &review); err != nil {
+		return nil, fmt.Errorf("the review file is not a JSON report: %w", err)
+	}
+	return &review, nil
+}
+
+// reviewedCommit returns the commit that a dry run of promote planned, if the file is the report of one. readReview tells of its faults.
+func reviewedCommit(file string) git.CommitID {
+	if review, err := decodeReview(file); err == nil {
+		return review.Commit
+	}
+	return ""
 }
 
 // reviewOf returns what a review file approves.

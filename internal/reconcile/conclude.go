@@ -51,6 +51,8 @@ func (c conclusion) write(runs ...*run) {
 		t := r.turns[id.Unit]
 		account := t.account(r.env)
 		switch remedy := t.decision.Remedy; {
+		case t.next != nil:
+			account.Next = t.next.String()
 		case remedy == lifecycle.RemedyApprove && c.approveAlone != nil:
 			account.Next = c.approveAlone(r.env, t).String()
 		case remedy == lifecycle.RemedyApprove, remedy == lifecycle.RemedyRepeat, account.Next == c.again.String():

@@ -26,11 +26,24 @@ type Options struct {
 	Approvals     Approvals
 	AllowTeardown bool
 	AllowRollback bool
+	// SkipPromotion lets a commit through without its proof, for a Reason.
+	SkipPromotion bool
+	Reason        string
 	// DetailedExitCode makes a plan exit 2 when anything is not current.
 	DetailedExitCode bool
 
 	// admit is set by Admitted.
 	admit func(context.Context, *engine.Environment) error
+	// promotes says that promote has chosen the source.
+	promotes bool
+}
+
+// command returns the name of the command that applies.
+func (o Options) command() string {
+	if o.promotes {
+		return promoteCommand
+	}
+	return "reconcile"
 }
 
 // convergence is a run of plan, reconcile or adopt.
@@ -43,6 +56,7 @@ type convergence struct {
 	adopts bool
 	// rollsBack says that this commit lacks the last reconciled one.
 	rollsBack bool
+	promotion promotionGate
 	// applies and teardowns are the units that may have work of each sort.
 	applies, teardowns []unit.Name
 }
@@ -56,21 +70,21 @@ func Plan(ctx context.Context, e *engine.Engine, o Options) *report.Report {
 
 // Reconcile brings the selected units to their declared state.
 func Reconcile(ctx context.Context, e *engine.Engine, o Options) *report.Report {
-	return e.InEnvironments(ctx, "reconcile", o.Common, func(all engine.Environments) error {
+	return e.InEnvironments(ctx, o.command(), o.Common, func(all engine.Environments) error {
 		return converge(ctx, all, o, false, report.ExitOfState)
 	})
 }
 
 func converge(ctx context.Context, all engine.Environments, o Options, preview bool, exitOf func(lifecycle.State) report.ExitCode) error {
 	given, err := readApprovals(all, o.Approvals)
-	if err != nil {
+	if err := cmp.Or(o.checkHotfix(), err); err != nil {
 		return err
 	}
 	replace, err := readReplacements(ctx, all, o.Replace)
 	if err != nil {
 		return err
 	}
-	ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *convergence {
+	newConvergence := func(g *graph, env *engine.Environment) *convergence {
 		c := &convergence{run: newRun(g, env, preview), env: env, options: o}
 		c.run.gate.consent = given
 		c.rerun = lifecycle.Rerun{
@@ -78,7 +92,18 @@ func converge(ctx context.Context, all engine.Environments, o Options, preview b
 			Replace: replace[env.Name], ReplacesElsewhere: len(replace) > 0,
 		}
 		return c
-	})
+	}
+	stages := []engine.Environments{all}
+	if !preview {
+		stages = promotionStages(all)
+	}
+	var ran []*convergence
+	for i, stage := range stages {
+		if i > 0 {
+			all.Command().ForgetAllBut("")
+		}
+		ran = append(ran, carryOut(ctx, stage, newConvergence)...)
+	}
 	for _, c := range ran {
 		c.run.warnOfUnusedReview()
 	}
@@ -94,11 +119,21 @@ func (c *convergence) survey(ctx context.Context) (err error) {
 	if r.selected, err = c.env.Survey.All(ctx); err != nil || r.preview {
 		return err
 	}
-	return c.guardSource(ctx)
+	if err := c.guardSource(ctx); err != nil {
+		return err
+	}
+	c.promotion, err = judgePromotion(ctx, c.env, c.options, c.rollsBack)
+	return err
 }
+
+// withheld reports whether the commit is not proven. Adopt changes nothing, so it goes ahead, and records only its receipts.
+func (c *convergence) withheld() bool { return c.promotion.closed() && !c.adopts }
 
 // consider sorts a unit by what it may need.
 func (c *convergence) consider(ctx context.Context, name unit.Name) {
+	if c.withheld() {
+		return
+	}
 	d, u := c.env.Survey.Of(ctx, name).Decision, c.env.Declared.Unit(ctx, name)
 	tearsDown := d.Action == lifecycle.ActionTeardown && (c.run.preview || c.options.AllowTeardown)
 	if tearsDown {
@@ -131,12 +166,16 @@ func (c *convergence) finish(ctx context.Context) error {
 		return nil
 	}
 	c.env.Survey.Repeat(ctx)
-	return c.upkeep().record(ctx)
+	if err := c.upkeep().record(ctx); err != nil {
+		return err
+	}
+	return c.promotion.recordPass(ctx)
 }
 
 // finishPlan notes what the deferred units are declared as, which is all that a review sees of them.
 func (c *convergence) finishPlan(ctx context.Context) (err error) {
 	c.run.refused = len(c.applies)+len(c.teardowns) > 0 && c.env.Source.WarnOfRollback(ctx)
+	c.env.Report().Warn(c.env.Promotion.Warn(ctx)...)
 	for name, t := range c.run.turns {
 		if t.state() == lifecycle.StateDeferred && err == nil {
 			t.declarationKey, err = c.env.Declared.Unit(ctx, name).Desired.DeclarationKey()
@@ -146,7 +185,7 @@ func (c *convergence) finishPlan(ctx context.Context) (err error) {
 }
 
 func (c *convergence) upkeep() upkeep {
-	return upkeep{env: c.env, selected: unit.SetOf(c.run.selected), renames: c.run.gate.neighbours.Renames, rollsBack: c.rollsBack}
+	return upkeep{env: c.env, selected: unit.SetOf(c.run.selected), renames: c.run.gate.neighbours.Renames, rollsBack: c.rollsBack, frozen: c.promotion.closed()}
 }
 
 func (c *convergence) guardSource(ctx context.Context) (err error) {
@@ -208,7 +247,7 @@ func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	change, err := c.upkeep().change(ctx)
-	return change != nil, err
+	return change != nil || c.promotion.hasWork(ctx), err
 }
 
 // reconcileCommand returns the command that makes these runs, less its approvals of single units.
@@ -221,12 +260,18 @@ func reconcileCommand(all engine.Environments, o Options, ran []*convergence) re
 		}
 		tearsDown = tearsDown || len(c.teardowns) > 0
 	}
-	line := all.Line("reconcile").With(source...).With(o.Common.Selection.Flags()...).Flag("--refresh", o.Refresh).Flag("--rewrite-state", o.RewriteState)
+	return withRerunFlags(all.Line(o.command()).With(source...), o).Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
+		Flag("--skip-promotion", o.SkipPromotion).Option("--reason", o.Reason).
+		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
+}
+
+// withRerunFlags adds the flags that say which units a run looks at, and how.
+func withRerunFlags(line report.Command, o Options) report.Command {
+	line = line.With(o.Common.Selection.Flags()...).Flag("--refresh", o.Refresh).Flag("--rewrite-state", o.RewriteState)
 	for _, replacement := range o.Replace {
 		line = line.With("--replace", replacement)
 	}
-	return line.Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
-		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
+	return line
 }
 
 // addTasks notes every selected unit as it would stand if nothing ran, and gives a task to those with work.
@@ -246,6 +291,9 @@ func (c *convergence) addTasks(ctx context.Context) error {
 			d = r.decideNow(ctx, name, false).Decision
 		}
 		r.turns[name] = faultyTurn(c.env, name, d)
+	}
+	if c.withheld() {
+		c.blockUnproven(ctx)
 	}
 	for _, name := range c.applies {
 		r.tasks[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun, adopts: c.adopts}.take(ctx, name) })
@@ -271,6 +319,9 @@ func (c *convergence) recordDeclarations(ctx context.Context) error {
 		}
 	}
 	c.run.decidesAgain = true
+	if err := c.promotion.admit(ctx); err != nil {
+		return err
+	}
 	// Their records are about to go.
 	for _, name := range c.run.selected {
 		if d := c.env.Survey.Of(ctx, name).Decision; d.Action == lifecycle.ActionDrop {

@@ -94,7 +94,7 @@ func (r *run) halted(ctx context.Context) error {
 // decideNow decides a unit on what its producers offer at this point of the run.
 func (r *run) decideNow(ctx context.Context, name unit.Name, refresh bool) engine.Standing {
 	return r.env.Survey.Decide(ctx, name, refresh, func(producer unit.ID) lifecycle.Offer {
-		if offer, hadTurn := r.graph.offerOf(producer); hadTurn {
+		if offer, hadTurn := r.graph.offerOf(producer); hadTurn && !r.env.Promotion.Pins(producer.Environment) {
 			return offer
 		}
 		offer := r.env.Survey.Offer(ctx, producer)

@@ -28,6 +28,8 @@ type turn struct {
 	executed bool
 	// approval is the value of the --approve that a waiting plan needs.
 	approval string
+	// next, if set, is the command that gets it going, where its decision can't tell.
+	next report.Command
 	// usedDigest is the one under which this run has torn down a unit of the same name.
 	usedDigest digest.Digest
 	// declarationKey is set if a plan leaves the unit deferred.

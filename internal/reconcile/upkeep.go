@@ -19,6 +19,8 @@ type upkeep struct {
 	selected  unit.Set
 	renames   map[unit.Name]unit.ID
 	rollsBack bool
+	// frozen says that the commit is not proven, so that nothing of its manifests may be recorded.
+	frozen bool
 }
 
 func (k upkeep) record(ctx context.Context) error {
@@ -34,6 +36,9 @@ func (k upkeep) record(ctx context.Context) error {
 }
 
 func (k upkeep) header() receipt.Header {
+	if k.frozen {
+		return k.env.Ledger.Header()
+	}
 	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), k.env.Rules(), k.rollsBack)
 }
 
@@ -41,6 +46,9 @@ func (k upkeep) header() receipt.Header {
 // in all that no key holds, or nil if they are. It covers unselected units too:
 // a Retain that went unrecorded would be lost with its manifest.
 func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
+	if k.frozen {
+		return nil, nil
+	}
 	var change receipt.Change
 	var notes []string
 	for _, name := range k.env.Names() {

@@ -9,6 +9,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/preview"
+	"nyl/internal/promotion"
 	"nyl/internal/receipt"
 )
 
@@ -53,7 +54,7 @@ func exitFor(findings finding.List) ExitCode {
 	switch {
 	case findings.Has(receipt.CodeLeaseLost), findings.Has(driver.CodeInterrupted):
 		return ExitUncertain
-	case findings.Has(receipt.CodeBusy), findings.Has(preview.CodeLimit), findings.Has(preview.CodeRemains):
+	case findings.Has(receipt.CodeBusy), findings.Has(preview.CodeLimit), findings.Has(preview.CodeRemains), findings.Has(promotion.CodePending):
 		return ExitWaiting
 	default:
 		return ExitError

@@ -27,6 +27,10 @@ type Report struct {
 	// Environments holds each one's own report, in a command of several, and Order has their names with producers first.
 	Environments map[unit.EnvironmentName]*Report `json:"environments,omitempty"`
 	Order        []unit.EnvironmentName           `json:"-"`
+	// Commit is the one that promote chose.
+	Commit git.CommitID `json:"commit,omitempty"`
+	// Lag is set by status, for an environment with a promotion rule.
+	Lag *Lag `json:"lag,omitempty"`
 	// Messages says what a command did that is not about one unit's state.
 	Messages []string `json:"messages,omitempty"`
 	// Next is the command that approves all that waits, or carries out this plan.

@@ -47,7 +47,7 @@ func Markdown(w io.Writer, r *report.Report) error {
 	c.WriteString("\n\n")
 	var general strings.Builder
 	Style{}.findings(&general, r.Findings, "")
-	c.block("text", general.String()+strings.Join(r.Messages, "\n"), findingsBudget, "the findings")
+	c.block("text", general.String()+strings.Join(slices.Concat(r.Messages, lagLine(r)), "\n"), findingsBudget, "the findings")
 	if r.Divided() {
 		c.grid(environmentGrid(r), environmentsBudget, "environments")
 	}

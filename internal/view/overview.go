@@ -21,7 +21,7 @@ type grid struct {
 
 // environmentGrid has a row for each environment of a report. A status also says how fresh each one is.
 func environmentGrid(r *report.Report) grid {
-	g := grid{header: []string{"Environment", "Units", "Last success", "Last verified"}}
+	g := grid{header: []string{"Environment", "Units", "Last success", "Last verified", "Lag"}}
 	for _, part := range r.Parts() {
 		var success, verified time.Time
 		if r.Command == statusCommand {
@@ -30,7 +30,7 @@ func environmentGrid(r *report.Report) grid {
 		} else if len(part.Units) == 0 && !stopped(part) {
 			continue
 		}
-		g.rows = append(g.rows, []cell{{string(part.Environment), plain}, partSummary(part), momentCell(success), momentCell(verified)})
+		g.rows = append(g.rows, []cell{{string(part.Environment), plain}, partSummary(part), momentCell(success), momentCell(verified), lagCell(part.Lag)})
 	}
 	return g
 }

@@ -75,6 +75,7 @@ func Prometheus(w io.Writer, r *report.Report) error {
 			fmt.Fprintf(&out, "nyl_environment_readable{project=%q,environment=%q} %d\n", r.Project, part.Environment, oneIf(!stopped(part)))
 		}
 	}
+	lagMetrics(&out, r)
 	_, err := io.WriteString(w, out.String())
 	return err
 }

@@ -99,7 +99,7 @@ func Findings(w io.Writer, findings finding.List, s Style) error {
 }
 
 func (s Style) closing(out *strings.Builder, r *report.Report) {
-	for _, message := range r.Messages {
+	for _, message := range slices.Concat(r.Messages, lagLine(r)) {
 		fmt.Fprintln(out, indent(message, ""))
 	}
 	switch {

@@ -27,7 +27,7 @@ const (
 var ErrNeedsRepair = errors.New("the stop needs human repair")
 
 // repairCodes are the findings that last until someone edits the project or mends what it manages.
-var repairCodes = []string{"NYL-CHECK-FAILED", "NYL-POLICY-DENIED", "NYL-TEARDOWN-CONSUMERS", "NYL-SCOPE-CONFLICT"}
+var repairCodes = []string{"NYL-CHECK-FAILED", "NYL-POLICY-DENIED", "NYL-TEARDOWN-CONSUMERS", "NYL-SCOPE-CONFLICT", "NYL-PROMOTION-PENDING"}
 
 // longestRoute ends a route whose commands differ each time, as approvals of a plan that never repeats do.
 const longestRoute = 8

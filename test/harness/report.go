@@ -19,6 +19,7 @@ type Report struct {
 	ExitCode     int               `json:"exitCode"`
 	Findings     []Finding         `json:"findings"`
 	Units        map[string]Unit   `json:"units"`
+	Commit       string            `json:"commit"`
 	Next         string            `json:"next"`
 	History      []Event           `json:"history"`
 	Environments map[string]Report `json:"environments"`
