@@ -14,6 +14,7 @@ kind: Environment
 metadata: {name: production}
 spec:
   protectedRefs: [main]
+  promotion: {from: staging} # add soak: 24h to let each change stand there for a day
   values:
     account: '222222222222'
     region: eu-west-1

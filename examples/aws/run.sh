@@ -1,8 +1,8 @@
 #!/bin/sh
-# Usage: run.sh [staging] [production]
+# Usage: run.sh [staging]
 #
 # Runs the steps of README.md in a scratch Git repository, against moto on
-# loopback, and leaves nothing behind. By default it deploys both environments.
+# loopback, and leaves nothing behind. With the argument, it leaves out production.
 #
 #   NYL        the nyl binary (default: nyl on PATH)
 #   MOTO_PORT  the port of a moto that runs on 127.0.0.1 (default: one is started)
@@ -14,10 +14,11 @@ fail() {
 	exit 1
 }
 
-[ $# -gt 0 ] || set -- staging production
-for environment; do
-	case $environment in staging | production) ;; *) fail "usage: $0 [staging] [production]" ;; esac
-done
+case "$*" in
+"") set -- staging production ;;
+staging) ;;
+*) fail "usage: $0 [staging]" ;;
+esac
 case ${MOTO_PORT:-} in *[!0-9]*) fail "MOTO_PORT must be a port number" ;; esac
 
 example=$(cd "$(dirname "$0")" && pwd)
@@ -104,23 +105,29 @@ start_moto() {
 }
 
 deploy_staging() {
+	say "Production takes only what staging has proven, so it has to wait:"
+	run_nyl 2 reconcile -e production
+
 	say "Staging needs no approval. Its three units are applied in order:"
 	run_nyl 0 reconcile -e staging
 }
 
 deploy_production() {
-	say "Production is reviewed. Only the network can be planned yet, since the others need the VPC's id:"
-	run_nyl 0 plan -e production -o json
+	say "The commit is proven, and its promotion is reviewed. Only the network can be planned yet, since the others need the VPC's id:"
+	run_nyl 0 promote -e production --dry-run -o json
 	cp "$scratch/report" "$scratch/review.json"
 	pause "The network is planned."
 
 	say "Apply the reviewed plan. The data unit is planned next, and waits:"
-	run_nyl 2 reconcile -e production --approve-plan "$scratch/review.json"
+	run_nyl 2 promote -e production --approve-plan "$scratch/review.json"
 	pause "The data unit waits."
 
 	say "Approve each plan that waits, by its digest:"
-	run_nyl 2 reconcile -e production --approve "$(approval_of data)"
-	run_nyl 0 reconcile -e production --approve "$(approval_of application)"
+	run_nyl 2 promote -e production --approve "$(approval_of data)"
+	run_nyl 0 promote -e production --approve "$(approval_of application)"
+
+	say "Production is level with staging:"
+	run_nyl 0 status --all-environments
 }
 
 say "Set up: a bucket for the states in each account, and the providers' lock files."

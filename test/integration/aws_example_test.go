@@ -25,7 +25,12 @@ func TestAWSExampleScript(t *testing.T) {
 	t.Parallel()
 	moto := servers.StartMoto(t)
 	production := shopAccount{moto.Account(t, productionAccount), t}
-	script := startAWSScript(t, moto, "production")
+	staging := shopAccount{moto.Account(t, stagingAccount), t}
+	script := startAWSScript(t, moto)
+
+	script.runTo("All of staging is deployed from ")
+	script.wantPrinted("NYL-PROMOTION-PENDING")
+	staging.wantParameter("/shop-staging/log-level", "debug")
 
 	script.runTo("The network is planned.")
 	production.want(shopObjects{})
@@ -49,15 +54,17 @@ func TestAWSExampleScript(t *testing.T) {
 	if got := production.Objects("shop-state-" + productionAccount); !slices.Equal(got, states) {
 		t.Errorf("the bucket holds %v, want %v", got, states)
 	}
-	// The last is moto's default account, where a call without the assumed role would act.
-	for _, other := range []string{stagingAccount, "123456789012"} {
-		shopAccount{moto.Account(t, other), t}.want(shopObjects{})
-	}
+	script.wantPrinted("promoted commit ")
+	// This is moto's default account, where a call without the assumed role would act.
+	shopAccount{moto.Account(t, "123456789012"), t}.want(shopObjects{})
 	password, secretARN := production.password(), production.secrets()[0].ARN
 	production.wantParameter("/shop-production/password", "kms:alias/aws/ssm:"+password) // as moto "encrypts" it
 	production.wantParameter("/shop-production/queries", "SELECT * FROM orders WHERE id = ?;\nUPDATE orders SET paid = true WHERE id = ?;\n")
 	script.wantPrinted(`warning NYL-CHECK-FAILED: check "billed" objects: AWS bills these even while they are idle: aws_secretsmanager_secret`)
-	roles := []string{"arn:aws:iam::" + productionAccount + ":role/nyl-read", "arn:aws:iam::" + productionAccount + ":role/nyl-write"}
+	var roles []string
+	for _, account := range []string{stagingAccount, productionAccount} {
+		roles = append(roles, "arn:aws:iam::"+account+":role/nyl-read", "arn:aws:iam::"+account+":role/nyl-write")
+	}
 	if got := moto.AssumedRoles(); !slices.Equal(got, roles) {
 		t.Errorf("the assumed roles are %v, want %v", got, roles)
 	}
@@ -71,6 +78,7 @@ func TestAWSExampleScript(t *testing.T) {
 
 	script.runTo("Everything is torn down.")
 	production.want(shopObjects{})
+	staging.want(shopObjects{})
 	stored := gitObjects(t, project)
 	script.finish()
 
@@ -185,9 +193,9 @@ type awsScript struct {
 	paused  bool
 }
 
-func startAWSScript(t *testing.T, moto *servers.Moto, args ...string) *awsScript {
+func startAWSScript(t *testing.T, moto *servers.Moto) *awsScript {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), filepath.Join(awsExample(t), "run.sh"), args...)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(awsExample(t), "run.sh"))
 	cmd.Env = slices.Concat(harness.Environ(t), []string{"MOTO_PORT=" + moto.Port(), "PAUSE=1"})
 	cmd.Env = append(cmd.Env, unusableAWSSettings(t)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
