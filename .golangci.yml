@@ -148,6 +148,13 @@ linters:
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
                   nyl/internal/words, nyl/internal/testenv]
+        previewrun:
+          list-mode: lax
+          files: ["**/internal/previewrun/**"]
+          deny: *upward
+          allow: [nyl/internal/reconcile, nyl/internal/engine, nyl/internal/report, nyl/internal/preview,
+                  nyl/internal/lifecycle, nyl/internal/receipt, nyl/internal/unit, nyl/internal/git,
+                  nyl/internal/finding, nyl/internal/words, nyl/internal/testenv]
         reconcile:
           list-mode: lax
           files: ["**/internal/reconcile/**", "!**/sync_test.go"] # that test is a whole nyl, with a kind and a worker
@@ -157,7 +164,8 @@ linters:
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/promotion]
         repair:
           list-mode: lax
           files: ["**/internal/repair/**"]
@@ -177,7 +185,8 @@ linters:
                   nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/preview$]
         update:
           list-mode: lax
           files: ["**/internal/update/**"]
@@ -216,7 +225,8 @@ linters:
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/promotion]
         ancestry:
           list-mode: lax
           files: ["**/internal/ancestry/**"]
@@ -256,7 +266,8 @@ linters:
           allow: [nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt,
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/preview$, nyl/internal/promotion]
         schedule:
           list-mode: lax
           files: ["**/internal/schedule/**"]
@@ -290,6 +301,11 @@ linters:
           allow: [nyl/internal/worker, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
                   nyl/internal/testenv]
+        preview:
+          list-mode: lax
+          files: ["**/internal/preview/**"]
+          deny: *upward
+          allow: [nyl/internal/receipt, nyl/internal/unit, nyl/internal/finding, nyl/internal/testenv]
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/**"]
@@ -297,7 +313,14 @@ linters:
           allow: [nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/promotion]
+        promotion:
+          list-mode: lax
+          files: ["**/internal/promotion/**"]
+          deny: *upward
+          allow: [nyl/internal/promotion, nyl/internal/receipt, nyl/internal/unit, nyl/internal/git,
+                  nyl/internal/driver, nyl/internal/digest, nyl/internal/finding, nyl/internal/words,
+                  nyl/internal/testenv]
         approval:
           list-mode: lax
           files: ["**/internal/approval/**"]

@@ -17,8 +17,22 @@ import (
 
 // located adds the root command's flags to a command's own.
 func (a *app) located(o engine.Options) engine.Options {
-	o.Dir, o.Environment = a.dir, unit.EnvironmentName(a.environment.given)
+	o.Dir, o.Environment, o.Choice = a.dir, unit.EnvironmentName(a.environment.given), a.choice
 	return o
+}
+
+// addChoiceFlags lets a command work on several environments.
+func (a *app) addChoiceFlags(flags *pflag.FlagSet) {
+	flags.Var((*patterns)(&a.choice.Patterns), "environments", "work on the environments in `LIST`: names or globs, with commas between them; repeatable")
+	flags.BoolVar(&a.choice.All, "all-environments", false, "work on every declared environment")
+}
+
+// checkChoice refuses flags that disagree on the environments. NYL_ENVIRONMENT is only a default, and gives way.
+func (a *app) checkChoice() error {
+	if a.choice.All && len(a.choice.Patterns) > 0 || a.choice.Several() && a.environment.times > 0 {
+		return usageError("-e, --environments and --all-environments exclude each other", "give one of them")
+	}
+	return nil
 }
 
 func addRevisionFlag(flags *pflag.FlagSet, o *engine.Options) {
@@ -55,6 +69,11 @@ type transcriptFlags struct {
 func addRunFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addSelectionFlags(flags, o)
 	addSourceFlags(flags, o)
+	addExecutionFlags(flags, o, shown)
+}
+
+// addExecutionFlags adds those that leave alone which units run, and from which tree.
+func addExecutionFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addLeaseFlag(flags, o)
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
@@ -86,6 +105,22 @@ func (n *unitNames) String() string { return "" }
 func (n *unitNames) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
 		*n = append(*n, unit.Name(name))
+	}
+	return nil
+}
+
+// patterns is a repeatable flag that also takes a list with commas. None of them may be empty.
+type patterns []string
+
+func (p *patterns) Type() string   { return "names" }
+func (p *patterns) String() string { return "" }
+
+func (p *patterns) Set(text string) error {
+	for pattern := range strings.SplitSeq(text, ",") {
+		if pattern = strings.TrimSpace(pattern); pattern == "" {
+			return errors.New("a name is empty")
+		}
+		*p = append(*p, pattern)
 	}
 	return nil
 }
@@ -137,7 +172,7 @@ func (e *environmentFlag) warnings() finding.List {
 		return nil
 	}
 	return finding.List{finding.Warnf(finding.Usage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
-		WithHint("run the command once for each environment")}
+		WithHint("plan, reconcile, status, verify, sync and graph take several with --environments A,B")}
 }
 
 // deferredFlag is --deferred.

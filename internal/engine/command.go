@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"nyl/internal/ancestry"
 	"nyl/internal/finding"
@@ -27,6 +29,8 @@ type Command struct {
 	Options Options
 	Project *project.Project
 	Store   *receipt.Store
+	// Previews have stores of their own.
+	Previews *Previews
 	// Ancestry judges the commits of the project's repository.
 	Ancestry *ancestry.Checker
 	Runner   runner.Runner
@@ -35,11 +39,17 @@ type Command struct {
 	Operator func() string
 
 	environments parallel.Memo[unit.EnvironmentName, *Environment]
+	// waited is how long it has waited for locks.
+	waited time.Duration
+	// selected and stops are set by InEnvironments: the units of a narrowed selection, and why it gave up on an environment.
+	selected map[unit.ID]bool
+	stops    map[unit.EnvironmentName]error
 }
 
 // InTree runs a command on a project whose manifests are not yet read.
 func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
 	c := &Command{Name: name, Engine: e, Options: o, Report: report.New(name)}
+	c.Previews = &Previews{command: c, opened: map[unit.EnvironmentName]*Preview{}}
 	if o.Source != "" && o.Worktree {
 		return c.Report.Fail(finding.Usagef("--source and --worktree name two different trees").WithHint("give one of them"))
 	}
@@ -92,6 +102,9 @@ func (c *Command) open(ctx context.Context, at project.Location) error {
 		return err
 	}
 	c.Report.Warn(warnings...)
+	if as := c.Options.StateAs; as != nil {
+		p.Config.StateRepository, p.Config.StateCommitter = as.StateRepository, as.StateCommitter
+	}
 	c.Project, c.Runner, c.Report.Project = p, c.Engine.NewRunner(p), p.Config.Name
 	c.Store, err = receipt.Open(ctx, receipt.Location{
 		Repo: p.Repo, Project: p.Config.Name, Folder: at.Folder, Repository: p.Config.StateRepository, Committer: p.Config.StateCommitter,
@@ -102,7 +115,7 @@ func (c *Command) open(ctx context.Context, at project.Location) error {
 	}
 	c.Ancestry = &ancestry.Checker{
 		Repo: p.Repo, Backoff: git.DefaultBackoff,
-		StateRepository: p.Config.StateRepository, StateBranches: receipt.BranchFolder, StartedFrom: c.Store.StartedFrom,
+		StateRepository: p.Config.StateRepository, StateBranches: []string{receipt.BranchFolder, receipt.PreviewBranchFolder}, StartedFrom: c.Store.StartedFrom,
 	}
 	return nil
 }
@@ -113,6 +126,8 @@ func (c *Command) ChooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 	switch {
 	case asked == "" && len(declared) == 1:
 		return declared[0], nil
+	case asked == "" && len(declared) == 0:
+		return "", c.Previews.onlyTemplates()
 	case asked == "":
 		return "", finding.Usagef("the project has several environments: %s", words.Join(declared)).WithHint("choose one with -e, or set NYL_ENVIRONMENT")
 	case slices.Contains(declared, asked):
@@ -123,14 +138,18 @@ func (c *Command) ChooseEnvironment(ctx context.Context, asked unit.EnvironmentN
 		return "", err
 	}
 	if !slices.Contains(known, asked) {
-		return "", UnknownEnvironment(asked, known)
+		return asked, c.Previews.choose(ctx, asked, known)
 	}
 	return asked, nil
 }
 
 // UnknownEnvironment is the error for a name that is not among the known ones.
 func UnknownEnvironment(asked unit.EnvironmentName, known []unit.EnvironmentName) error {
-	return finding.Usagef("there is no environment %q", asked).WithHint("%s", finding.Suggest(asked, known))
+	f := finding.Usagef("there is no environment %q", asked)
+	if strings.ContainsAny(string(asked), ",*?[") {
+		return f.WithHint("-e takes one name; plan, reconcile, status, verify, sync and graph take several with --environments")
+	}
+	return f.WithHint("%s", finding.SuggestCautiously(asked, known))
 }
 
 // AllEnvironments returns the declared environments and those left only in the state.
@@ -143,7 +162,10 @@ func (c *Command) AllEnvironments(ctx context.Context) ([]unit.EnvironmentName, 
 
 // Commands spells the commands that hints name.
 func (c *Command) Commands() report.Commands {
-	commands := report.Commands{Dir: c.Options.Dir, Unattended: c.Engine.Prompter == nil}
+	commands := report.Commands{Dir: c.Options.Dir, Unattended: c.Engine.Prompter == nil, Reconcile: c.Previews.ways()}
+	if c.Project.Manifests == nil {
+		return commands
+	}
 	if declared := c.Project.Manifests.EnvironmentNames(); len(declared) == 1 {
 		commands.Implied = declared[0]
 	}
@@ -171,7 +193,7 @@ func (c *Command) WarnOfLeftEnvironments(ctx context.Context, own unit.Environme
 		return err
 	}
 	for _, name := range names {
-		if name == own || c.Project.Declares(name) {
+		if name == own || c.Project.Declares(name) || c.Report.Environments[name] != nil {
 			continue
 		}
 		left, err := c.Environment(ctx, name)

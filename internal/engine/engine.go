@@ -35,6 +35,10 @@ type Options struct {
 	// Dir is where the search for the project starts; empty for the current folder.
 	Dir         string
 	Environment unit.EnvironmentName
+	// Choice is for the commands that can work on several environments.
+	Choice Choice
+	// Choose, if set, picks the environment of InEnvironments in place of Environment.
+	Choose func(context.Context, *Command) (unit.EnvironmentName, error)
 	// Source is a revision to read in place of the working tree.
 	Source string
 	// Worktree allows uncommitted inputs to be applied.
@@ -45,6 +49,8 @@ type Options struct {
 	WaitLease   time.Duration
 	// Offline says that no remote may be reached.
 	Offline bool
+	// StateAs, if set, says where the state is, in place of the tree's own configuration: it may have moved since.
+	StateAs *unit.Config
 }
 
 // Stamp returns the present time as records hold it.

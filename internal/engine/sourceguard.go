@@ -47,7 +47,8 @@ func (g *SourceGuard) RequireProtected(ctx context.Context) error {
 // pipelines finish out of order, and branches fork before the newest change.
 func (g *SourceGuard) IsRollback(ctx context.Context) (bool, error) {
 	last, next := g.commits()
-	if last == "" || next == "" || last == next {
+	// A preview follows its branch, which may be rebased at any time.
+	if last == "" || next == "" || last == next || g.env.Preview != nil {
 		return false, nil
 	}
 	return g.rollsBack.Get(last, func() (bool, error) { return g.env.Command.Ancestry.CheckOrder(ctx, last, next) })
@@ -77,7 +78,7 @@ func (g *SourceGuard) RefuseRollback(ctx context.Context) error {
 // WarnOfRollback is for the commands that only read. It reports whether reconcile would refuse this commit.
 func (g *SourceGuard) WarnOfRollback(ctx context.Context) bool {
 	err := g.RefuseRollback(ctx)
-	g.env.Command.Report.Warn(finding.From(err, finding.Internal)...)
+	g.env.Report().Warn(finding.From(err, finding.Internal)...)
 	return err != nil
 }
 
@@ -118,7 +119,7 @@ func (g *SourceGuard) RefuseReviewAsInput(reviewFile string) error {
 func (g *SourceGuard) WarnIfDirty() {
 	c := g.env.Command
 	if dirty := g.env.Declared.Dirty(); len(dirty) > 0 && !c.Options.Worktree {
-		c.Report.Warn(finding.Warnf(project.CodeSourceDirty, "this includes uncommitted changes: %s", c.Project.ListPaths(dirty)).
+		g.env.Report().Warn(finding.Warnf(project.CodeSourceDirty, "this includes uncommitted changes: %s", c.Project.ListPaths(dirty)).
 			WithHint("commit them before you reconcile, or pass --worktree to it"))
 	}
 }

@@ -38,14 +38,14 @@ func (s *Survey) Reset() {
 // From then on until Reset, the survey may be read from many goroutines.
 func (s *Survey) All(ctx context.Context) ([]unit.Name, error) {
 	e := s.env
-	if err := e.Command.Report.Note(s.CheckSelector()); err != nil {
+	if err := e.Report().Note(s.CheckSelector()); err != nil {
 		return nil, err
 	}
 	selected, err := e.Select()
 	if err != nil {
 		return nil, err
 	}
-	if err := e.Command.Report.Note(e.Declared.InputFaults(ctx, selected)); err != nil {
+	if err := e.Report().Note(e.Declared.InputFaults(ctx, selected)); err != nil {
 		return nil, err
 	}
 	s.decideAll(ctx)
@@ -97,9 +97,15 @@ func (s *Survey) Offer(ctx context.Context, id unit.ID) lifecycle.Offer {
 }
 
 func (s *Survey) foreignOffer(ctx context.Context, id unit.ID) lifecycle.Offer {
+	if offer, pinned := s.env.Promotion.offer(ctx, id); pinned {
+		return offer
+	}
 	other, err := s.env.Command.Environment(ctx, id.Environment)
 	if err != nil {
 		return lifecycle.Offer{Why: "can't be read: " + err.Error()}
+	}
+	if s.env.Preview != nil {
+		return lifecycle.OfferToPreview(other.Ledger.Get(id.Unit))
 	}
 	offer := other.Survey.Offer(ctx, id)
 	if offer.Supply != lifecycle.SupplyReady {

@@ -37,6 +37,9 @@ func Read(ctx context.Context, store *receipt.Store, environment unit.Environmen
 	return &Ledger{store: store, environment: environment, header: state.Header, records: state.Records, otherWriter: state.Live}, nil
 }
 
+// Of returns a ledger that only shows some records.
+func Of(records map[unit.Name]*receipt.Record) *Ledger { return &Ledger{records: records} }
+
 // Lock makes this command the environment's one writer, and reads the records afresh.
 func (l *Ledger) Lock(ctx context.Context, options receipt.LockOptions) error {
 	writer, err := l.store.Lock(ctx, l.environment, options)
@@ -57,6 +60,11 @@ func (l *Ledger) Unlock() error {
 		return nil
 	}
 	return l.writer.Close()
+}
+
+// Remove deletes the state of a preview that is locked, and owns nothing. An interrupt does not stop it.
+func (l *Ledger) Remove(ctx context.Context) error {
+	return l.writer.Remove(context.WithoutCancel(ctx))
 }
 
 // Locked reports whether this command is the writer.

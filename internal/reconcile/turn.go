@@ -28,8 +28,12 @@ type turn struct {
 	executed bool
 	// approval is the value of the --approve that a waiting plan needs.
 	approval string
+	// next, if set, is the command that gets it going, where its decision can't tell.
+	next report.Command
 	// usedDigest is the one under which this run has torn down a unit of the same name.
 	usedDigest digest.Digest
+	// declarationKey is set if a plan leaves the unit deferred.
+	declarationKey digest.Digest
 	// exit is the least exit status that its last outcome calls for.
 	exit    report.ExitCode
 	elapsed time.Duration
@@ -63,7 +67,7 @@ func (t *turn) advance(o outcome) {
 func (t *turn) account(env *engine.Environment) report.Account {
 	a := env.Account(t.name, t.decision)
 	a.Kind, a.Needs, a.Plan, a.Executed, a.Elapsed = t.kind, t.needs, t.plan, t.executed, t.elapsed
-	a.Adoption = t.adoption
+	a.Adoption, a.DeclarationKey = t.adoption, t.declarationKey
 	return a
 }
 

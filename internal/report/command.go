@@ -45,11 +45,21 @@ type Commands struct {
 	Implied unit.EnvironmentName
 	// Unattended says that there is no terminal to confirm a teardown on.
 	Unattended bool
+	// Reconcile holds, for some previews, the command that stands for nyl reconcile there.
+	Reconcile map[unit.EnvironmentName]Command
+}
+
+// Start starts a command for the project.
+func (c Commands) Start(words ...string) Command {
+	return Command{"nyl"}.Option("-C", c.Dir).With(words...)
 }
 
 // In starts a command for an environment.
 func (c Commands) In(environment unit.EnvironmentName, words ...string) Command {
-	line := Command{"nyl"}.Option("-C", c.Dir).With(words...)
+	if line := c.Reconcile[environment]; line != nil && slices.Equal(words, []string{"reconcile"}) {
+		return line
+	}
+	line := c.Start(words...)
 	if environment != c.Implied {
 		line = line.With("-e", string(environment))
 	}

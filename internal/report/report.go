@@ -24,12 +24,21 @@ type Report struct {
 	ExitCode    ExitCode             `json:"exitCode"`
 	Findings    finding.List         `json:"findings"`
 	Units       map[unit.Name]*Unit  `json:"units"`
+	// Environments holds each one's own report, in a command of several, and Order has their names with producers first.
+	Environments map[unit.EnvironmentName]*Report `json:"environments,omitempty"`
+	Order        []unit.EnvironmentName           `json:"-"`
+	// Commit is the one that promote chose.
+	Commit git.CommitID `json:"commit,omitempty"`
+	// Lag is set by status, for an environment with a promotion rule.
+	Lag *Lag `json:"lag,omitempty"`
 	// Messages says what a command did that is not about one unit's state.
 	Messages []string `json:"messages,omitempty"`
 	// Next is the command that approves all that waits, or carries out this plan.
 	Next    string         `json:"next,omitempty"`
 	History []HistoryEntry `json:"history,omitempty"`
-	Version string         `json:"version,omitempty"`
+	// Previews is set by nyl preview up and list.
+	Previews []Preview `json:"previews,omitzero"`
+	Version  string    `json:"version,omitempty"`
 }
 
 // The identity of a Report document.
@@ -79,4 +88,13 @@ type HistoryEntry struct {
 	Units   []unit.Name  `json:"units"`
 	Summary string       `json:"summary"`
 	Details string       `json:"details,omitempty"`
+}
+
+// Listed is what nyl get environments says of one.
+type Listed struct {
+	// Declared says that a manifest has it, and Recorded that the state does.
+	Declared bool `json:"declared"`
+	Recorded bool `json:"recorded"`
+	// Template says that previews are made from it, and that it is never run itself.
+	Template bool `json:"template,omitempty"`
 }

@@ -29,10 +29,10 @@ type Environment struct {
 // lazyEnvironment is resolved in two steps. The first looks at no other
 // environment, so that environments may read each other's units.
 type lazyEnvironment struct {
-	declared func() *declaration
-	linked   func() (*Environment, finding.List)
 	// document has no position if the environment is only implied.
 	document *document
+	declared func() *declaration
+	linked   func() (*Environment, finding.List)
 }
 
 // declaration is an environment whose edges have not been checked yet.
@@ -62,7 +62,10 @@ func (p *Project) Environment(name EnvironmentName) (*Environment, finding.List)
 }
 
 func (p *Project) unknownEnvironment(name EnvironmentName) finding.Finding {
-	return finding.Errorf(CodeEnvironment, "unknown environment %q", name).WithHint("%s", finding.Suggest(name, p.EnvironmentNames()))
+	if fault, found := p.unreadablePreview(name); found {
+		return fault
+	}
+	return finding.Errorf(CodeEnvironment, "unknown environment %q", name).WithHint("%s", finding.SuggestCautiously(name, p.EnvironmentNames()))
 }
 
 // Validate returns the faults of all environments, and those that can be told
@@ -74,6 +77,13 @@ func (p *Project) Validate() finding.List {
 		_, faults := p.Environment(name)
 		r.add(faults...)
 		for _, d := range p.environments[name].declared().selected {
+			delete(unselected, d.name)
+		}
+	}
+	for _, name := range p.TemplateNames() {
+		faults, selected := p.validateTemplate(name)
+		r.add(faults...)
+		for _, d := range selected {
 			delete(unselected, d.name)
 		}
 	}
@@ -128,6 +138,7 @@ func (e *declaration) readSpec(spec exact.Node, f *filler) exact.Node {
 		Policy:        policyOf(spec.Field("policy")),
 		Checks:        e.checks(spec.Field("checks")),
 		ProtectedRefs: spec.Field("protectedRefs").Texts(),
+		Promotion:     e.promotion(spec.Field("promotion")),
 	}
 	return spec
 }

@@ -11,16 +11,19 @@ import (
 // Report is what -o json prints. These types restate the public contract, and
 // import none of nyl's own, so that a renamed key fails the tests.
 type Report struct {
-	APIVersion  string          `json:"apiVersion"`
-	Kind        string          `json:"kind"`
-	Command     string          `json:"command"`
-	Project     string          `json:"project"`
-	Environment string          `json:"environment"`
-	ExitCode    int             `json:"exitCode"`
-	Findings    []Finding       `json:"findings"`
-	Units       map[string]Unit `json:"units"`
-	Next        string          `json:"next"`
-	History     []Event         `json:"history"`
+	APIVersion   string            `json:"apiVersion"`
+	Kind         string            `json:"kind"`
+	Command      string            `json:"command"`
+	Project      string            `json:"project"`
+	Environment  string            `json:"environment"`
+	ExitCode     int               `json:"exitCode"`
+	Findings     []Finding         `json:"findings"`
+	Units        map[string]Unit   `json:"units"`
+	Commit       string            `json:"commit"`
+	Next         string            `json:"next"`
+	History      []Event           `json:"history"`
+	Environments map[string]Report `json:"environments"`
+	Previews     []Preview         `json:"previews"`
 
 	Result Result `json:"-"` // the run that printed it
 }
@@ -31,12 +34,26 @@ type Unit struct {
 	State        string     `json:"state"`
 	Executed     bool       `json:"executed"`
 	Reasons      []string   `json:"reasons"`
+	Reads        []string   `json:"reads"`
 	ExecutionKey string     `json:"executionKey"`
 	ChangeDigest string     `json:"changeDigest"`
 	Changes      Changes    `json:"changes"`
 	Resources    []Resource `json:"resources"`
 	Findings     []Finding  `json:"findings"`
 	Next         string     `json:"next"`
+}
+
+// Preview is one entry of nyl preview list.
+type Preview struct {
+	Name        string `json:"name"`
+	Template    string `json:"template"`
+	ID          string `json:"id"`
+	PullRequest int    `json:"pullRequest"`
+	Created     string `json:"created"`
+	Expires     string `json:"expires"`
+	Expired     bool   `json:"expired"`
+	Commit      string `json:"commit"`
+	Units       int    `json:"units"`
 }
 
 // Event is one entry of nyl history.
@@ -74,7 +91,8 @@ type Finding struct {
 	Line     int    `json:"line"`
 }
 
-// ParseReport decodes output that must be one Report and nothing else.
+// ParseReport decodes output that must be one Report and nothing else. That of several
+// environments also gets their findings, and their units as ENV/UNIT.
 func ParseReport(stdout string) (Report, error) {
 	var report Report
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil {
@@ -82,6 +100,13 @@ func ParseReport(stdout string) (Report, error) {
 	}
 	if report.Kind != "Report" {
 		return Report{}, fmt.Errorf("stdout has the kind %q, not Report", report.Kind)
+	}
+	for _, environment := range slices.Sorted(maps.Keys(report.Environments)) {
+		part := report.Environments[environment]
+		report.Findings = append(report.Findings, part.Findings...)
+		for name, u := range part.Units {
+			report.Units[environment+"/"+name] = u
+		}
 	}
 	return report, nil
 }
