@@ -79,7 +79,7 @@ type Timelines func(state git.CommitID, since time.Time) ([]receipt.Moment, erro
 // so that nothing which is built later can take the place of what was tested. With none, the latest does.
 func (passes Passes) Prove(rule unit.Promotion, commit git.CommitID, timelines Timelines, now time.Time) (Proof, error) {
 	proof, span := Proof{Rule: rule, Commit: commit}, time.Duration(rule.Soak)
-	for _, pass := range slices.Backward(passes) {
+	for i, pass := range slices.Backward(passes) {
 		if pass.Commit != commit {
 			continue
 		}
@@ -87,7 +87,7 @@ func (passes Passes) Prove(rule unit.Promotion, commit git.CommitID, timelines T
 		if err != nil {
 			return proof, err
 		}
-		if proof.Pass, proof.Soak = &pass, Judge(timeline, pass.State, span, now); proof.Progress == Proven {
+		if proof.Pass, proof.Soak = &passes[i], Judge(timeline, pass.State, span, now); proof.Progress == Proven {
 			break
 		}
 	}

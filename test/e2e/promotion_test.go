@@ -33,10 +33,10 @@ func newPromotedShop(t *testing.T, first string, later ...string) promotedShop {
 // newLocalShop has nothing committed yet.
 func newLocalShop(t *testing.T, first string, later ...string) promotedShop {
 	t.Helper()
-	environments := teamEnvironment(first, "")
+	environments := []string{teamEnvironment(first, "")}
 	for _, environment := range later {
 		name, rule, _ := strings.Cut(environment, ":")
-		environments += teamEnvironment(name, "unitSelector: {matchLabels: {everywhere: 'yes'}}, promotion: {"+rule+"}")
+		environments = append(environments, teamEnvironment(name, "unitSelector: {matchLabels: {everywhere: 'yes'}}, promotion: {"+rule+"}"))
 	}
 	app := shellUnit("app", "cue count {{ environment.name }} fail-if {{ environment.name }}-down forward", "files: [app/**]", "idempotent: true",
 		"values: {image: {fromUnit: {environment: "+first+", unit: image, output: id}}}", "outputs: {image: {type: string}}")
@@ -45,7 +45,7 @@ func newLocalShop(t *testing.T, first string, later ...string) promotedShop {
 		strings.Replace(app, `{name: "app"}`, "{name: app, labels: {everywhere: 'yes'}}", 1),
 		teamUnit("smoke", "fail-if broken", "dependsOn: [{unit: app, track: true}]", "idempotent: true", "verify: [cue, drift-if, drifted]"),
 	), t}
-	shop.Write("environments.yaml", environments)
+	shop.Write("environments.yaml", strings.Join(environments, ""))
 	shop.Write("image/version", "v1")
 	shop.Write("app/settings", "")
 	return shop
@@ -69,10 +69,10 @@ func (s promotedShop) imageIn(environment string) string {
 	return strings.TrimSpace(s.Run("get", "output", "app/image", "--allow-stale", "-e", environment).Want(0).Stdout)
 }
 
-func (s promotedShop) wantImage(environment, want string) {
+func (s promotedShop) wantInProduction(image string) {
 	s.t.Helper()
-	if got := s.imageIn(environment); got != want {
-		s.t.Fatalf("%s runs the image %s, want %s", environment, got, want)
+	if got := s.imageIn("production"); got != image {
+		s.t.Fatalf("production runs the image %s, want %s", got, image)
 	}
 }
 
@@ -108,12 +108,13 @@ func TestAFailedSmokeTestKeepsItsCommitOutOfProduction(t *testing.T) {
 	}
 
 	shop.wantPromoted(shop.in("production", 0, "promote"), good).WantExecuted("app")
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
 	teamWantText(t, shop.history("production"), "promoted commit "+good[:12]+" from staging", "Proof: commit "+good[:12]+" passed staging at")
 }
 
 func TestAnImageThatIsRebuiltAfterTheProofIsNotPromoted(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	shop := newPromotedShop(t, "staging", "production:from: staging")
 	shop.in("staging", 0, "reconcile")
 	tested := shop.imageIn("staging")
@@ -122,7 +123,7 @@ func TestAnImageThatIsRebuiltAfterTheProofIsNotPromoted(t *testing.T) {
 		t.Fatal("the image was not built again")
 	}
 	shop.in("production", 0, "promote").WantExecuted("app")
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
 	shop.in("production", 0, "status", "--detailed-exitcode")
 }
 
@@ -139,11 +140,11 @@ func TestStagingAndProductionInOneCommand(t *testing.T) {
 	shop.runner().JSON(0, "reconcile", "--all-environments")
 	shop.wantJournal(t, "staging smoke smoke production")
 	tested := shop.imageIn("staging")
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
 
 	// Production is handed nothing that the same command builds after the proof.
 	shop.runner().JSON(0, "reconcile", "--all-environments", "--refresh")
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
 
 	// One review covers a change on its way through both.
 	shop.Write("app/settings", "new")
@@ -151,9 +152,9 @@ func TestStagingAndProductionInOneCommand(t *testing.T) {
 	runner := shop.runner()
 	runner.Write(".git/review.json", runner.Run("plan", "--environments", "*", "-o", "json").Want(0).Stdout)
 	runner.JSON(2, "reconcile", "--all-environments", "--approve-plan", ".git/review.json")
-	shop.wantImage("production", tested) // its plan was of this image, and staging has since proven the rebuilt one
+	shop.wantInProduction(tested) // its plan was of this image, and staging has since proven the rebuilt one
 	runner.JSON(0, "reconcile", "--all-environments")
-	shop.wantImage("production", shop.imageIn("staging"))
+	shop.wantInProduction(shop.imageIn("staging"))
 }
 
 func TestACommitCannotLiftItsOwnRule(t *testing.T) {
@@ -208,13 +209,13 @@ func TestAHotfixAndTheWayBack(t *testing.T) {
 	runner := shop.runner()
 	runner.Write(".git/review.json", review.Stdout)
 	shop.wantPromoted(runner.JSON(0, "promote", "-e", "production", "--approve-plan", ".git/review.json"), second)
-	shop.wantImage("production", secondImage)
+	shop.wantInProduction(secondImage)
 
 	// A hotfix brings no other image along. That of one unit opens the gate for no more.
 	shop.Write("app/settings", "fixed")
 	shop.push("Fix production")
 	shop.in("production", 0, "reconcile", "-u", "app", "--skip-promotion", "--reason", "it is down").WantExecuted("app")
-	shop.wantImage("production", secondImage)
+	shop.wantInProduction(secondImage)
 	refresh := shop.in("production", 2, "reconcile", "--refresh").WantStates("app=blocked")
 	refresh.WantFinding(promotionPending)
 	shop.in("production", 1, "promote").WantFinding("NYL-SOURCE-ROLLBACK", "--allow-rollback")
@@ -225,7 +226,7 @@ func TestAHotfixAndTheWayBack(t *testing.T) {
 	shop.in("production", 1, "promote", "--source", first[:12]).WantFinding("NYL-SOURCE-ROLLBACK")
 	shop.wantPromoted(shop.in("production", 0, "promote", "--source", first[:12], "--allow-rollback"), first).WantExecuted("app")
 	shop.Git("revert", "--no-edit", "HEAD")
-	shop.wantImage("production", firstImage)
+	shop.wantInProduction(firstImage)
 	teamWantText(t, shop.history("production"), "returned to commit "+first[:12])
 }
 
@@ -278,11 +279,11 @@ func TestAChainOfThree(t *testing.T) {
 	shop.in("dev", 0, "reconcile")
 	shop.in("production", 2, "reconcile").WantStates("app=blocked")
 	shop.wantPromoted(shop.in("production", 0, "promote"), first)
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
 
 	shop.release("v3")
 	shop.runner().JSON(0, "reconcile", "--all-environments")
-	shop.wantImage("production", shop.imageIn("dev"))
+	shop.wantInProduction(shop.imageIn("dev"))
 	shop.wantJournal(t, "dev smoke staging dev smoke production dev smoke staging production")
 }
 
@@ -324,7 +325,7 @@ func TestAKilledPromoteLosesNothing(t *testing.T) {
 				runner, mostRuns = shop.runner(), 2
 			}
 			shop.wantPromoted(runner.JSON(0, "promote", "-e", "production", "--wait-lease", "1m"), proven).WantStates("app=current")
-			shop.wantImage("production", tested)
+			shop.wantInProduction(tested)
 			if history := shop.history("production"); strings.Count(history, "promoted commit") != 1 || shop.Runs("production") > mostRuns {
 				t.Errorf("the app ran %d times, with this history:\n%s", shop.Runs("production"), history)
 			}
@@ -370,5 +371,29 @@ func TestAProofOutlastsTheSharingOfItsState(t *testing.T) {
 	shop.push("Share the state")
 	shop.Run("state", "init").Want(0)
 	shop.in("production", 0, "promote", "--source", first, "--allow-rollback").WantExecuted("app")
-	shop.wantImage("production", tested)
+	shop.wantInProduction(tested)
+}
+
+func TestARotatedSecretReachesProductionWithoutAProof(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	p, tool := harness.NewProject(t), harness.OpenTofu
+	p.WriteModule("db", `resource "terraform_data" "a" {}
+output "password" {
+  value     = sha1(terraform_data.a.id)
+  sensitive = true
+}`)
+	p.WriteModule("app", `variable "password" { sensitive = true }
+resource "terraform_data" "a" { input = var.password }`)
+	p.Write("units.yaml", tool.Unit("db", "enabled: '{{ values.first }}'", "outputs: {password: {type: string, sensitive: true}}")+
+		tool.Unit("app", "variables: {password: {fromUnit: {environment: staging, unit: db, output: password}}}")+
+		teamEnvironment("staging", "values: {first: true}")+teamEnvironment("production", "values: {first: false}, promotion: {from: staging}"))
+	p.Commit("Add the units")
+	p.JSON(0, "reconcile", "-e", "staging")
+	p.JSON(0, "promote", "-e", "production").WantExecuted("app")
+	p.JSON(0, "promote", "-e", "production").WantExecuted()
+	p.JSON(0, "reconcile", "-e", "staging", "-u", "db", "--replace", "db:terraform_data.a")
+	if app := p.JSON(0, "promote", "-e", "production").WantExecuted("app").Units["app"]; app.Changes.Update != 1 {
+		t.Errorf("the new password made these changes: %+v", app.Changes)
+	}
 }
