@@ -113,8 +113,8 @@ func withoutReferences(value digest.Value) digest.Value {
 			return scalar
 		}
 		for _, piece := range pieces {
-			if text := digest.String(piece); config.IsCredential("", "", text) {
-				return text
+			if config.HasSecretForm(piece) {
+				return digest.String(piece)
 			}
 		}
 		return digest.Bool(false)

@@ -23,3 +23,10 @@ func TestTextAroundAReferenceStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretInADocumentIsNotCopied(t *testing.T) {
+	importCase{
+		claims: claim("app", `values: {chart: "admin:\n  password: `+hidden+`\n", headers: {Authorization: Bearer `+hidden+`}}`),
+		want:   files{"app/env/secrets": "{TF_VAR_chart: app/chart, TF_VAR_headers: app/headers}"},
+	}.run(t)
+}

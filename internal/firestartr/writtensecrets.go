@@ -2,10 +2,8 @@ package firestartr
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
@@ -60,8 +58,7 @@ func isSecretPiece(text string) bool {
 	return strings.Contains(text, "PRIVATE KEY-----") || strings.Contains(text, "://") && strings.Contains(text, "@") && config.IsCredential("", "", digest.String(text))
 }
 
-// looksSecret judges a module's own values. It is narrower than config.IsCredential, which
-// is made for providers' settings, and would take secret_permissions or http_tokens for one.
+// looksSecret judges a module's own values, at any depth.
 func looksSecret(name string, value digest.Value) bool {
 	switch value.Type() {
 	case digest.TypeArray:
@@ -70,19 +67,11 @@ func looksSecret(name string, value digest.Value) bool {
 		return looksSecret(value.Field("name").Text(), value.Field("value")) ||
 			slices.ContainsFunc(value.Names(), func(key string) bool { return looksSecret(key, value.Field(key)) })
 	case digest.TypeString:
-		if !secretEnding().MatchString(name) || strings.HasPrefix(value.Text(), "arn:") {
-			name = ""
-		}
-		return config.IsCredential("", name, value)
+		return config.SpellsSecret(name, value.Text())
 	default:
 		return false
 	}
 }
-
-var secretEnding = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(passwords?|passwd|passphrase|pass|pwd|psk|pat|secret|token|credentials?|` +
-		`(api|access|secret|private|account|master|license|signing|encryption|auth|shared)[_-]?key)[_-]?\d*$`)
-})
 
 // familyOf returns the backend type by whose rules a provider's settings are judged.
 func familyOf(provider string) string {
