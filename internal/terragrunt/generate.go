@@ -120,7 +120,7 @@ func (t *translation) contentOf(destination string, contents evaluate.Setting) (
 	if !t.check(fault) {
 		return "", false
 	}
-	secret := evaluate.IsSecretText(text)
+	secret := config.HasSecretForm(text)
 	if values, err := module.ReadVarFile(destination, []byte(text)); err == nil {
 		for name, value := range values {
 			secret = secret || evaluate.HoldsSecret(name, expression.ToCty(value))

@@ -141,7 +141,7 @@ func (t *translation) automaticValues(name string) map[string]digest.Value {
 // give passes one input on. It returns the argument that the variable's block must gain for that, if any.
 func (t *translation) give(in input) (override string) {
 	from, _ := evaluate.SymbolOf(in.Value).(*evaluate.Variable)
-	keepsSecret := in.isSensitive() || evaluate.NamesSecret(in.name)
+	keepsSecret := in.isSensitive() || config.NamesSecret(in.name)
 	if from != nil && from.Name == inputPrefix+in.name {
 		switch fallback, ok := typed(in, cty.StringVal(from.Default)); {
 		case !from.HasDefault, from.Secret, keepsSecret, ok && fallback.Equal(in.variable.Default):

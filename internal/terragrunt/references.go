@@ -11,6 +11,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/proposal"
 	"nyl/internal/terragrunt/evaluate"
+	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -39,7 +40,7 @@ func (t *translation) conversion(in input, whole *evaluate.Computed) string {
 	var kind driver.OutputType
 	_, isTemplate := evaluate.SymbolOf(in.Value).(*evaluate.Template)
 	switch {
-	case isTemplate, strings.HasPrefix(whole.Text, "jsonencode("):
+	case isTemplate, strings.HasPrefix(whole.Text, "jsonencode("), strings.HasPrefix(whole.Text, "yamlencode("):
 		kind = driver.OutputString
 	case evaluate.SymbolOf(in.Value) == nil:
 		kind = driver.OutputObject
@@ -106,7 +107,12 @@ func (im *importer) outputOf(o evaluate.Output) module.Output {
 			return declared
 		}
 	}
-	return module.Output{Sensitive: evaluate.NamesSecret(o.Name)}
+	return module.Output{Sensitive: config.NamesSecret(o.Name)}
+}
+
+func (im *importer) mayBeNull(o evaluate.Output) bool {
+	output := im.outputOf(o)
+	return !output.Sensitive && (output.Type == "" || output.Nullable)
 }
 
 func (im *importer) isSensitive(o evaluate.Output) bool { return im.outputOf(o).Sensitive }

@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -44,13 +45,15 @@ func (t *translation) giveFrom(name string, source secretSource, at finding.Posi
 		t.noteMachinePath("the program for "+name, strings.Join(source.program.Command, " "), at)
 	}
 	if _, isSet := t.host.LookupEnv(source.variable); source.variable != "" && !isSet {
-		t.report(differs(at, "%s is taken for a secret, so it has no default and must be set", source.variable).WithHint("export it wherever nyl runs"))
+		t.report(differs(at, "%s is taken for a secret, so it has no default and must be set", source.variable).
+			WithHint("export it wherever nyl runs; to do without it, move %s from env.secrets to env.values, with the default as its value", name))
 	}
 	t.env.secrets[name] = source
 }
 
 func argumentsHoldSecret(words []string) bool {
-	return config.IsCredential("", "args", digest.Strings(words)) || evaluate.IsSecretText(strings.Join(words, " "))
+	return config.IsCredential("", "args", digest.Strings(words)) || config.HasSecretForm(strings.Join(words, " ")) ||
+		slices.ContainsFunc(words, config.HasSecretForm)
 }
 
 // withhold keeps a secret out of the manifest. A run takes it from the environment, and fails without it.

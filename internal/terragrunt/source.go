@@ -88,7 +88,7 @@ func (t *translation) sourceText(setting evaluate.Setting) (text string, known b
 	}
 	address := webLogin().ReplaceAllString(text, "$1")
 	hasLogin := address != text
-	address, lacksRef := strings.CutSuffix(address, "?ref="+gap)
+	address, lacksRef := strings.CutSuffix(strings.Replace(address, "?ref=v"+gap, "?ref="+gap, 1), "?ref="+gap)
 	if strings.Contains(address, gap) || lacksRef && (last == nil || last.IsSet) {
 		return "", t.check(fault)
 	}

@@ -50,7 +50,7 @@ func find(ctx context.Context, r proposal.Repository, host evaluate.Host) (propo
 		tree: &evaluate.Tree{Disk: r.Disk, Root: r.Root, Ignored: r.Ignored, Display: r.Files.Display},
 	}
 	im.host.UnitName = func(dir string) string { return im.names[dir] }
-	im.host.Outputs = im.outputNames
+	im.host.Outputs, im.host.MayBeNull = im.outputNames, im.mayBeNull
 	var warnings finding.List
 	im.places, warnings = survey(r, im.tree, im.host)
 	dirs := slices.Sorted(maps.Keys(im.places))

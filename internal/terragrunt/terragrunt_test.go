@@ -134,6 +134,7 @@ func TestTranslation(t *testing.T) {
 			name: "a login in the source", text: source(`git::https://ci:${get_env("CI_TOKEN")}@example.com/a?ref=v1`), environment: texts{"CI_TOKEN": "canary"},
 			want: []string{"{module:git::https://example.com/a?ref=v1}", "has a login"},
 		},
+		{name: "a version that is not set", text: source(`github.com/a/b?ref=v${get_env("V")}`), want: []string{"{module:github.com/a/b}", "app policy: observe"}},
 		{name: "a ref that is not set", text: source(`github.com/a/b?ref=${get_env("V")}`), want: []string{"{module:github.com/a/b}", "app policy: observe"}},
 		{
 			name: "copied files", text: "terraform {\nsource = \"../modules/app\"\ninclude_in_copy = [\".in\"]\nexclude_from_copy = [\"*.out\"]\n}\n",
@@ -157,6 +158,19 @@ func TestTranslation(t *testing.T) {
 		{name: "a sensitive variable from the shell", text: `inputs = { hidden = get_env("PLAIN") }`, environment: texts{"PLAIN": "canary"}, want: []string{"secrets:{TF_VAR_hidden:PLAIN}"}},
 		{name: "a password in a map", text: `inputs = { untyped = { password = "canary" } }`, want: []string{"secrets:{TF_VAR_untyped:TF_VAR_untyped}"}},
 		{name: "a password beside an output", text: needsDB + `inputs = { untyped = { password = "canary", a = dependency.db.outputs.host } }`, disabled: true},
+		{name: "a password in encoded text with an output", text: needsDB + `inputs = { text = jsonencode({ password = "canary", a = dependency.db.outputs.host }) }`, disabled: true},
+		{name: "a password in YAML text", text: `inputs = { text = yamlencode({ admin = { password = "canary" } }) }`, want: []string{"secrets:{TF_VAR_text:TF_VAR_text}"}},
+		{name: "a password in generated YAML", text: generate("values.yaml", "error", "admin:\n  password: canary"), disabled: true},
+		{name: "a header in a provider", text: generate("p.tf", "error", `provider "a" { headers = { Authorization = "Bearer canary" } }`), want: []string{"Authorization = var.generated_p_1"}},
+		{name: "a header in a hook", text: nested("before_hook", `commands = ["plan"]; execute = ["a", "-H", "X-Api-Key: canary"]`), disabled: true},
+		{
+			name: "several fixed variables", text: `inputs = { text = "${get_env("A", "a")}${get_env("B", "b")}${get_env("C")}" }`, environment: texts{"C": "c"},
+			want: []string{"text:abc", "variables A, B were not set", "variable C is fixed"},
+		},
+		{
+			name: "one output in both files of a deep include", text: "include {\npath = \"../c.hcl\"\nmerge_strategy = \"deep\"\n}\n" + `inputs = { list = dependency.db.outputs.zones }`,
+			files: texts{"c.hcl": needsDB + `inputs = { list = dependency.db.outputs.zones }`}, want: []string{"try(concat(unit.db.zones, unit.db.zones), unit.db.zones)"},
+		},
 		{name: "a private file", text: `inputs = { text = file("private.txt") }`, files: texts{"app/private.txt": "canary"}, disabled: true},
 		{name: "a secret in env_vars", text: nested("extra_arguments", `commands = ["apply"]; env_vars = { A_TOKEN = "canary", B = get_env("B"), TF_LOG = "1" }`), want: []string{"A_TOKEN:A_TOKEN", "[AWS_*,B,", "!TF_LOG:"}},
 

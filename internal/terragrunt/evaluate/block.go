@@ -126,7 +126,7 @@ func deferMerge(under, over cty.Value, at finding.Position) cty.Value {
 	switch {
 	case SymbolOf(under) == nil && under.LengthInt() == 0:
 		return over
-	case IsList(under) || IsList(over):
+	case IsList(under) || IsList(over), isSameOutput(under, over):
 		function = "concat"
 	case isFlat(under) || isFlat(over):
 	default:
@@ -134,6 +134,13 @@ func deferMerge(under, over cty.Value, at finding.Position) cty.Value {
 		w.refuse(Faultf(at, "a deep include merges this with a value whose type only a run can tell"))
 	}
 	return w.result("try(" + function + "(" + w.list([]cty.Value{under, over}) + "), " + w.value(over) + ")")
+}
+
+// isSameOutput reports whether both files pass on one output, as they often do with an id.
+func isSameOutput(under, over cty.Value) bool {
+	first, _ := SymbolOf(under).(*Computed)
+	second, _ := SymbolOf(over).(*Computed)
+	return first != nil && second != nil && first.Plain && first.Text == second.Text
 }
 
 func mayBeCollection(v cty.Value) bool {

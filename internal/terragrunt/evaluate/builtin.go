@@ -16,6 +16,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/expression"
+	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -180,7 +181,7 @@ func (b builtin) variable() cty.Value {
 	}
 	var text string
 	text, v.IsSet = b.file.unit.host.LookupEnv(v.Name)
-	v.Secret = isSecretVariable(v.Name) || mayBeSecret(text) || IsSecretText(v.Default)
+	v.Secret = isSecretVariable(v.Name) || variableMayBeSecret(v.Name, text) || config.HasSecretForm(v.Default)
 	switch {
 	case v.Secret:
 	case v.IsSet:

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/expression"
+	"nyl/internal/finding"
 )
 
 func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
@@ -110,11 +111,44 @@ func (s scope) rearrange(e *hclsyntax.FunctionCallExpr, args []cty.Value) (cty.V
 			return s.apply(e, args), true
 		}
 	case "lookup":
-		if len(args) > 1 && IsMap(first) && !HoldsSymbol(args[1]) {
-			return s.apply(e, args), true
+		if _, isOutputs := SymbolOf(first).(*outputSet); (isOutputs || IsMap(first)) && (len(args) == 2 || len(args) == 3) && !HoldsSymbol(args[1]) {
+			return s.lookUp(e, args), true
 		}
 	}
 	return cty.NilVal, false
+}
+
+// lookUp is lookup with a known key, in a map with symbols or in a dependency's outputs.
+func (s scope) lookUp(e *hclsyntax.FunctionCallExpr, args []cty.Value) cty.Value {
+	var found cty.Value
+	if IsMap(args[0]) {
+		found = s.apply(e, args)
+	} else {
+		found = s.index(e, args[0], args[1])
+	}
+	if len(args) == 2 || !s.isRealFallback(args[2]) {
+		return found
+	}
+	if present, ok := s.unlessNull(found); ok {
+		w := s.writer(e)
+		return w.result("try(" + w.value(present) + ", " + w.value(s.file.unit.Freeze(args[2])) + ")")
+	}
+	return found
+}
+
+// unlessNull makes an output fail where it is null, since no state records such an output, and so Terragrunt finds none.
+func (s scope) unlessNull(v cty.Value) (cty.Value, bool) {
+	output, ok := SymbolOf(v).(*Computed)
+	if !ok || !output.Plain || output.Pointer != "" || !s.file.unit.host.MayBeNull(output.Reads[0]) {
+		return v, false
+	}
+	return wrap(&Computed{Text: "coalesce(" + output.Text + ")", Reads: output.Reads}), true
+}
+
+// isRealFallback tells a value that is meant for a null output from one that only lets a plan run before the other unit exists.
+func (s scope) isRealFallback(v cty.Value) bool {
+	fallback, fault := Express(s.file.unit.Freeze(v), finding.Position{})
+	return fault == nil && !v.IsNull() && !strings.Contains(strings.ToLower(fallback.Text), "mock")
 }
 
 // deferCall leaves a call to the run. Where a fromExpression's function differs from Terraform's, it spells out Terraform's meaning.
@@ -150,15 +184,18 @@ func (s scope) deferCall(e *hclsyntax.FunctionCallExpr, args []cty.Value) cty.Va
 // try makes a call of try or can. An argument that only a run can judge leaves the choice to the run.
 func (s scope) try(e *hclsyntax.FunctionCallExpr) cty.Value {
 	var open []cty.Value
-	for _, arg := range e.Args {
+	for i, arg := range e.Args {
 		value, reason := s.attempt(arg)
 		// Terragrunt fails on a variable that is not set and has no default, and try catches that.
 		if variable, ok := SymbolOf(value).(*Variable); ok && !variable.IsSet && !variable.HasDefault && !variable.Secret {
-			s.file.unit.note(variable.At, "the environment variable %s was not set during the import, so it is fixed at its default", variable.Name)
+			s.file.unit.noteFixed(variable)
 			continue
 		}
 		if reason != nil {
 			continue
+		}
+		if present, ok := s.unlessNull(value); ok && (e.Name == "can" || i+1 < len(e.Args) && s.isRealFallback(s.doubtful(e.Args[i+1]))) {
+			value = present
 		}
 		if open = append(open, value); !mayFail(value, e.Name) {
 			break
@@ -188,7 +225,7 @@ func mayFail(v cty.Value, function string) bool {
 	case *Template:
 		return slices.ContainsFunc(symbol.Parts, inPart)
 	case *Computed:
-		// nyl runs no unit that lacks an output, so try's fallback, often a mock, is never needed.
+		// nyl runs no unit before its producers, so a whole output is there.
 		return function == "can" || !symbol.Plain || symbol.Pointer != ""
 	}
 	return true

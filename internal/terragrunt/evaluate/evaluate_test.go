@@ -21,7 +21,10 @@ func evaluateUnit(files map[string]string, run func(string, []string) (string, e
 		disk[name] = &fstest.MapFile{Data: []byte(content)}
 	}
 	tree := &Tree{Disk: disk, Root: "/repo", Ignored: func(name string) bool { return name == "live/private.yaml" }, Display: func(name string) string { return name }}
-	environment := map[string]string{"REGION": "north", "API_TOKEN": "hidden", "ODD": "Zx81Kq0Lm3Np5Rs7Tv9Wy2"}
+	environment := map[string]string{
+		"REGION": "north", "API_TOKEN": "hidden", "ODD": "Zx81Kq0Lm3Np5Rs7Tv9Wy2",
+		"DSN": "https://" + strings.Repeat("a1", 16) + "@host/1", "CHAT_WEBHOOK_URL": "https://host/a", "GIT_SHA": strings.Repeat("a1", 20),
+	}
 	return Evaluate(tree, Host{
 		LookupEnv: func(name string) (string, bool) { value, ok := environment[name]; return value, ok },
 		Run:       run,
@@ -31,6 +34,7 @@ func evaluateUnit(files map[string]string, run func(string, []string) (string, e
 		Outputs: func(dir string) ([]string, bool) {
 			return map[string][]string{"live/db": {"host", "zones"}}[dir], dir != "live/far"
 		},
+		MayBeNull: func(o Output) bool { return o.Name != "zones" },
 	}, "live/app", "live/app/terragrunt.hcl")
 }
 
@@ -100,11 +104,23 @@ locals {
 		`try(file("../private.yaml"), "not this")`:                      `fault Git ignores it`,
 		`try(file("/etc/hostname"), "not this")`:                        `fault outside the worktree`,
 		`run_cmd("git", "rev-parse", "--show-toplevel")`:                `"/repo"`,
-		`timestamp()`:                                  `fault the function timestamp`,
-		`local.loop`:                                   `fault terragrunt.hcl:6: local.loop depends on itself`,
-		`dependency.far.outputs`:                       `fault all outputs of a dependency`,
-		`yamlencode(dependency.db.outputs.host)`:       `fault no such function`,
-		`setproduct(range(999), range(999), range(9))`: `fault too much work`,
+		`timestamp()`:                                              `fault the function timestamp`,
+		`local.loop`:                                               `fault terragrunt.hcl:6: local.loop depends on itself`,
+		`dependency.far.outputs`:                                   `fault all outputs of a dependency`,
+		`yamldecode(dependency.db.outputs.host)`:                   `fault no such function`,
+		`yamlencode({a = dependency.db.outputs.host})`:             `yamlencode({"a" = unit.db.host})`,
+		`try(dependency.db.outputs.host, "none")`:                  `try(coalesce(unit.db.host), "none")`,
+		`try(dependency.db.outputs.host, null)`:                    `unit.db.host`,
+		`try(dependency.db.outputs.zones, [])`:                     `unit.db.zones`,
+		`can(dependency.db.outputs.host)`:                          `can(coalesce(unit.db.host))`,
+		`lookup(dependency.db.outputs, "host", "none")`:            `try(coalesce(unit.db.host), "none")`,
+		`lookup(dependency.far.outputs, "id", "")`:                 `try(coalesce(unit["2nd"].id), "")`,
+		`merge(dependency.db.outputs.zones, {password = "a"})`:     `fault a secret is spelled out`,
+		`upper("token: abc\nhost: ${dependency.db.outputs.host}")`: `fault a secret is spelled out`,
+		`upper(get_env("DSN"))`:                                    `fault the secret in the environment variable DSN`,
+		`upper(get_env("CHAT_WEBHOOK_URL"))`:                       `fault the secret in the environment variable CHAT`,
+		`substr(get_env("GIT_SHA"), 0, 4)`:                         `"a1a1"`,
+		`setproduct(range(999), range(999), range(9))`:             `fault too much work`,
 	} {
 		t.Run(expr, func(t *testing.T) {
 			wantValue(t, inputX(evaluateUnit(map[string]string{"live/app/terragrunt.hcl": "inputs = { x = " + expr + " }" + rest}, nil)), want)

@@ -24,7 +24,6 @@ var functions = sync.OnceValue(func() map[string]function.Function {
 	maps.Copy(all, module.PureFunctions())
 	maps.Copy(all, map[string]function.Function{
 		"yamldecode":  yaml.YAMLDecodeFunc,
-		"yamlencode":  yaml.YAMLEncodeFunc,
 		"startswith":  textTest(strings.HasPrefix),
 		"endswith":    textTest(strings.HasSuffix),
 		"strcontains": textTest(strings.Contains),

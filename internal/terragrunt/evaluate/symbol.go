@@ -142,6 +142,8 @@ func mapLeaves(v cty.Value, change func(cty.Value) cty.Value) cty.Value {
 	return change(v)
 }
 
+const secretHint = "give the secret to a variable of its own through env.secrets, and build the value in the module"
+
 // writer spells values as parts of a fromExpression. It keeps the first reason why one can't be.
 type writer struct {
 	at    finding.Position
@@ -166,6 +168,10 @@ func (w *writer) refuse(f finding.Finding) string {
 	return "null"
 }
 
+func (w *writer) refuseSpelledSecret() string {
+	return w.refuse(Faultf(w.at, "a secret is spelled out in an expression that only a run can finish").WithHint(secretHint))
+}
+
 func (w *writer) result(text string) cty.Value {
 	if w.fault != nil {
 		return wrap(&Unknown{Reason: *w.fault})
@@ -185,6 +191,8 @@ func (w *writer) value(v cty.Value) string {
 	switch {
 	case SymbolOf(v) != nil:
 		return w.symbol(SymbolOf(v))
+	case HoldsSecret("", v):
+		return w.refuseSpelledSecret()
 	case IsList(v) && v.Type().IsSetType():
 		return "toset([" + w.list(v.AsValueSlice()) + "])"
 	case IsList(v):
@@ -201,7 +209,6 @@ func (w *writer) value(v cty.Value) string {
 }
 
 func (w *writer) symbol(s Symbol) string {
-	const secretHint = "give the secret to a variable of its own through env.secrets, and build the value in the module"
 	switch s := s.(type) {
 	case *Computed:
 		for _, read := range s.Reads {
@@ -211,6 +218,9 @@ func (w *writer) symbol(s Symbol) string {
 		}
 		return s.Text
 	case *Template:
+		if HoldsSecret("", wrap(s)) {
+			return w.refuseSpelledSecret()
+		}
 		return w.template(s.Parts)
 	case *Unknown:
 		return w.refuse(s.Reason)

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/finding"
+	"nyl/internal/words"
 )
 
 // The names of Terragrunt's files.
@@ -50,6 +51,8 @@ type Host struct {
 	UnitName func(dir string) string
 	// Outputs lists that unit's outputs, if its module could be read.
 	Outputs func(dir string) (names []string, known bool)
+	// MayBeNull reports whether an output can be null, and an expression may test that.
+	MayBeNull func(Output) bool
 }
 
 // Unit is the evaluation of one unit.
@@ -73,6 +76,7 @@ type Unit struct {
 	files map[string]string
 	// programs maps each text that a program has printed to that program.
 	programs         map[string]*Printed
+	set, unset       fixedVariables
 	read, templates  memo
 	steps, openLoops int
 }
@@ -151,16 +155,37 @@ func (u *Unit) note(at finding.Position, format string, args ...any) {
 func (u *Unit) Freeze(v cty.Value) cty.Value {
 	return mapLeaves(v, func(leaf cty.Value) cty.Value {
 		variable, ok := SymbolOf(leaf).(*Variable)
-		switch {
-		case !ok || variable.Value.IsNull():
+		if !ok || variable.Value.IsNull() {
 			return leaf
-		case variable.IsSet:
-			u.note(variable.At, "the environment variable %s is fixed at the value that it had during the import", variable.Name)
-		default:
-			u.note(variable.At, "the environment variable %s was not set during the import, so it is fixed at its default", variable.Name)
 		}
+		u.noteFixed(variable)
 		return variable.Value
 	})
+}
+
+// fixedVariables is the environment variables that one of the Notes names.
+type fixedVariables struct {
+	names []string
+	note  int
+}
+
+// noteFixed keeps one note for the variables that are set and one for the others, since a manifest shows only a few notes.
+func (u *Unit) noteFixed(v *Variable) {
+	group := &u.unset
+	one, several := "was not set during the import, so it is fixed at its default", "were not set during the import, so they are fixed at their defaults"
+	if v.IsSet {
+		group = &u.set
+		one, several = "is fixed at the value that it had during the import", "are fixed at the values that they had during the import"
+	}
+	if slices.Contains(group.names, v.Name) {
+		return
+	}
+	if group.names = append(group.names, v.Name); len(group.names) == 1 {
+		group.note = len(u.Notes)
+		u.note(v.At, "the environment variable %s %s", v.Name, one)
+		return
+	}
+	u.Notes[group.note].Message = "the environment variables " + words.Join(group.names) + " " + several
 }
 
 // FileWith returns the file of the worktree from which a text was read, or "".
