@@ -156,9 +156,13 @@ func (r Repository) layOut(documents []*Document, defaults defaults) layout {
 	}
 	l, taken := layout{starts: map[string][]start{}}, map[string]bool{}
 	for _, stem := range slices.Sorted(maps.Keys(byStem)) {
-		name := path.Join(r.Files.Project, stem+".yaml")
+		ending := ".yaml"
+		if r.Ignored(path.Join(r.Files.Project, stem+ending)) {
+			ending = ".yml" // a repository may ignore *.yaml for its secrets
+		}
+		name := path.Join(r.Files.Project, stem+ending)
 		for n := 2; taken[name] || exists(r.Disk, name); n++ {
-			name = path.Join(r.Files.Project, stem+"-"+strconv.Itoa(n)+".yaml")
+			name = path.Join(r.Files.Project, stem+"-"+strconv.Itoa(n)+ending)
 		}
 		taken[name] = true
 		var written []string
