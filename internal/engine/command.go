@@ -46,10 +46,16 @@ type Command struct {
 	stops    map[unit.EnvironmentName]error
 }
 
-// InTree runs a command on a project whose manifests are not yet read.
-func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
+// NewCommand returns a command that has no project yet.
+func (e *Engine) NewCommand(name string, o Options) *Command {
 	c := &Command{Name: name, Engine: e, Options: o, Report: report.New(name)}
 	c.Previews = &Previews{command: c, opened: map[unit.EnvironmentName]*Preview{}}
+	return c
+}
+
+// InTree runs a command on a project whose manifests are not yet read.
+func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
+	c := e.NewCommand(name, o)
 	if o.Source != "" && o.Worktree {
 		return c.Report.Fail(finding.Usagef("--source and --worktree name two different trees").WithHint("give one of them"))
 	}

@@ -11,7 +11,6 @@ import (
 	"nyl/internal/git"
 	"nyl/internal/ownership"
 	"nyl/internal/project"
-	"nyl/internal/report"
 	"nyl/internal/source"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
@@ -70,7 +69,8 @@ func (c checker) load(ctx context.Context) (*project.Project, finding.List) {
 }
 
 func (c checker) checkUnits(ctx context.Context, p *project.Project) error {
-	command := &engine.Command{Engine: c.engine, Project: p, Report: report.New("")}
+	command := c.engine.NewCommand("", engine.Options{})
+	command.Project = p
 	written := c.layout()
 	selected := map[*Document]bool{}
 	var environments []*engine.Environment
