@@ -29,4 +29,8 @@ func TestASecretInADocumentIsNotCopied(t *testing.T) {
 		claims: claim("app", `values: {chart: "admin:\n  password: `+hidden+`\n", headers: {Authorization: Bearer `+hidden+`}}`),
 		want:   files{"app/env/secrets": "{TF_VAR_chart: app/chart, TF_VAR_headers: app/headers}"},
 	}.run(t)
+	importCase{
+		claims: claim("app", `module: "locals {\n a = <<T\nhost: ${path.module}\npassword: `+hidden+`\nT\n}"`),
+		says:   []string{`spells out a credential in "a"`},
+	}.run(t)
 }

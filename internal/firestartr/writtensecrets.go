@@ -37,7 +37,7 @@ func checkWrittenSecrets(field exact.Node, text string) error {
 }
 
 func spellsSecret(block module.WrittenBlock, argument module.WrittenArgument) bool {
-	if slices.ContainsFunc(argument.Texts, isSecretPiece) {
+	if slices.ContainsFunc(argument.Texts, config.PieceHasSecretForm) {
 		return true
 	}
 	value := textsOnly(argument.Value)
@@ -51,11 +51,6 @@ func spellsSecret(block module.WrittenBlock, argument module.WrittenArgument) bo
 	default:
 		return looksSecret(argument.Name, value)
 	}
-}
-
-// isSecretPiece judges a piece of a template, in which only a key or a URL's password can be told.
-func isSecretPiece(text string) bool {
-	return strings.Contains(text, "PRIVATE KEY-----") || strings.Contains(text, "://") && strings.Contains(text, "@") && config.IsCredential("", "", digest.String(text))
 }
 
 // looksSecret judges a module's own values, at any depth.

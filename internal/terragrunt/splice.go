@@ -14,6 +14,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/proposal"
 	"nyl/internal/terragrunt/evaluate"
+	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -65,10 +66,16 @@ func splice(destination string, contents evaluate.Setting) (string, []hole, *fin
 			return "", nil, new(evaluate.Faultf(contents.At, "the generated file %s has a value that only a run can know, in a place where no variable may stand", destination))
 		}
 	}
-	if strings.Contains(text, "PRIVATE KEY-----") {
+	if stillHoldsSecret(destination, text) {
 		return "", nil, new(secretInFile(destination, contents.At))
 	}
 	return text, s.holes, nil
+}
+
+// stillHoldsSecret looks where no variable can stand for a secret: in comments, and in the pieces of templates.
+func stillHoldsSecret(destination, text string) bool {
+	tokens, _ := hclsyntax.LexConfig([]byte(text), destination, hcl.InitialPos) // splice has parsed it
+	return slices.ContainsFunc(tokens, func(token hclsyntax.Token) bool { return config.PieceHasSecretForm(string(token.Bytes)) })
 }
 
 // join writes the text with each symbol's variable as a bare name, which parses wherever a value does.

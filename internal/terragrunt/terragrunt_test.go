@@ -161,6 +161,8 @@ func TestTranslation(t *testing.T) {
 		{name: "a password in encoded text with an output", text: needsDB + `inputs = { text = jsonencode({ password = "canary", a = dependency.db.outputs.host }) }`, disabled: true},
 		{name: "a password in YAML text", text: `inputs = { text = yamlencode({ admin = { password = "canary" } }) }`, want: []string{"secrets:{TF_VAR_text:TF_VAR_text}"}},
 		{name: "a password in generated YAML", text: generate("values.yaml", "error", "admin:\n  password: canary"), disabled: true},
+		{name: "a password in a generated template", text: generate("p.tf", "error", "locals {\na = <<T\nhost: $${path.module}\npassword: canary\nT\n}"), disabled: true},
+		{name: "a token in a generated comment", text: generate("p.tf", "error", "# ghp_canary"+strings.Repeat("a", 30)), disabled: true},
 		{name: "a header in a provider", text: generate("p.tf", "error", `provider "a" { headers = { Authorization = "Bearer canary" } }`), want: []string{"Authorization = var.generated_p_1"}},
 		{name: "a header in a hook", text: nested("before_hook", `commands = ["plan"]; execute = ["a", "-H", "X-Api-Key: canary"]`), disabled: true},
 		{

@@ -43,7 +43,13 @@ func NamesSecret(name string) bool { return SpellsSecret(name, "text") }
 
 // HasSecretForm reports whether a text is a credential, or a document with one, whatever it is called.
 func HasSecretForm(text string) bool {
-	return issuedToken().MatchString(text) || authorization().MatchString(text) || IsCredential("", "value", digest.String(text)) ||
+	return PieceHasSecretForm(text) || IsCredential("", "value", digest.String(text))
+}
+
+// PieceHasSecretForm judges a piece of a template, which may end where a variable gives the credential.
+func PieceHasSecretForm(text string) bool {
+	return issuedToken().MatchString(text) || authorization().MatchString(text) || pemPrivateKey.MatchString(text) ||
+		strings.Contains(text, "://") && strings.Contains(text, "@") && IsCredential("", "", digest.String(text)) ||
 		slices.ContainsFunc(secretLine().FindAllStringSubmatch(text, -1), func(line []string) bool {
 			value := line[1]
 			return value != "" && value != "null" && !strings.ContainsAny(value[:1], "$#<{[~") && !secretPointer().MatchString(value)
