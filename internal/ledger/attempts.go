@@ -58,7 +58,7 @@ func (a Attempts) takeIn(ctx context.Context, left runner.Attempt) error {
 	switch record := a.Ledger.Get(left.Unit.Unit); {
 	case result == nil:
 	case record != nil && record.Attempt != nil && record.Attempt.ID == left.ID:
-		a.Notice(fmt.Sprintf("%s: taking in the outcome of an earlier run", record.Name))
+		a.Notice(fmt.Sprintf("%s: taking in the outcome of an earlier run", left.Unit.Qualified()))
 		return a.Close(ctx, record, *result, 0)
 	case result.Rescued != nil:
 		return a.RecordRescue(ctx, left, result.Rescued)

@@ -326,7 +326,9 @@ func TestNextRunWaitsForTheWorkerOfAKilledOne(t *testing.T) {
 	run.Wait()
 
 	next := p.Start("reconcile", "-o", "json")
-	next.WaitFor("it to wait", func() bool { return strings.Contains(next.Stderr(), "waiting for the tool of an earlier run") })
+	next.WaitFor("it to wait", func() bool {
+		return strings.Contains(next.Stderr(), "default/db: waiting for the tool of an earlier run")
+	})
 	backend.flow()
 	next.Wait().Want(0).Report().WantStates("db=current")
 	wantRunCounts(t, p, map[string]int{"create": 1})

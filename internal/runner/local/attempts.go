@@ -43,7 +43,7 @@ func (r *Runner) Left(_ context.Context, environment unit.EnvironmentName) (left
 // Collect returns the result in an attempt's folder.
 func (r *Runner) Collect(ctx context.Context, a runner.Attempt) (*runner.Result, error) {
 	left, err := worker.Collect(ctx, r.attemptFolder(a), func() {
-		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for the tool of an earlier run to save its state", a.Unit.Unit))
+		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for the tool of an earlier run to save its state", a.Unit.Qualified()))
 	})
 	if err != nil || left == nil {
 		return nil, err

@@ -145,7 +145,7 @@ func (r *Runner) jobOf(spec runner.Spec) (worker.Job, error) {
 func (r *Runner) checkOut(ctx context.Context, pool *source.Pool, spec runner.Spec) (*source.Checkout, error) {
 	id, from := spec.Attempt.Unit, spec.Sent.Source
 	waiting := func() {
-		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", id.Unit))
+		r.host.Observer.Notice(fmt.Sprintf("%s: waiting for another nyl that is using its checkout", id.Qualified()))
 	}
 	place := r.place(id, "")
 	if spec.Aside {
