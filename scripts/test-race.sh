@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-# Graphs, teardown, sync and the provider cache.
+# Graphs, teardown, sync, the provider cache and several environments.
 scripts='
 graph/chain
 graph/concurrency
@@ -20,6 +20,10 @@ platform/sync_consumers
 platform/sync_repair
 native/providers
 shared/other-environment
+several/approvals
+several/checks-and-teardown
+several/stops
+several/values
 '
 
 # Verification, sync, leases, signals, prompts and the live view.
@@ -32,6 +36,12 @@ TestTheLeaseNamesItsHolderAndCanBeWaitedFor
 TestAPausedRunnerWhoseLeaseWasBrokenWritesNothing
 TestTheNextRunConvergesAfterTheRemoteWentAway
 TestARunThatWaitedReadsOtherEnvironmentsAfresh
+TestOneReviewAppliesAGraphThatSpansThreeEnvironments
+TestABusyLeaseStopsOnlyWhatDependsOnIt
+TestARunHoldsNoLeaseWhileItWaitsForOne
+TestRacingRunsOfEnvironmentsThatReadEachOtherAllFinish
+TestStagingAndProductionInOneCommand
+TestAChainOfThree
 TestCrash
 TestStopDuringApplyIsGentle
 TestSecondCtrlCStopsHard

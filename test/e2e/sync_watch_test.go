@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"nyl/internal/testenv"
 	"nyl/test/harness"
 )
 
@@ -67,6 +68,34 @@ func TestWatchStopsCleanlyDuringACheck(t *testing.T) {
 	watch.Wait().Want(0)
 	p.JSON(0, "status").WantStates("web=current")
 	p.JSON(0, "hold", "-u", "web", "--reason", "the lease is free")
+}
+
+func TestWatchGoesOnBesideABusyEnvironment(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	p := harness.NewProject(t)
+	p.Write("environments.yaml", teamEnvironment("east", "")+teamEnvironment("west", ""))
+	p.Write("web.yaml", watchedUnit("web", "count, '{{ environment.name }}', lower, '{{ environment.name }}-drift'", "drift-if, '{{ environment.name }}-drift'"))
+	p.Write("slow.yaml", harness.Manifest("Command", "slow", "command: [cue, count, slow, wait, go]"))
+	p.Commit("Add units")
+	p.JSON(0, "reconcile", "--all-environments", "-u", "web")
+	p.Raise("east-drift")
+	p.Raise("west-drift")
+
+	busy := p.Start("reconcile", "-e", "east")
+	busy.WaitFor("the lease to be taken", func() bool { return p.Runs("slow") == 1 })
+	watch := p.Start("sync", "--watch", "--all-environments")
+	watch.WaitFor("the repair in west", func() bool { return p.Runs("west") == 2 && strings.Contains(watch.Stderr(), "NYL-STATE-BUSY") })
+	if p.Runs("east") > 1 {
+		t.Fatal("a unit was repaired under another run's lease")
+	}
+	p.Raise("go")
+	busy.Wait().Want(0)
+	watch.WaitFor("a clean check in east", func() bool { return strings.Contains(watch.Stderr(), "[east/web] current") })
+	watch.Signal(syscall.SIGTERM)
+	if result := watch.Wait().Want(0); p.Runs("east") != 2 || p.Runs("west") != 2 {
+		t.Errorf("want one repair in each: %v\n%s", p.Journal(), result)
+	}
 }
 
 func TestWatchRefusesAWrongCommandLine(t *testing.T) {
