@@ -69,7 +69,9 @@ func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Co
 		return c.Report.Fail(err)
 	}
 	err = do(c)
-	c.Report.Warn(c.Store.Warnings(context.WithoutCancel(ctx))...)
+	for _, store := range append(c.Previews.inUse(), c.Store) {
+		c.Report.Warn(store.Warnings(context.WithoutCancel(ctx))...)
+	}
 	return c.Report.Fail(err)
 }
 
@@ -184,8 +186,8 @@ func (c *Command) Note(reason string) receipt.Note {
 }
 
 // WarnIfEphemeral warns of a state that will go with a CI job.
-func (c *Command) WarnIfEphemeral() {
-	if c.Engine.Environ.InCI() && !c.Store.Shared() {
+func (e *Environment) WarnIfEphemeral() {
+	if c := e.Command; c.Engine.Environ.InCI() && !e.Store.Shared() {
 		c.Report.Warn(finding.Warnf(CodeStateEphemeral, "CI is set and nyl's state is local, so the receipts will vanish with this checkout").
 			WithHint(`set [state] repository = "origin" in nyl.toml, and run nyl state init once`))
 	}

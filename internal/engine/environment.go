@@ -236,7 +236,7 @@ func (e *Environment) lock(ctx context.Context, wait time.Duration) error {
 	if err := e.requireUp(); err != nil {
 		return err
 	}
-	c.WarnIfEphemeral()
+	e.WarnIfEphemeral()
 	err := e.Ledger.Lock(ctx, receipt.LockOptions{
 		Who: c.Operator(), Command: c.Name, Wait: wait,
 		Waiting: func(holder receipt.Holder) {

@@ -187,6 +187,18 @@ func (ps *Previews) get(name unit.EnvironmentName) *Preview {
 	return ps.opened[name]
 }
 
+// inUse returns the stores of the previews that were opened.
+func (ps *Previews) inUse() (stores []*receipt.Store) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for _, preview := range ps.opened {
+		if !slices.Contains(stores, preview.Store) {
+			stores = append(stores, preview.Store)
+		}
+	}
+	return stores
+}
+
 // choose opens the preview that -e names, where that is none of the known environments.
 func (ps *Previews) choose(ctx context.Context, asked unit.EnvironmentName, known []unit.EnvironmentName) error {
 	c := ps.command

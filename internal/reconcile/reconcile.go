@@ -190,7 +190,7 @@ func (c *convergence) upkeep() upkeep {
 
 func (c *convergence) guardSource(ctx context.Context) (err error) {
 	guard := c.env.Source
-	c.env.Command.WarnIfEphemeral()
+	c.env.WarnIfEphemeral()
 	if err := guard.RequireProtected(ctx); err != nil {
 		return err
 	}

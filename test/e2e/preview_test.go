@@ -185,6 +185,29 @@ func TestADeclaredEnvironmentNeverFailsOnThePreviewsRepository(t *testing.T) {
 	wantPreviewRefs(t, store)
 }
 
+func TestAPreviewIsWarnedOfItsOwnRepository(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	store := testenv.StartGitServer(t)
+	tm := newTeamWithoutState(t, teamEnvironment("dev", ""), previewTemplate("repository: '"+store.URL+"'"), previewApp(""))
+	tm.Write("nyl.toml", "")
+	tm.push("Keep only the previews' state on a server")
+	runner := tm.runner()
+	if findings := runner.JSON(0, "preview", "up", "7").WantExecuted("app").Findings; len(findings) > 0 {
+		t.Errorf("got %v", findings)
+	}
+	runner.JSON(0, "reconcile").WantFinding("NYL-STATE-EPHEMERAL")
+
+	// Only a store that has written warns of an old git.
+	bin := testenv.TempDir(t)
+	script := "#!/bin/sh\ncase \"$*\" in *' version') echo git version 2.34.1; exit ;; esac\nexec '" + testenv.Tool(t, "git") + "' \"$@\"\n"
+	if err := os.WriteFile(filepath.Join(bin, "git"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	runner.Setenv("PATH=" + bin + string(os.PathListSeparator) + runner.Getenv("PATH"))
+	runner.JSON(0, "preview", "up", "7").WantFinding("NYL-GIT-OLD")
+}
+
 func TestAHundredPreviewsAddNoWorkToARunInProduction(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
