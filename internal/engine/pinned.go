@@ -127,6 +127,49 @@ func (g *PromotionGuard) offer(ctx context.Context, id unit.ID) (offer lifecycle
 	return offer, true
 }
 
+// trails reports whether a unit of another environment is to be read as it is, because that environment has
+// run a later commit. A promoted commit is often an older one, and must not ask a shared environment to go back.
+// That never holds for a unit which could hand on what has not been proven.
+func (g *PromotionGuard) trails(ctx context.Context, other *Environment, producer unit.Name) bool {
+	if len(g.Rules()) == 0 || g.env.Command.Options.Offline || g.readsChain(ctx, other.ID(producer), map[unit.ID]bool{}) {
+		return false
+	}
+	later, _ := other.Source.IsRollback(ctx) // if that can't be told, its readers wait
+	return later
+}
+
+// readsChain reports whether a unit is in an environment before this one in its chain, or may have a value from there.
+func (g *PromotionGuard) readsChain(ctx context.Context, id unit.ID, seen map[unit.ID]bool) bool {
+	if seen[id] {
+		return false
+	}
+	seen[id] = true
+	env, err := g.env.Command.Environment(ctx, id.Environment)
+	if err != nil || slices.Contains(g.chain(), id.Environment) {
+		return true
+	}
+	r := env.Ledger.Get(id.Unit)
+	if r == nil || r.Sent == nil {
+		return false
+	}
+	// The receipt is a later commit's, so the recorded edges count.
+	producers := r.Sent.Spec.Reads()
+	for _, name := range r.Edges {
+		producers = append(producers, env.ID(name))
+	}
+	return slices.ContainsFunc(producers, func(producer unit.ID) bool { return g.readsChain(ctx, producer, seen) })
+}
+
+// chain returns the environments that a commit passes before this one.
+func (g *PromotionGuard) chain() (names []unit.EnvironmentName) {
+	for _, first := range g.Rules() {
+		for rule := &first; rule != nil && !slices.Contains(names, rule.From); rule = g.env.Command.Project.Manifests.Promotion(rule.From) {
+			names = append(names, rule.From)
+		}
+	}
+	return names
+}
+
 // Tested returns the receipts that references read, if they are those of a pass of the command's commit.
 func (g *PromotionGuard) Tested(ctx context.Context) receipt.Pins {
 	if len(g.Rules()) == 0 || !g.pinned(ctx).tested {
@@ -141,19 +184,17 @@ func (g *PromotionGuard) Upstream(ctx context.Context) (receipt.Pins, error) {
 	if pins := g.pinned(ctx).pins; pins != nil {
 		return pins, nil
 	}
-	c, pins, read, seen := g.env.Command, receipt.Pins{}, g.producers(), map[unit.EnvironmentName]bool{}
-	for _, first := range g.Rules() {
-		for rule := &first; rule != nil && !seen[rule.From]; rule = c.Project.Manifests.Promotion(rule.From) {
-			if seen[rule.From] = true; read[rule.From] == nil {
-				continue
-			}
-			tree, err := c.Store.Pin(ctx, rule.From)
-			if err != nil {
-				return nil, err
-			}
-			if tree != "" {
-				pins[rule.From] = tree
-			}
+	pins, read := receipt.Pins{}, g.producers()
+	for _, name := range g.chain() {
+		if read[name] == nil {
+			continue
+		}
+		tree, err := g.env.Command.Store.Pin(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if tree != "" {
+			pins[name] = tree
 		}
 	}
 	return pins, nil

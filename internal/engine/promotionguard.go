@@ -97,6 +97,18 @@ func (g *PromotionGuard) Pending(ctx context.Context, v promotion.Verdict) Pendi
 	return p
 }
 
+// Detour returns the command to advise in place of a reconcile that the gate would stop, or nil if it would not.
+func (g *PromotionGuard) Detour(ctx context.Context) report.Command {
+	v, _ := g.Verdict(ctx) // an error closes it
+	if v.Open() {
+		return nil
+	}
+	if next := g.Pending(ctx, v).Next; next != nil {
+		return next
+	}
+	return g.env.Line("promote")
+}
+
 // AdviseOn says what would bring a proof about, with the command for that if there is one.
 // source is the flags that name the proof's commit.
 func (c *Command) AdviseOn(ctx context.Context, proof promotion.Proof, source []string) (advice string, next report.Command) {

@@ -105,9 +105,12 @@ func (s *Survey) foreignOffer(ctx context.Context, id unit.ID) lifecycle.Offer {
 		return lifecycle.Offer{Why: "can't be read: " + err.Error()}
 	}
 	if s.env.Preview != nil {
-		return lifecycle.OfferToPreview(other.Ledger.Get(id.Unit))
+		return lifecycle.OfferOfReceipt(other.Ledger.Get(id.Unit))
 	}
 	offer := other.Survey.Offer(ctx, id)
+	if offer.Supply != lifecycle.SupplyReady && s.env.Promotion.trails(ctx, other, id.Unit) {
+		return lifecycle.OfferOfReceipt(other.Ledger.Get(id.Unit))
+	}
 	if offer.Supply != lifecycle.SupplyReady {
 		return lifecycle.Offer{Why: offer.Why}
 	}

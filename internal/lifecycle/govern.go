@@ -62,7 +62,8 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 	if rollsBack && len(recorded.Rules.ProtectedRefs) > 0 {
 		next.SourceCommit, next.Rules.ProtectedRefs = recorded.SourceCommit, recorded.Rules.ProtectedRefs
 	}
-	if a := recorded.Admission; a != nil && a.Returned && recorded.Rules.Promotion != nil {
+	// Nor must a hotfix of some units lift the rule that the rest of its commit has yet to pass.
+	if a := recorded.Admission; a != nil && (a.Returned || a.Partial) && recorded.Rules.Promotion != nil {
 		next.Rules.Promotion = recorded.Rules.Promotion
 	}
 	if next.Rules.Promotion == nil {

@@ -5,9 +5,9 @@ import (
 	"nyl/internal/receipt"
 )
 
-// OfferToPreview returns what a unit of another environment gives a preview: its receipt as it stands.
-// A branch's manifests say nothing of what is deployed there, so it need not be current by them. r may be nil.
-func OfferToPreview(r *receipt.Record) Offer {
+// OfferOfReceipt returns what a unit of another environment gives a preview, or an older commit: its receipt as it stands.
+// Their manifests say nothing of what is deployed there, so it need not be current by them. r may be nil.
+func OfferOfReceipt(r *receipt.Record) Offer {
 	switch {
 	case r == nil || r.Receipt == nil:
 		return Offer{Why: "has no receipt yet"}

@@ -7,7 +7,7 @@ import (
 	"nyl/internal/receipt"
 )
 
-func TestOfferToPreview(t *testing.T) {
+func TestOfferOfReceipt(t *testing.T) {
 	t.Parallel()
 	applied := func(change func(*receipt.Record)) *receipt.Record {
 		r := &receipt.Record{Sent: &receipt.Sent{}, Receipt: &receipt.Receipt{}}
@@ -25,7 +25,7 @@ func TestOfferToPreview(t *testing.T) {
 		"half-way through":   {applied(func(r *receipt.Record) { r.Superseded = true }), SupplyStopped},
 		"failed before that": {applied(func(r *receipt.Record) { r.Failure = &receipt.Failure{} }), SupplyReady},
 	} {
-		if got := OfferToPreview(c.record).Supply; got != c.want {
+		if got := OfferOfReceipt(c.record).Supply; got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

@@ -2,8 +2,11 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"sync"
 
 	"nyl/internal/engine"
 	"nyl/internal/finding"
@@ -38,12 +41,18 @@ func statusOf(ctx context.Context, env *engine.Environment, detailedExitCode boo
 	leaves := func(name unit.Name) bool { return env.Survey.Of(ctx, name).Decision.Action == lifecycle.ActionTeardown }
 	refused := slices.ContainsFunc(selected, leaves) && env.Source.WarnOfRollback(ctx)
 	result, renames := env.Report(), ownership.Renames(ctx, env, nil)
+	// Only status itself reads other environments' histories.
+	judges := env.Command.Name == "status" && !env.Command.Options.Offline
+	towardsProof := sync.OnceValue(func() string { return env.Promotion.Detour(ctx).String() })
 	for _, name := range selected {
 		account := env.Account(name, env.Survey.Of(ctx, name).Decision.AtRest())
 		if refused {
 			account = account.WithoutAdviceToApply()
 		} else if renamed, ok := renames[name]; ok {
 			account = account.WithAdviceToMove(renamed, env.Command.Commands().Move(env.ID(name), renamed))
+		}
+		if judges && advisesApplying(env, account) {
+			account.Next = cmp.Or(towardsProof(), account.Next)
 		}
 		result.Units[name] = report.NewUnit(account)
 		if env.Survey.Unreadable(ctx, name) {
@@ -54,10 +63,17 @@ func statusOf(ctx context.Context, env *engine.Environment, detailedExitCode boo
 		}
 	}
 	env.Source.WarnIfDirty()
-	if env.Command.Name == "status" && !env.Command.Options.Offline {
+	if judges {
 		// Its units are told of all the same, so what is wrong with another environment only warns.
 		result.Lag, err = env.Promotion.Lag(ctx)
 		result.Warn(finding.From(err, finding.Internal)...)
 	}
 	return nil
+}
+
+// advisesApplying reports whether a unit's next command would take this commit into its environment.
+func advisesApplying(env *engine.Environment, a report.Account) bool {
+	d := a.Decision
+	return (d.State == lifecycle.StateDue || d.State == lifecycle.StatePendingTeardown || d.WaitsForProducer()) &&
+		strings.HasPrefix(a.Next, env.Line("reconcile").String()+" ")
 }

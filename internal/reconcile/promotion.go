@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -146,9 +147,16 @@ func (c *convergence) blockUnproven(ctx context.Context) {
 	}
 }
 
+// stage is the environments that run together.
+type stage struct {
+	engine.Environments
+	// ahead holds, for an environment that belongs to a later stage, the units which this one needs.
+	ahead map[unit.EnvironmentName]unit.Set
+}
+
 // promotionStages splits some environments, so that each runs after the one that it is promoted from has
 // ended and its proof is recorded. Its readers go with it, unless it is waiting for them.
-func promotionStages(all engine.Environments) []engine.Environments {
+func promotionStages(all engine.Environments) []stage {
 	later, awaited := map[unit.EnvironmentName]bool{}, map[unit.EnvironmentName]bool{}
 	for _, env := range all {
 		for _, rule := range env.Promotion.Rules() {
@@ -157,6 +165,7 @@ func promotionStages(all engine.Environments) []engine.Environments {
 			}
 		}
 	}
+	promoted := maps.Clone(later)
 	for grew := len(later) > 0; grew; {
 		grew = false
 		for _, env := range all {
@@ -167,8 +176,62 @@ func promotionStages(all engine.Environments) []engine.Environments {
 	}
 	first := slices.DeleteFunc(slices.Clone(all), func(env *engine.Environment) bool { return later[env.Name] })
 	if len(first) == 0 || len(first) == len(all) { // recorded rules may form a cycle with declared ones
-		return []engine.Environments{all}
+		return []stage{{Environments: all}}
 	}
 	rest := slices.DeleteFunc(slices.Clone(all), func(env *engine.Environment) bool { return !later[env.Name] })
-	return append([]engine.Environments{first}, promotionStages(rest)...)
+	readers := slices.DeleteFunc(slices.Clone(rest), func(env *engine.Environment) bool { return promoted[env.Name] })
+	return append([]stage{withProducers(first, readers)}, promotionStages(rest)...)
+}
+
+// withProducers returns the stage of some environments, with the units of others that they need.
+func withProducers(first, others engine.Environments) stage {
+	s := stage{Environments: slices.Clone(first), ahead: map[unit.EnvironmentName]unit.Set{}}
+	var visit func([]unit.ID)
+	visit = func(producers []unit.ID) {
+		for _, id := range producers {
+			env := others.Get(id.Environment)
+			if env == nil || env.Declared.Enabled(id.Unit) == nil || s.ahead[env.Name][id.Unit] {
+				continue
+			}
+			if s.ahead[env.Name] == nil {
+				s.Environments, s.ahead[env.Name] = append(s.Environments, env), unit.Set{}
+			}
+			s.ahead[env.Name][id.Unit] = true
+			visit(env.Producers(id.Unit))
+		}
+	}
+	for _, env := range first {
+		for _, name := range env.Declared.Units.Order {
+			visit(env.Reads(name))
+		}
+	}
+	return s
+}
+
+// inStages carries out one stage after another, and returns one run for each environment, with all of its turns.
+func inStages(ctx context.Context, stages []stage, newConvergence func(*graph, *engine.Environment) *convergence) (ran []*convergence) {
+	at := func(name unit.EnvironmentName) int {
+		return slices.IndexFunc(ran, func(c *convergence) bool { return c.env.Name == name })
+	}
+	for i, s := range stages {
+		if i > 0 {
+			s.Command().ForgetAllBut("")
+		}
+		for _, c := range carryOut(ctx, s.Environments, func(g *graph, env *engine.Environment) *convergence {
+			c, only, earlier := newConvergence(g, env), s.ahead[env.Name], at(env.Name)
+			c.elsewhere = func(name unit.Name) bool {
+				return only != nil && !only[name] || earlier >= 0 && ran[earlier].run.turns[name] != nil
+			}
+			return c
+		}) {
+			earlier := at(c.env.Name)
+			if earlier < 0 {
+				ran = append(ran, c)
+				continue
+			}
+			maps.Copy(c.run.turns, ran[earlier].run.turns)
+			c.teardowns, ran[earlier] = append(c.teardowns, ran[earlier].teardowns...), c
+		}
+	}
+	return ran
 }

@@ -57,6 +57,8 @@ type convergence struct {
 	// rollsBack says that this commit lacks the last reconciled one.
 	rollsBack bool
 	promotion promotionGate
+	// elsewhere, if set, picks the units that have their turn in another stage.
+	elsewhere func(unit.Name) bool
 	// applies and teardowns are the units that may have work of each sort.
 	applies, teardowns []unit.Name
 }
@@ -93,17 +95,11 @@ func converge(ctx context.Context, all engine.Environments, o Options, preview b
 		}
 		return c
 	}
-	stages := []engine.Environments{all}
+	stages := []stage{{Environments: all}}
 	if !preview {
 		stages = promotionStages(all)
 	}
-	var ran []*convergence
-	for i, stage := range stages {
-		if i > 0 {
-			all.Command().ForgetAllBut("")
-		}
-		ran = append(ran, carryOut(ctx, stage, newConvergence)...)
-	}
+	ran := inStages(ctx, stages, newConvergence)
 	for _, c := range ran {
 		c.run.warnOfUnusedReview()
 	}
@@ -118,6 +114,9 @@ func (c *convergence) survey(ctx context.Context) (err error) {
 	c.applies, c.teardowns, r.mayRun = nil, nil, unit.Set{}
 	if r.selected, err = c.env.Survey.All(ctx); err != nil || r.preview {
 		return err
+	}
+	if c.elsewhere != nil {
+		r.selected = slices.DeleteFunc(r.selected, c.elsewhere)
 	}
 	if err := c.guardSource(ctx); err != nil {
 		return err
@@ -175,7 +174,10 @@ func (c *convergence) finish(ctx context.Context) error {
 // finishPlan notes what the deferred units are declared as, which is all that a review sees of them.
 func (c *convergence) finishPlan(ctx context.Context) (err error) {
 	c.run.refused = len(c.applies)+len(c.teardowns) > 0 && c.env.Source.WarnOfRollback(ctx)
-	c.env.Report().Warn(c.env.Promotion.Warn(ctx)...)
+	unproven := c.env.Promotion.Warn(ctx)
+	c.env.Report().Warn(unproven...)
+	// A reconcile of several environments may bring the proof about, and a hotfix needs none.
+	c.run.refused = c.run.refused || len(unproven) > 0 && !c.options.Common.Choice.Several() && !c.options.SkipPromotion
 	for name, t := range c.run.turns {
 		if t.state() == lifecycle.StateDeferred && err == nil {
 			t.declarationKey, err = c.env.Declared.Unit(ctx, name).Desired.DeclarationKey()

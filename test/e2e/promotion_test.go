@@ -188,6 +188,95 @@ func TestACommitCannotLiftItsOwnRule(t *testing.T) {
 	}
 }
 
+func TestAHotfixOfOneUnitLeavesTheRuleInForce(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	tm := newTeam(t, teamEnvironment("staging", ""), teamEnvironment("production", "promotion: {from: staging}"),
+		teamUnit("dns", "", "files: [round]"), teamUnit("db", "", "files: [round]"))
+	tm.JSON(0, "reconcile", "--all-environments")
+	tm.Write("round", "2")
+	tm.Replace("units.yaml", "promotion: {from: staging}", "")
+	tm.push("Change both, and lift the rule")
+	tm.JSON(0, "reconcile", "-e", "production", "-u", "dns", "--skip-promotion", "--reason", "it is down").WantExecuted("dns")
+	tm.JSON(2, "reconcile", "-e", "production").WantStates("db=blocked").WantFinding(promotionPending)
+	tm.JSON(0, "reconcile", "--all-environments").WantExecuted("staging/dns", "staging/db", "production/db")
+}
+
+func TestNothingAdvisesAReconcileThatTheGateWouldStop(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	tm := newTeam(t, teamEnvironment("staging", ""), teamEnvironment("production", "promotion: {from: staging}"), teamUnit("app", ""))
+	if plan := tm.JSON(0, "plan", "-e", "production"); plan.Next != "" || plan.Units["app"].Next != "" {
+		t.Errorf("got %s", plan.Result)
+	}
+	for _, want := range []string{"nyl reconcile -e staging", "nyl reconcile -e production -u app"} {
+		next := tm.JSON(0, "status", "-e", "production").Units["app"].Next
+		if next != want {
+			t.Fatalf("got %q, want %q", next, want)
+		}
+		tm.JSON(0, strings.Fields(next)[1:]...).WantExecuted("app")
+	}
+}
+
+// newTeamAroundGlobal has a shared zone that the apps of staging and production read, and further units.
+func newTeamAroundGlobal(t *testing.T, more ...string) team {
+	t.Helper()
+	return newTeam(t, append(more, groupEnvironment("global", "shared"), groupEnvironment("staging", "apps"),
+		teamEnvironment("production", "unitSelector: {matchLabels: {group: apps}}, promotion: {from: staging}"),
+		inGroup("shared", forwarding("zone", "zone-1")), inGroup("apps", forwarding("app", "[app-1, "+valueOf("global", "zone")+"]")))...)
+}
+
+func forwarding(name, value string) string {
+	return teamUnit(name, "forward", "values: {v: "+value+"}", "outputs: {v: {type: any}}")
+}
+
+func valueOf(environment, name string) string {
+	return fmt.Sprintf("{fromUnit: {environment: %s, unit: %s, output: v}}", environment, name)
+}
+
+func TestPromoteDoesNotAskASharedEnvironmentToGoBack(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	tm := newTeamAroundGlobal(t)
+	first := tm.Git("rev-parse", "HEAD")
+	tm.JSON(0, "reconcile", "--all-environments")
+	tm.Replace("units.yaml", "app-1", "app-2")
+	tm.push("Change the app")
+	tm.JSON(0, "reconcile", "-e", "staging")
+	tm.Replace("units.yaml", "zone-1", "zone-2")
+	tm.push("Change the zone")
+	tm.JSON(0, "reconcile", "-e", "global")
+
+	deployed := func() string {
+		return tm.Run("get", "output", "app/v", "--allow-stale", "-e", "production").Want(0).Stdout
+	}
+	tm.runner().JSON(0, "promote", "-e", "production").WantExecuted("app")
+	teamWantText(t, deployed(), "app-2", "zone-2")
+	tm.runner().JSON(0, "promote", "-e", "production", "--source", first, "--allow-rollback").WantExecuted("app")
+	teamWantText(t, deployed(), "app-1", "zone-2")
+}
+
+func TestASharedEnvironmentHandsOnNothingThatIsNotProven(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	tm := newTeamAroundGlobal(t, inGroup("apps", forwarding("image", "image-1")), inGroup("shared", forwarding("mirror", valueOf("staging", "image"))),
+		inGroup("apps", forwarding("deployment", valueOf("global", "mirror"))))
+	tm.JSON(0, "reconcile", "--environments", "global,staging")
+	tm.Replace("units.yaml", "image-1", "image-2")
+	tm.push("Change the image")
+	tm.JSON(0, "reconcile", "--environments", "global,staging", "-u", "image", "-u", "mirror")
+	tm.runner().JSON(2, "promote", "-e", "production").WantStates("deployment=blocked").WantExecuted("app", "image")
+}
+
+func TestOneCommandPromotesThroughAnEnvironmentOnBothSides(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	tm := newTeamAroundGlobal(t, inGroup("shared", forwarding("records", valueOf("production", "app"))))
+	tm.runner().JSON(0, "reconcile", "--all-environments").WantExecuted("global/zone", "staging/app", "production/app", "global/records")
+	tm.runner().JSON(0, "reconcile", "--all-environments", "--refresh", "-u", "zone", "-u", "app", "-u", "records")
+	tm.wantJournal(t, "zone app app records zone app app records")
+}
+
 func TestAHotfixAndTheWayBack(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
