@@ -17,7 +17,7 @@ func adoptCommand(a *app) *cobra.Command {
 		Long: `Plan each unit that has no receipt, and record one if its state exists and its plan
 is empty. No resource and no native state changes, so no approval is needed.
 It exits 2 unless every unit has a receipt. -o also takes markdown.`,
-		Example:     "  nyl adopt\n  nyl adopt -e production -u database",
+		Example:     "  nyl adopt\n  nyl adopt --all-environments\n  nyl adopt -e production -u database",
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
@@ -25,5 +25,6 @@ It exits 2 unless every unit has a receipt. -o also takes markdown.`,
 		},
 	}
 	addRunFlags(cmd.Flags(), &o, &shown)
+	a.addChoiceFlags(cmd.Flags())
 	return cmd
 }

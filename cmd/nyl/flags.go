@@ -172,7 +172,7 @@ func (e *environmentFlag) warnings() finding.List {
 		return nil
 	}
 	return finding.List{finding.Warnf(finding.Usage, "-e is given %d times, and only the last counts: %s", e.times, e.given).
-		WithHint("plan, reconcile, status, verify, sync and graph take several with --environments A,B")}
+		WithHint("plan, reconcile, adopt, status, verify, sync and graph take several with --environments A,B")}
 }
 
 // deferredFlag is --deferred.

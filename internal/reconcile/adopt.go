@@ -15,18 +15,19 @@ import (
 // is empty. It changes no resource and no native state, so it needs no approval.
 func Adopt(ctx context.Context, e *engine.Engine, o engine.Options) *report.Report {
 	return e.InEnvironments(ctx, "adopt", o, func(all engine.Environments) error {
-		for _, c := range carryOut(ctx, all, func(g *graph, env *engine.Environment) *convergence {
+		ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *convergence {
 			return &convergence{run: newRun(g, env, false), env: env, options: Options{Common: o}, adopts: true}
-		}) {
+		})
+		for _, c := range ran {
 			maps.DeleteFunc(c.run.turns, func(name unit.Name, _ *turn) bool { return c.env.Declared.Enabled(name) == nil })
 			for _, t := range c.run.turns {
 				c.noteAdoption(ctx, t)
 			}
-			conclusion{
-				again:  c.env.Line("adopt").With(c.env.Source.Flags(true)...).With(o.Selection.Flags()...),
-				exitOf: func(lifecycle.State) report.ExitCode { return report.ExitDone }, ownNextOnly: true,
-			}.write(c.run)
 		}
+		conclusion{
+			again:  all.Line("adopt").With(sourceFlags(ran)...).With(o.Selection.Flags()...),
+			exitOf: func(lifecycle.State) report.ExitCode { return report.ExitDone }, ownNextOnly: true,
+		}.write(runsOf(ran)...)
 		return nil
 	})
 }

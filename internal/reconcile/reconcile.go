@@ -254,17 +254,21 @@ func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 
 // reconcileCommand returns the command that makes these runs, less its approvals of single units.
 func reconcileCommand(all engine.Environments, o Options, ran []*convergence) report.Command {
-	var source []string
-	tearsDown := false
+	source := sourceFlags(ran)
+	tearsDown := slices.ContainsFunc(ran, func(c *convergence) bool { return len(c.teardowns) > 0 })
+	return withRerunFlags(all.Line(o.command()).With(source...), o).Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
+		Flag("--skip-promotion", o.SkipPromotion).Option("--reason", o.Reason).
+		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
+}
+
+// sourceFlags returns the flags that give each of the runs the same tree again.
+func sourceFlags(ran []*convergence) (source []string) {
 	for _, c := range ran {
 		if flags := c.env.Source.Flags(true); len(flags) > len(source) {
 			source = flags
 		}
-		tearsDown = tearsDown || len(c.teardowns) > 0
 	}
-	return withRerunFlags(all.Line(o.command()).With(source...), o).Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
-		Flag("--skip-promotion", o.SkipPromotion).Option("--reason", o.Reason).
-		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
+	return source
 }
 
 // withRerunFlags adds the flags that say which units a run looks at, and how.
