@@ -15,6 +15,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/finding"
 	"nyl/internal/secret"
+	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 )
 
@@ -118,7 +119,7 @@ func (w workflowReader) split(line string) []string {
 
 func (w workflowReader) environment(name, value string, isComputed bool) {
 	variable := w.root.module.Variables[strings.TrimPrefix(name, "TF_VAR_")]
-	isSecret := secret.IsCredentialName(name) || strings.HasPrefix(name, "TF_VAR_") && (variable.Sensitive || variable.Ephemeral)
+	isSecret := isCredential(name, digest.String(value)) || strings.HasPrefix(name, "TF_VAR_") && (variable.Sensitive || variable.Ephemeral)
 	switch {
 	case isComputed && (name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_CLI_ARGS")):
 		w.refuse("the Atlantis workflow computes " + name)
@@ -214,14 +215,21 @@ func (w workflowReader) variable(assignment string) {
 	name, text, _ := strings.Cut(assignment, "=")
 	switch declared, ok := w.root.module.Variables[name]; {
 	case !ok: // workflows are shared, and a module takes only what it declares
-	case declared.Sensitive || declared.Ephemeral || secret.IsCredentialName(name):
+	case declared.Sensitive || declared.Ephemeral || isCredential(name, digest.String(text)):
 		w.environment("TF_VAR_"+name, "", true)
 	case !slices.Contains([]string{"", "string", "number", "bool"}, declared.Type): // the tools read the value as HCL
 		values, err := module.ReadVarFile("value.tfvars", []byte("value = "+text))
-		if w.setup.variables[name] = values["value"]; err != nil {
+		if isCredential(name, values["value"]) {
+			w.environment("TF_VAR_"+name, "", true)
+		} else if w.setup.variables[name] = values["value"]; err != nil {
 			w.refuse("the value that the Atlantis workflow gives to variable " + name + " does not parse")
 		}
 	default:
 		w.setup.variables[name] = digest.String(text)
 	}
+}
+
+// isCredential goes by the name, and by a value such as a URL with a password.
+func isCredential(name string, value digest.Value) bool {
+	return secret.IsCredentialName(name) || config.IsCredential("", name, value)
 }
