@@ -1,6 +1,9 @@
 package scaffold
 
 import (
+	"cmp"
+	"io"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -19,25 +22,45 @@ type mentions struct {
 	workspaces   []string
 	// relocation is a place that gives init a setting which locates the state.
 	relocation *finding.Position
+	// backendFile is a place that gives init a file of settings, whose name depends on a variable.
+	backendFile *finding.Position
 	// varFiles has base names, and variables those that are set as TF_VAR_*.
 	varFiles, variables []string
 }
 
-type mentionPatterns struct{ workspace, relocation, varFile, variable *regexp.Regexp }
+type mentionPatterns struct{ workspace, workspaceInput, action, relocation, backendFile, varFile, variable *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() mentionPatterns {
 	return mentionPatterns{
-		workspace:  regexp.MustCompile(`(?:\bworkspace[ \t]+(?:new|select)\b(?:[ \t]+-\S+)*|\bTF_WORKSPACE["']?[ \t]*[:?]?[:=])[ \t]*["']?([^\s"'` + "`" + `;&|),}]*)`),
-		relocation: regexp.MustCompile(`-backend-config[= ]["']?(?:bucket|key|prefix|path|container_name|storage_account_name|workspace_key_prefix|schema_name)=`),
-		varFile:    regexp.MustCompile(`-var-file[= ]["']?([^\s"'` + "`" + `]+)`),
-		variable:   regexp.MustCompile(`\bTF_VAR_(\w+)`),
+		workspace:      regexp.MustCompile(`(?:\bworkspace[ \t]+(?:new|select)\b(?:[ \t]+-\S+)*|\bTF_WORKSPACE["']?[ \t]*[:?]?[:=])[ \t]*["']?([^\s"'` + "`" + `;&|),}]*)`),
+		relocation:     regexp.MustCompile(`-backend-config[= ]["']?(?:bucket|key|prefix|path|container_name|storage_account_name|workspace_key_prefix|schema_name)=`),
+		workspaceInput: regexp.MustCompile(`^\s*(?:(?:tf|terraform)[_-])?workspace:[ \t]*["']?([^\s"'].*?)["']?\s*$`),
+		action:         regexp.MustCompile(`(?i)\buses:.*(?:terraform|tofu)`),
+		backendFile:    regexp.MustCompile(`-backend-config[= ]["']?[^\s=]*[$%{][^\s=]*(?:\s|$)`),
+		varFile:        regexp.MustCompile(`-var-file[= ]["']?([^\s"'` + "`" + `]+)`),
+		variable:       regexp.MustCompile(`\bTF_VAR_(\w+)`),
 	}
 })
 
 func isScript(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return slices.Contains([]string{".sh", ".bash", ".ps1", ".mk", ".yml", ".yaml", ".envrc"}, path.Ext(base)) && !strings.HasPrefix(base, "atlantis.") ||
-		slices.Contains([]string{"makefile", "gnumakefile", "jenkinsfile", "justfile"}, base)
+	return slices.Contains([]string{".sh", ".bash", ".ps1", ".mk", ".yml", ".yaml", ".envrc", ".env", ".bat", ".cmd", ".groovy"}, path.Ext(base)) && !strings.HasPrefix(base, "atlantis.") ||
+		slices.Contains([]string{"makefile", "gnumakefile", "jenkinsfile", "justfile", "package.json"}, base)
+}
+
+// hasShebang knows a script whose name has no ending.
+func hasShebang(disk fs.FS, name string) bool {
+	if path.Ext(name) != "" {
+		return false
+	}
+	file, err := disk.Open(name)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // it is only read
+	start := make([]byte, len("#!"))
+	_, _ = io.ReadFull(file, start) // a shorter file is no script
+	return string(start) == "#!"
 }
 
 func isManual(name string) bool {
@@ -46,7 +69,7 @@ func isManual(name string) bool {
 
 func readMentions(r proposal.Repository, roots []*root) {
 	for _, name := range r.Paths {
-		if shown := r.Files.Display(name); !isScript(name) && !isManual(name) || isSample(shown) && nearestRoot(roots, name) == nil {
+		if shown := r.Files.Display(name); !isScript(name) && !isManual(name) && !hasShebang(r.Disk, name) || isSample(shown) && nearestRoot(roots, name) == nil {
 			continue
 		}
 		text := string(readOptional(r.Disk, name))
@@ -57,7 +80,7 @@ func readMentions(r proposal.Repository, roots []*root) {
 		found := mentionsIn(r.Files.Display(name), text)
 		subjects, isCertain := subjectsOf(roots, name, text, isLibrary(r.Files.Display(name)))
 		if !isCertain {
-			found.workspaces = nil
+			found.workspaces, found.backendFile = nil, nil
 		}
 		for _, root := range subjects {
 			root.mentions.add(found)
@@ -66,6 +89,7 @@ func readMentions(r proposal.Repository, roots []*root) {
 }
 
 func mentionsIn(file, text string) (m mentions) {
+	usesAction := patterns().action.MatchString(text)
 	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
@@ -77,12 +101,20 @@ func mentionsIn(file, text string) (m mentions) {
 				m.add(mentions{workspaceUse: at})
 			}
 			// A manual's names are mostly examples.
-			if config.IsWorkspaceName(name) && !strings.ContainsAny(name, "$@:") && name != config.DefaultWorkspace && (isScript(file) || stageIn(name) == name) {
+			if config.IsWorkspaceName(name) && !strings.ContainsAny(name, "$@:") && name != config.DefaultWorkspace && (!isManual(file) || stageIn(name) == name) {
 				m.workspaces = append(m.workspaces, name)
 			}
 		}
-		if isScript(file) && patterns().relocation.MatchString(line) {
+		// Another action may take an input of this name too, so its value is no evidence.
+		if input := patterns().workspaceInput.FindStringSubmatch(line); usesAction && input != nil &&
+			input[1] != config.DefaultWorkspace && !strings.Contains(input[1], "github.workspace") {
+			m.add(mentions{workspaceUse: at})
+		}
+		if !isManual(file) && patterns().relocation.MatchString(line) {
 			m.add(mentions{relocation: at})
+		}
+		if !isManual(file) && patterns().backendFile.MatchString(line) {
+			m.add(mentions{backendFile: at})
 		}
 		for _, match := range patterns().varFile.FindAllStringSubmatch(line, -1) {
 			m.varFiles = append(m.varFiles, path.Base(match[1]))
@@ -95,12 +127,9 @@ func mentionsIn(file, text string) (m mentions) {
 }
 
 func (m *mentions) add(more mentions) {
-	if m.workspaceUse == nil {
-		m.workspaceUse = more.workspaceUse
-	}
-	if m.relocation == nil {
-		m.relocation = more.relocation
-	}
+	m.workspaceUse = cmp.Or(m.workspaceUse, more.workspaceUse)
+	m.relocation = cmp.Or(m.relocation, more.relocation)
+	m.backendFile = cmp.Or(m.backendFile, more.backendFile)
 	m.workspaces = append(m.workspaces, more.workspaces...)
 	m.varFiles = append(m.varFiles, more.varFiles...)
 	m.variables = append(m.variables, more.variables...)

@@ -147,6 +147,9 @@ func leaveTerragrunt(r proposal.Repository, roots []*root) (plain []*root, inste
 	})
 	warning := finding.Warnf(proposal.CodeUndecided, "Terragrunt runs modules here, and only its files say where their states are").
 		WithHint("run `nyl import terragrunt` for those").At(finding.Position{File: r.Files.Display(units[0])})
+	if len(r.Existing) == 0 && len(plain) > 0 && len(plain) <= len(units) {
+		warning = warning.WithHint("%s, and then `nyl init` again for the modules that stand alone", warning.Hint)
+	}
 	if len(r.Existing) == 0 && len(plain) <= len(units) {
 		instead = "import terragrunt"
 	}

@@ -36,8 +36,23 @@ func findSettingsFiles(r proposal.Repository, roots []*root) {
 		})
 		if len(candidate.files.backends)+len(candidate.files.variables) == 0 && candidate.dir != r.Files.Project && isAlone {
 			candidate.files = candidate.settingsFilesBelow(parent)
+		} else if len(candidate.files.backends) == 0 && candidate.dir != r.Files.Project {
+			candidate.files.backends = candidate.sharedBackendFiles(parent)
 		}
 	}
+}
+
+// sharedBackendFiles returns those that name only a store, for a root whose block gives only its key in that store.
+func (r *root) sharedBackendFiles(top string) []settingsFile {
+	key := keySetting(r.backendType())
+	if !r.isPartial() || config.IsEmpty(r.module.Backend.Settings[key].Value) {
+		return nil
+	}
+	files := r.settingsFilesBelow(top).backends
+	if slices.ContainsFunc(files, func(file settingsFile) bool { _, has := file.values[key]; return has }) {
+		return nil // they are some other root's
+	}
+	return files
 }
 
 func (r *root) ownSettingsFiles() settingsFiles { return r.settingsFilesBelow(r.dir) }
@@ -176,12 +191,22 @@ func filesFor(files []settingsFile, name string) (chosen []settingsFile) {
 			chosen = append(chosen, file)
 		}
 	}
+	isOwn := func(file settingsFile) bool { return name != "" && (file.name == name || file.folder == name) }
+	// A file such as prod/common.tfvars serves the environments in the folders below it.
 	for _, file := range files {
-		if name != "" && (file.name == name || file.folder == name) {
+		isBelow := func(other settingsFile) bool {
+			return isOwn(other) && isWithin(path.Dir(path.Dir(other.path)), path.Dir(file.path))
+		}
+		if file.name != "" && file.name == file.folder && !isOwn(file) && slices.ContainsFunc(files, isBelow) {
 			chosen = append(chosen, file)
 		}
 	}
-	return chosen
+	return append(chosen, slices.DeleteFunc(slices.Clone(files), func(file settingsFile) bool { return !isOwn(file) })...)
+}
+
+// spareAlternatives returns those for which there is no backend file.
+func (files settingsFiles) spareAlternatives() []string {
+	return slices.DeleteFunc(files.alternatives(), func(name string) bool { return slices.Contains(namesOf(files.backends), name) })
 }
 
 // alternatives returns the names of the var files that stand for environments: those that are

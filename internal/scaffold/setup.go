@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nyl/internal/digest"
+	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/tofu/config"
 	"nyl/internal/words"
@@ -73,11 +74,15 @@ func (r *root) backendSetups() (all []setup) {
 	for _, name := range namesOf(r.files.backends) {
 		all = append(all, r.setupOfBackendFiles(name))
 	}
-	if all == nil && len(r.files.backends) > 0 {
-		all = []setup{r.setupOfBackendFiles("")}
-	}
 	if all != nil {
-		return all
+		return append(all, r.setupsOfBlock(all)...)
+	}
+	if len(r.files.backends) > 0 {
+		s := r.setupOfBackendFiles("")
+		if at := r.mentions.relocation; at != nil && len(config.MissingSettings(r.backendType(), r.settingsOf(s))) == 0 {
+			s.note(undecided("a script gives init other settings for the backend than its file has").WithHint("write them under backend").At(*at))
+		}
+		return []setup{s}
 	}
 	// In OpenTofu a backend block may use variables.
 	if r.module.Backend != nil && r.tool == config.OpenTofu {
@@ -93,6 +98,35 @@ func (r *root) backendSetups() (all []setup) {
 		}
 	}
 	return []setup{r.setupOfLastInit()}
+}
+
+// setupsOfBlock returns the setup of the state that the block names without any named file, unless one of those names it too.
+func (r *root) setupsOfBlock(named []setup) []setup {
+	s := r.setupOfBackendFiles("")
+	scopeOf := func(s setup) driver.Scope {
+		return config.ScopeOf(r.backendType(), r.settingsOf(s), config.DefaultWorkspace, "")
+	}
+	settings := r.settingsOf(s)
+	isHeld := len(r.localWorkspaces(settings)) > 0
+	isWhole := len(config.MissingSettings(r.backendType(), settings)) == 0 && !config.IsEmpty(settings.Field(keySetting(r.backendType())))
+	if !isWhole && !isHeld || slices.ContainsFunc(named, func(other setup) bool { return scopeOf(other) == scopeOf(s) }) {
+		return nil
+	}
+	s.name = config.DefaultWorkspace
+	if spare := r.files.spareAlternatives(); len(spare) == 1 && len(r.files.alternatives()) == len(named)+1 {
+		s.name, s.filesName = spare[0], spare[0]
+	}
+	switch {
+	case s.filesName != "" && slices.Contains(wordsOf(scopeOf(s).Address), s.name):
+	case slices.Contains(namesOf(r.files.backends), s.name):
+		return nil // that file says what the default is
+	case !isHeld && r.isPartial() && s.filesName == "":
+		return nil // the shared files only hold defaults
+	case !isHeld:
+		s.note(undecided("the backend block names a state of its own beside those of the backend files, and nothing says whether it is in use").
+			WithHint("delete this unit if the block's values are only placeholders; or check that the state exists").At(r.module.Backend.Position))
+	}
+	return []setup{s}
 }
 
 func (r *root) setupOfBackendFiles(name string) setup {
@@ -121,7 +155,7 @@ func (r *root) setupOfLastInit() (s setup) {
 	}
 	record, _ := digest.Parse(readOptional(r.repository.Disk, r.dir, ".terraform/terraform.tfstate"))
 	if record = record.Field("backend"); record.Field("type").Text() != backend.Type {
-		if at := r.mentions.relocation; at != nil && !r.isPartial() {
+		if at := cmp.Or(r.mentions.relocation, r.mentions.backendFile); at != nil && !r.isPartial() {
 			s.note(undecided("a script gives init other settings for the backend than the module has").
 				WithHint("write them under backend").At(*at))
 		}
@@ -149,6 +183,10 @@ func (r *root) chooseVarFiles(s *setup, isOnly bool) {
 	isOpen := isOnly && !slices.Contains(alternatives, name)
 	if isOpen && len(alternatives) > 1 && !s.needsList {
 		s.note(undecided("the module has one state, and var files for %s", words.Join(alternatives)).WithHint("name the right one under varFiles"))
+	}
+	if spare := r.files.spareAlternatives(); !isOnly && len(spare) > 0 && slices.Contains(namesOf(r.files.backends), name) && len(namesOf(s.varFiles)) == 0 {
+		s.note(undecided("no var file is named like the backend file, and those for %s have no backend file", words.Join(spare)).
+			WithHint("name the right one under varFiles"))
 	}
 	for _, file := range r.files.variables {
 		isAlternative := slices.Contains(alternatives, file.name) || slices.Contains(alternatives, file.folder)
