@@ -15,11 +15,12 @@ func initCommand(a *app) *cobra.Command {
 		Short: "Write nyl.toml and a unit for each root module",
 		Long: `Find the root modules below this folder, and write a commented unit for each that
 has none. Backend files, var files, workspaces and atlantis.yaml give the
-environments. Nothing is overwritten, and a unit whose state can't be told is
-written disabled, with the reason and the fix.`,
+environments. Nothing of yours is overwritten, and a unit whose state can't be
+told is written disabled, with the reason and the fix.`,
 		Example: "  nyl init --dry-run\n  nyl init --kind OpenTofu\n  nyl init --list-workspaces",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
+			o.Revises = search.ListWorkspaces
 			a.propose(cmd, "init", o, scaffold.Finder(search))
 		},
 	}

@@ -54,10 +54,16 @@ func (c checker) settleManifests(ctx context.Context) (*project.Project, error) 
 
 func (c checker) load(ctx context.Context) (*project.Project, finding.List) {
 	added := map[string][]byte{}
+	var revised []string
+	for _, v := range c.repository.revisions {
+		if revised = append(revised, v.path); v.after != "" {
+			added[v.path] = []byte(v.after)
+		}
+	}
 	for _, file := range c.files() {
 		added[file.Path] = file.Content
 	}
-	at := project.Location{Repo: c.repo, Folder: c.repository.Files.Project, Tree: c.tree.With(added)}
+	at := project.Location{Repo: c.repo, Folder: c.repository.Files.Project, Tree: c.tree.With(added, revised)}
 	p, _, err := project.Open(ctx, at, c.engine.Drivers, c.engine.Environ)
 	if err == nil {
 		_, err = p.LoadManifests(ctx)

@@ -59,6 +59,9 @@ func (d *Document) manifest(defaults []Field) string {
 			y.field(1, field.Name, field.Value)
 		}
 	}
+	if d.Provisional {
+		return sealed(y.String())
+	}
 	return y.String()
 }
 
@@ -161,7 +164,7 @@ func (r Repository) layOut(documents []*Document, defaults defaults) layout {
 			ending = ".yml" // a repository may ignore *.yaml for its secrets
 		}
 		name := path.Join(r.Files.Project, stem+ending)
-		for n := 2; taken[name] || exists(r.Disk, name); n++ {
+		for n := 2; taken[name] || r.isTaken(name); n++ {
 			name = path.Join(r.Files.Project, stem+"-"+strconv.Itoa(n)+ending)
 		}
 		taken[name] = true

@@ -1,6 +1,6 @@
 // Package proposal turns what was found in a repository into a project that
 // validates: manifests that a person would keep, and nyl.toml. It overwrites
-// nothing, and disables each unit that is in doubt, with the reason beside it.
+// nothing that a person wrote, and disables each unit that is in doubt, with the reason beside it.
 package proposal
 
 import (
@@ -22,6 +22,8 @@ type Options struct {
 	// Kind, if set, is the kind of every unit.
 	Kind   driver.Kind
 	DryRun bool
+	// Revises says that the run finds out more than others, and so replaces the provisional documents that nobody has edited.
+	Revises bool
 }
 
 // Repository is the worktree that a Finder reads.
@@ -38,6 +40,9 @@ type Repository struct {
 	Kind    driver.Kind
 	// Existing is what the project declares already, disabled units included.
 	Existing []Existing
+	// Withdrawn is the provisional documents that this run replaces. Existing lacks them.
+	Withdrawn []Existing
+	revisions []revision
 	// Owners has those of its units whose code is in the worktree.
 	Owners []Owner
 	// Defaults is what an existing nyl.toml gives to the units of each kind.
@@ -54,6 +59,8 @@ type Existing struct {
 	Dir string
 	// Selector is the labels by which an environment selects its units.
 	Selector map[string]string
+	// environments is those that select a unit.
+	environments []string
 }
 
 // Owner is an enabled unit that the project has already, with its native state in one environment.
@@ -127,6 +134,8 @@ type Document struct {
 	Findings finding.List
 	// RunsAlone says that the unit takes no value through dependsOn. It then loses its edge to a disabled unit, and stays enabled.
 	RunsAlone bool
+	// Provisional says that it only stands in for what Proposal.Retry will find.
+	Provisional bool
 }
 
 // disabled reports whether the document is a unit that a finding keeps from running.

@@ -24,11 +24,15 @@ func TestTheNextCommandCanBePasted(t *testing.T) {
 
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	root := t.TempDir()
-	if err := write(root, []File{{"units.yaml", []byte("# mine")}}); err != nil {
+	if err := write(root, nil, []File{{"units.yaml", []byte("# mine")}}); err != nil {
 		t.Fatal(err)
 	}
-	if err := write(root, []File{{"units/new.yaml", nil}, {"units.yaml", nil}}); !finding.From(err, "").Has(CodeWrite) {
-		t.Errorf("got %v", err)
+	// No revision, one that is outdated, and two that are taken back.
+	for _, revisions := range [][]revision{nil, {{"units.yaml", "# old", ""}}, {{"units.yaml", "# mine", ""}}, {{"units.yaml", "# mine", "#"}}} {
+		err := write(root, revisions, []File{{"units/new.yaml", nil}, {"units.yaml", nil}, {"units/new.yaml", nil}})
+		if !finding.From(err, "").Has(CodeWrite) {
+			t.Errorf("got %v", err)
+		}
 	}
 	entries, _ := os.ReadDir(root)
 	if kept, _ := os.ReadFile(filepath.Join(root, "units.yaml")); len(entries) != 1 || string(kept) != "# mine" {

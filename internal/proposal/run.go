@@ -54,6 +54,9 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 		}
 	}
 	r.Paths = projectPaths(r.Files.Project, tree.Paths())
+	if o.Revises {
+		r.withdraw()
+	}
 	if err := r.checkKind(command); err != nil {
 		return result.Fail(err)
 	}
@@ -76,7 +79,7 @@ func Run(ctx context.Context, e *engine.Engine, command string, o Options, find 
 		return result.Fail(err)
 	}
 	if !o.DryRun {
-		if err := write(repo.Root, files); err != nil {
+		if err := write(repo.Root, r.revisions, files); err != nil {
 			return result.Fail(err)
 		}
 	}
@@ -97,7 +100,7 @@ func (r Repository) checkKind(command string) error {
 
 // existing lists a project's documents, with a unit once for each folder that it runs.
 func existing(ctx context.Context, p *project.Project) (all []Existing, owners []Owner, err error) {
-	dirs := map[string][]string{}
+	dirs, selectedBy := map[string][]string{}, map[string][]string{}
 	for _, name := range p.Manifests.EnvironmentNames() {
 		env, _, err := p.Environment(ctx, name)
 		if err != nil {
@@ -108,16 +111,17 @@ func existing(ctx context.Context, p *project.Project) (all []Existing, owners [
 			if u := env.Manifest(declared); u != nil {
 				description, _ := p.Driver(u).Describe(u.Spec.Fields, p.Files) // its faults are for validate to report
 				dirs[string(declared)] = append(dirs[string(declared)], description.Origin)
+				selectedBy[string(declared)] = append(selectedBy[string(declared)], string(name))
 			}
 		}
 	}
 	for _, d := range p.Manifests.Documents() {
-		origins := []string{""}
+		origins, environments := []string{""}, []string(nil)
 		if isUnit(d.Kind) && dirs[d.Name] != nil {
-			origins = slices.Compact(slices.Sorted(slices.Values(dirs[d.Name])))
+			origins, environments = slices.Compact(slices.Sorted(slices.Values(dirs[d.Name]))), selectedBy[d.Name]
 		}
 		for _, dir := range origins {
-			all = append(all, Existing{Kind: d.Kind, Name: d.Name, From: d.Annotations[fromAnnotation], Dir: dir, Selector: d.Selector})
+			all = append(all, Existing{Kind: d.Kind, Name: d.Name, From: d.Annotations[fromAnnotation], Dir: dir, Selector: d.Selector, environments: environments})
 		}
 	}
 	return all, owners, nil

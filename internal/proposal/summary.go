@@ -29,6 +29,13 @@ func (d *draft) describe(result *report.Report, files []File, o Options) {
 	result.Warn(slices.SortedStableFunc(slices.Values(all), func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Hint, b.Hint))
 	})...)
+	for _, revised := range d.repository.revisions {
+		verb := "took"
+		if o.DryRun {
+			verb = "would take"
+		}
+		result.Sayf("%s what waited for this run out of %s", verb, d.repository.Files.Display(revised.path))
+	}
 	for _, file := range files {
 		if o.DryRun {
 			result.Sayf("would write %s:\n\n%s\n", d.repository.Files.Display(file.Path), file.Content)
@@ -38,6 +45,9 @@ func (d *draft) describe(result *report.Report, files []File, o Options) {
 	}
 	if units == 0 {
 		result.Sayf("found no root module that lacks a unit")
+		if len(d.repository.Owners) > 0 && !o.DryRun {
+			result.Next = commandLine(o.Dir, d.adoptCommand())
+		}
 		return
 	}
 	result.Sayf("%s: %d enabled, %d disabled", words.Count(units, "new unit"), units-disabled, disabled)
@@ -67,35 +77,37 @@ func (d *draft) findingsOf(document *Document) finding.List {
 }
 
 func (d *draft) nextStep(findings finding.List, anyEnabled bool) (advice, command string) {
-	adopt, each := "adopt", ""
-	if names := d.environmentNames(); len(names) > 1 {
-		adopt, each = "adopt -e "+names[0], " for each environment"
-	}
+	then := "commit all that is new, and only then run nyl " + d.adoptCommand()
 	switch {
+	case !anyEnabled && d.Retry != "":
+		return "the next command finds out more, and replaces the units that wait for it", d.Retry
 	case !anyEnabled:
-		return "fix the disabled units, and enable them", cmp.Or(d.Retry, "validate")
+		return "fix the disabled units, and enable them", "validate"
 	case slices.ContainsFunc(findings, awaitsPin):
-		return "pin the sources, run nyl update provider-locks --track, commit, and run nyl adopt" + each, "update source-locks"
+		return "pin the sources, run nyl update provider-locks --track, " + then, "update source-locks"
 	case slices.ContainsFunc(findings, awaitsUpdate):
-		return "read the new units, write the lock files, commit, and run nyl adopt" + each, "update provider-locks --track"
+		return "read the new units, write the lock files, " + then, "update provider-locks --track"
 	default:
-		return "read the new units, commit them, and run nyl adopt" + each, adopt
+		return "read the new units, " + then, d.adoptCommand()
 	}
 }
 
-// environmentNames lists the declared environments, the new ones first.
-func (d *draft) environmentNames() (names []string) {
+func (d *draft) adoptCommand() string {
+	environments := 0
 	for _, document := range d.Documents {
 		if document.Kind == KindEnvironment {
-			names = append(names, document.Name)
+			environments++
 		}
 	}
 	for _, existing := range d.repository.Existing {
 		if existing.Kind == KindEnvironment {
-			names = append(names, existing.Name)
+			environments++
 		}
 	}
-	return names
+	if environments > 1 {
+		return "adopt --all-environments"
+	}
+	return "adopt"
 }
 
 // commandLine is ready to paste where the present command was typed.

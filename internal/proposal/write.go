@@ -1,6 +1,7 @@
 package proposal
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,29 +12,74 @@ import (
 	"nyl/internal/finding"
 )
 
-// write makes all of the files under the worktree root, or none. It overwrites nothing.
-func write(root string, files []File) error {
+// write makes all of the revisions and new files under the worktree root, or none.
+func write(root string, revisions []revision, files []File) error {
 	worktree, err := os.OpenRoot(root)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = worktree.Close() }() // nothing is buffered in it
 	w := writer{worktree: worktree}
+	for _, v := range revisions {
+		if err := w.revise(v); err != nil {
+			return w.undo(v.path, err)
+		}
+		w.revised = append(w.revised, v)
+	}
 	for _, file := range files {
 		if err := w.create(file); err != nil {
-			for _, name := range slices.Backward(w.made) {
-				err = errors.Join(err, worktree.Remove(name))
-			}
-			return finding.Errorf(CodeWrite, "can't write %s: %v", file.Path, err).WithHint("remove the cause, and run the command again")
+			return w.undo(file.Path, err)
 		}
 	}
 	return nil
 }
 
-// writer remembers the files and folders that it has made.
+// writer remembers the files and folders that it has made, and the files that it has revised.
 type writer struct {
 	worktree *os.Root
 	made     []string
+	revised  []revision
+}
+
+// undo takes everything back, and returns the error for the file that could not be written.
+func (w *writer) undo(failed string, err error) error {
+	for _, name := range slices.Backward(w.made) {
+		err = errors.Join(err, w.worktree.Remove(name))
+	}
+	for _, v := range w.revised {
+		err = errors.Join(err, w.replace(v.path, v.before))
+	}
+	return finding.Errorf(CodeWrite, "can't write %s: %v", failed, err).WithHint("remove the cause, and run the command again")
+}
+
+func (w *writer) revise(v revision) error {
+	switch now, err := w.worktree.ReadFile(v.path); {
+	case err != nil:
+		return err
+	case string(now) != v.before:
+		return errors.New("it has changed meanwhile")
+	case v.after == "":
+		return w.worktree.Remove(v.path)
+	default:
+		return w.replace(v.path, v.after)
+	}
+}
+
+// replace leaves the old text or the new one, wherever it is stopped.
+func (w *writer) replace(name, text string) error {
+	mode := fs.FileMode(0o666)
+	if info, err := w.worktree.Stat(name); err == nil {
+		mode = info.Mode().Perm()
+	}
+	temporary := name + "." + rand.Text()
+	err := w.worktree.WriteFile(temporary, []byte(text), mode)
+	if err == nil {
+		err = w.worktree.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = w.worktree.Remove(temporary) // it may not have been made
+	}
+	return err
 }
 
 func (w *writer) create(file File) error {

@@ -23,29 +23,34 @@ func documents(r proposal.Repository, all []*instance) []*proposal.Document {
 	var units []*proposal.Document
 	var backends []backendUser
 	var environments []string
+	isSettled := map[string]bool{}
 	for _, g := range grouped.groups {
 		unit := grouped.document(r, g, values)
 		if byLabels {
 			unit.Labels = map[string]string{}
 			for _, name := range g.environments() {
 				maps.Copy(unit.Labels, selectorOf(r, name))
+				isSettled[name] = isSettled[name] || !unit.Provisional
 			}
 			environments = append(environments, g.environments()...)
 		}
-		if first := g.members[0]; !first.scope.IsZero() {
+		if first := g.members[0]; !first.scope.IsZero() && !unit.Provisional {
 			backends = append(backends, backendUser{unit, first.scope.Type, first.module.Backend == nil})
 		}
 		units = append(units, unit)
 	}
 	shared := shareBackends(r, backends)
 	for _, name := range sortedSet(environments) {
-		shared = append(shared, environmentDocument(r, name, values.of[name]))
+		environment := environmentDocument(r, name, values.of[name])
+		environment.Provisional = !isSettled[name]
+		shared = append(shared, environment)
 	}
 	return append(shared, units...)
 }
 
 func (all grouping) document(r proposal.Repository, g *group, values *environmentValues) *proposal.Document {
 	d := &proposal.Document{Kind: g.members[0].root.tool.Kind, Name: g.name, RunsAlone: true}
+	d.Provisional = !slices.ContainsFunc(g.members, func(i *instance) bool { return !i.awaitsList() })
 	d.Spec, _ = g.spec(r, values) // a group has only members that fit
 	d.Spec = append(d.Spec, all.dependsOn(g.members[0]), proposal.Field{
 		Name: "approval", Comment: "A plan that changes anything waits for its digest to be approved.",

@@ -134,6 +134,9 @@ func (i *instance) admitVariables(given module.Inputs) {
 	i.note(config.UnsetVariables(i.module, given)...)
 }
 
+// awaitsList reports whether a listing of the backend's workspaces would settle the instance's state.
+func (i *instance) awaitsList() bool { return i.needsList && !i.scope.IsZero() }
+
 // from is the place that the instance is proposed for.
 func (i *instance) from() string { return i.root.placeOf(i.name) }
 

@@ -43,7 +43,7 @@ func Finder(o Options) proposal.Finder {
 				WithHint("run nyl init in a folder above your modules, or write a unit by hand"))
 		}
 		found := proposal.Proposal{Findings: warnings, Documents: documents(r, all)}
-		if slices.ContainsFunc(all, func(i *instance) bool { return i.needsList && !i.declared && !i.scope.IsZero() }) {
+		if slices.ContainsFunc(all, func(i *instance) bool { return i.awaitsList() && !i.declared }) {
 			found.Retry = "init --list-workspaces"
 		}
 		return found, ctx.Err()

@@ -66,6 +66,12 @@ func (r *root) namedTool(versions *versionFiles) (config.Tool, bool) {
 	if tool, ok := toolNamed(string(r.repository.Kind)); ok {
 		return tool, true
 	}
+	// A unit that is replaced may have had its kind from --kind.
+	for _, earlier := range r.repository.Withdrawn {
+		if tool, ok := toolNamed(string(earlier.Kind)); ok && earlier.Dir == r.dir {
+			return tool, true
+		}
+	}
 	for _, project := range r.projects {
 		if tool, ok := toolNamed(project.Distribution); ok {
 			return tool, true

@@ -31,8 +31,12 @@ func (r *root) workspaceSetups(ctx context.Context, s setup, o Options) []setup 
 	names := r.namedWorkspaces(s)
 	if len(names) == 0 {
 		s.needsList = true
-		s.note(undecided("the module uses workspaces, and nothing here says which of them have a state").
-			WithHint("run `nyl init --list-workspaces`, which adds a unit for each; or set workspace").At(*use))
+		fault := undecided("the module uses workspaces, and nothing here says which of them have a state").
+			WithHint("run `nyl init --list-workspaces`, which writes the units for them; or set workspace")
+		if len(config.MissingSettings(r.backendType(), settings)) > 0 { // such a backend can't be asked
+			fault = undecided("the module may have several states").WithHint("write a unit for each, with its backend or workspace, and its varFiles")
+		}
+		s.note(fault.At(*use))
 		return []setup{s}
 	}
 	s.note(doubt("the module uses workspaces, and the repository names %s", words.Join(names)).
@@ -62,7 +66,7 @@ func (r *root) listedSetups(ctx context.Context, s setup, settings digest.Value)
 		held = []string{s.name}
 	}
 	all := s.inWorkspaces(held)
-	// An earlier run may have left a disabled unit under the plain name.
+	// Someone may have edited the disabled unit of an earlier run, which has the plain name.
 	if len(all) == 1 && all[0].name == s.name && r.hasOnlyDisabledUnit(s, settings, held[0]) {
 		all[0].name = strings.TrimPrefix(s.name+"-"+held[0], "-")
 	}
