@@ -84,7 +84,11 @@ func outcomeCounts(r *report.Report) (parts []string) {
 	}
 	add := func(word string) {
 		if counts[word] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
+			said := word
+			if rest, isVerb := strings.CutPrefix(word, "has "); isVerb && counts[word] > 1 {
+				said = "have " + rest
+			}
+			parts = append(parts, fmt.Sprintf("%d %s", counts[word], said))
 			delete(counts, word)
 		}
 	}
