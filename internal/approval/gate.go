@@ -32,6 +32,8 @@ type Case struct {
 	EarlierKey digest.Key
 	// Review, if set, says why this plan needs a reviewed digest, beside what the record says.
 	Review string
+	// Reviews is the environment's review rules, which must all pass.
+	Reviews []unit.Review
 	Grant  Grant
 }
 
@@ -92,7 +94,7 @@ func Judge(c Case) Verdict {
 	verdict.Reason, verdict.Findings = withheld(c, review, verdict.Digest)
 	if verdict.Reason != "" {
 		verdict.Ruling = Wait
-		verdict.ByDigest = review != "" || c.Rule.BindPlan || c.Rule.RequireDigest ||
+		verdict.ByDigest = review != "" || c.Rule.BindPlan || c.Rule.RequireDigest || needsReviewers(c) ||
 			c.Grant.Given || c.Grant.Unreviewed || c.Grant.Deferral.holds(c.Plan) != ""
 		if review != "" {
 			verdict.Findings = append(verdict.Findings, unconfirmedWarning(c)...)
@@ -124,6 +126,8 @@ func withheld(c Case, review string, planned digest.Digest) (string, finding.Lis
 		return "its plan is not the one that was approved", finding.List{mismatch(c, planned)}
 	case review != "":
 		return "its plan needs a reviewed digest: " + review, refuseBare(c)
+	case needsReviewers(c):
+		return "its environment needs a review of this plan", refuseBare(c)
 	case c.Grant.Unreviewed && !c.Plan.Empty():
 		return "this plan was not among those reviewed", nil
 	case c.Grant.Deferral.holds(c.Plan) != "":

@@ -13,8 +13,9 @@ type Grant struct {
 	// Given says that the unit was approved; with a Digest, for that plan alone.
 	Given  bool
 	Digest digest.Digest
-	// By is who approved.
+	// By is who approved, and PullRequest where, if they did so on one.
 	By string
+	PullRequest int
 	// Unreviewed says that a whole run was approved, and that it left this unit as it was.
 	Unreviewed bool
 	// Reviewed is the plan that Digest names, if a review file holds it.

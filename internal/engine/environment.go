@@ -179,6 +179,11 @@ func (e *Environment) Rules() unit.Rules {
 	return lifecycle.RulesInForce(e.Ledger.Header().Rules, e.Declared.Units.Rules, e.Authority)
 }
 
+// Reviews returns the review rules that a plan must pass.
+func (e *Environment) Reviews() []unit.Review {
+	return lifecycle.ReviewsInForce(e.Ledger.Header().Rules.Review, e.Declared.Units.Rules.Review)
+}
+
 // Governing returns the fields that govern a unit's recorded incarnation.
 func (e *Environment) Governing(name unit.Name) unit.Governing {
 	return lifecycle.GoverningInForce(e.Ledger.Get(name), e.Declared.Manifest(name), e.Authority)

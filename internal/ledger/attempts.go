@@ -109,6 +109,19 @@ func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runne
 	return nil
 }
 
+const tornDown = "torn down"
+
+// LastTeardown returns when a unit of this name was last torn down, or zero. Only the history knows.
+func LastTeardown(ctx context.Context, store *receipt.Store, id unit.ID) (time.Time, error) {
+	entries, err := store.History(ctx, id.Environment, id.Unit, 0)
+	for _, entry := range entries {
+		if entry.Subject == fmt.Sprintf("%s: %s", id.Unit, tornDown) {
+			return entry.At, nil
+		}
+	}
+	return time.Time{}, err
+}
+
 func describeEnd(operation driver.Operation, end lifecycle.End) string {
 	switch {
 	case end.NotStarted:
@@ -118,7 +131,7 @@ func describeEnd(operation driver.Operation, end lifecycle.End) string {
 	case end.Failure != nil:
 		return string(operation) + " failed"
 	case operation == driver.OperationDestroy:
-		return "torn down"
+		return tornDown
 	case end.Adopted:
 		return "adopted"
 	default:
@@ -134,6 +147,9 @@ func describeAttempt(r *receipt.Record, more ...string) string {
 	})
 	if by := attempt.Approval.By; by != "" {
 		lines = append(lines, "Approved-by: "+words.OneLine(by), fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
+	}
+	if number := attempt.Approval.PullRequest; number != 0 {
+		lines = append(lines, fmt.Sprintf("Pull-request: %d", number))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

@@ -64,3 +64,26 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 	}
 	return next
 }
+
+// ReviewsInForce returns the review rules that must all pass. The recorded one counts too, so that a commit can't lift the rule that judges it.
+func ReviewsInForce(recorded, declared *unit.Review) []unit.Review {
+	switch {
+	case recorded == nil && declared == nil:
+		return nil
+	case recorded == nil || declared != nil && declared.Demands(*recorded):
+		return []unit.Review{*declared}
+	case declared == nil || recorded.Demands(*declared):
+		return []unit.Review{*recorded}
+	default:
+		return []unit.Review{*recorded, *declared}
+	}
+}
+
+// NextReview returns the review rule to record. One that asks for less is recorded only once its
+// commit is applied in full. Otherwise a second run would apply what the first had refused.
+func NextReview(recorded, declared *unit.Review, applied func() bool) *unit.Review {
+	if recorded == nil || declared != nil && declared.Demands(*recorded) || applied() {
+		return declared
+	}
+	return recorded
+}

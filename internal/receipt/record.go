@@ -147,6 +147,8 @@ type Approval struct {
 	Digest digest.Digest `json:"digest,omitempty"`
 	// Reviewed says that the approver named this digest, or saw this plan.
 	Reviewed bool `json:"reviewed"`
+	// PullRequest is the one on which it was approved. By then lists its approvers.
+	PullRequest int `json:"pullRequest,omitempty"`
 }
 
 // AttemptID names an attempt, and its folder on the machine that made it.

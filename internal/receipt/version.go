@@ -27,7 +27,7 @@ func (snap *snapshot) lowestFormat() int {
 	if snap.header.Preview != nil {
 		return format2
 	}
-	if checksNeedFormat2(snap.header.Rules.Checks) || snap.header.Rules.Promotion != nil {
+	if checksNeedFormat2(snap.header.Rules.Checks) || snap.header.Rules.Promotion != nil || snap.header.Rules.Review != nil {
 		return format2
 	}
 	for _, r := range snap.records {
@@ -41,6 +41,7 @@ func (snap *snapshot) lowestFormat() int {
 func (r *Record) needsFormat2() bool {
 	g := r.Governing
 	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || checksNeedFormat2(g.Checks) ||
+		r.Receipt != nil && r.Receipt.Approval.PullRequest != 0 || r.Attempt != nil && r.Attempt.Approval.PullRequest != 0 ||
 		r.Sent != nil && r.Sent.needsFormat2()
 }
 

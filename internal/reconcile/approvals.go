@@ -27,6 +27,8 @@ type Approvals struct {
 	Approve []string
 	// PlanFile is a report of nyl plan.
 	PlanFile string
+	// Reviews is nil unless the reviews of pull requests count.
+	Reviews Reviews
 	By       string
 	// Deferred is empty for the default.
 	Deferred approval.DeferredRule
@@ -35,6 +37,7 @@ type Approvals struct {
 // consent is Approvals once they have been read. The zero value approves nothing.
 type consent struct {
 	grants approval.Grants
+	reviews Reviews
 	// by is the user's --approved-by.
 	by string
 }
@@ -48,7 +51,7 @@ func (a consent) approver(c *engine.Command) string {
 
 // readApprovals checks what the user approved.
 func readApprovals(all engine.Environments, given Approvals) (consent, error) {
-	a, c := consent{grants: approval.Grants{Named: map[unit.ID]approval.Grant{}}, by: given.By}, all.Command()
+	a, c := consent{grants: approval.Grants{Named: map[unit.ID]approval.Grant{}}, reviews: given.Reviews, by: given.By}, all.Command()
 	var faults finding.List
 	for _, text := range given.Approve {
 		id, grant, err := parseApproval(all, text, a.approver(c))

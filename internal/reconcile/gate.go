@@ -18,6 +18,7 @@ import (
 	"nyl/internal/receipt"
 	"nyl/internal/report"
 	"nyl/internal/runner"
+	"nyl/internal/words"
 )
 
 // gate puts plans to the rules of package approval, and asks a person where that can help.
@@ -36,16 +37,27 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 	}
 	target, grant := targetOf(g.env, j), g.grantFor(ctx, e)
 	checked, blocking, advice := judgeChecks(j.Checks(g.env.Rules()), checks)
-	verdict := approval.Judge(approval.Case{
+	atGate := approval.Case{
 		Target: target, Plan: plan, Record: j.Record, Scope: j.Sent.Scope, Policy: j.Policy(g.env.Rules()), Objections: blocking,
 		Rule: j.Governing.Approval, Current: j.Current, Rewrite: j.RewriteState, EarlierKey: earlierTeardownKey(j), Grant: grant,
 		Review: cmp.Or(g.unpushedRescue(j), g.likelyRename(j), g.sharedLineage(j, plan)),
-	})
+	}
+	if !j.Adopt {
+		atGate.Reviews = g.env.Reviews()
+	}
+	verdict := approval.Judge(atGate)
 	if verdict.Ruling == approval.Fail {
 		return nil, &driver.Failure{Findings: withGuardHints(g.env, verdict.Findings, j)}
 	}
 	o.plan, o.summary = &plan, report.NewPlanToApprove(target, plan, j.Preview)
 	o.summary.Checks = checked
+	if verdict.Ruling == approval.Wait && g.reviews != nil && grant.Digest == "" {
+		if tally := g.askReviewers(ctx, o, j.Name()); tally.Approved {
+			grant = approval.Grant{Given: true, Digest: verdict.Digest, By: words.Join(tally.Approvers), PullRequest: tally.PullRequest}
+			atGate.Grant = grant
+			verdict = approval.Judge(atGate)
+		}
+	}
 	o.result.Ending, o.result.Changes = lifecycle.EndPlanned, !approval.ChangesNothing(plan, j.RewriteState)
 	o.addFindings(slices.Concat(plan.Warnings, advice, verdict.Findings)...)
 	if lifecycle.AwaitsPush(j.Record) {
@@ -59,7 +71,7 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 	case passes && (!j.Confirm || verdict.Reviewed):
 		approved := &receipt.Approval{Digest: verdict.Digest, Reviewed: verdict.Reviewed}
 		if verdict.Approved {
-			approved.By = grant.By
+			approved.By, approved.PullRequest = grant.By, grant.PullRequest
 		}
 		return approved, nil
 	case !j.Preview && grant.Digest == "" && !grant.Unreviewed && g.confirm(ctx, e):
@@ -67,6 +79,9 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver(g.env.Command)}, nil
 	default:
 		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
+		if tally := o.summary.Review; tally != nil {
+			o.result.Reasons = append(o.result.Reasons, tally.Reasons...)
+		}
 		if differences := grant.Differences(target, plan); len(differences) > 0 {
 			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
 		}

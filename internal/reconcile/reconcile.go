@@ -67,6 +67,9 @@ func converge(ctx context.Context, all engine.Environments, o Options, preview b
 		return err
 	}
 	replace, err := readReplacements(ctx, all, o.Replace)
+	if err == nil && given.reviews != nil {
+		err = given.reviews.Open(ctx, all)
+	}
 	if err != nil {
 		return err
 	}
@@ -226,7 +229,7 @@ func reconcileCommand(all engine.Environments, o Options, ran []*convergence) re
 		line = line.With("--replace", replacement)
 	}
 	return line.Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
-		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
+		Flag("--approve-reviews", o.Approvals.Reviews != nil).Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
 }
 
 // addTasks notes every selected unit as it would stand if nothing ran, and gives a task to those with work.

@@ -58,7 +58,7 @@ func (t *turn) addReason(reason string) { t.decision.Reasons = append(t.decision
 
 // advance moves the unit on by what came of an execution.
 func (t *turn) advance(o outcome) {
-	t.decision, t.exit = lifecycle.After(t.decision, o.result), report.ExitOfOutcome(o.result)
+	t.decision, t.exit = lifecycle.After(t.decision, o.result), report.ExitOfOutcome(o.result).Worse(o.exit)
 	t.plan, t.executed, t.approval = cmp.Or(o.summary, t.plan), t.executed || o.executed, o.approval
 }
 
@@ -78,6 +78,8 @@ type outcome struct {
 	// executed says that the unit got a new receipt, was torn down, or that this was tried.
 	executed bool
 	approval string
+	// exit is set for an error that leaves the unit waiting.
+	exit report.ExitCode
 }
 
 // newOutcome returns that of a job which the run has stopped before it began.

@@ -22,7 +22,7 @@ type upkeep struct {
 }
 
 func (k upkeep) record(ctx context.Context) error {
-	header := k.header()
+	header := k.header(ctx)
 	change, err := k.change(ctx)
 	if !same(header, k.env.Ledger.Header()) {
 		k.env.Ledger.SetHeader(header)
@@ -33,8 +33,10 @@ func (k upkeep) record(ctx context.Context) error {
 	return k.env.Ledger.Commit(ctx, *change)
 }
 
-func (k upkeep) header() receipt.Header {
-	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), k.env.Rules(), k.rollsBack)
+func (k upkeep) header(ctx context.Context) receipt.Header {
+	rules := k.env.Rules()
+	rules.Review = k.nextReview(ctx)
+	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), rules, k.rollsBack)
 }
 
 // change returns the change that brings the records in step with the manifests
@@ -61,7 +63,7 @@ func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 		}
 		notes = append(notes, fmt.Sprintf("%s: %s", name, what))
 	}
-	recorded, wanted := k.env.Ledger.Header(), k.header()
+	recorded, wanted := k.env.Ledger.Header(), k.header(ctx)
 	if !same(recorded.Rules, wanted.Rules) {
 		notes = append(notes, "the environment's rules changed")
 	}

@@ -9,6 +9,7 @@ import (
 	"nyl/internal/approval"
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/review"
 )
 
 // Plan is what a report shows of a plan.
@@ -24,6 +25,9 @@ type Plan struct {
 	Diff      string
 	Inert     bool
 	Checks    []Check
+	// Actions is the plan as a pull request lists it, and Review is nil unless its reviews were counted.
+	Actions []string
+	Review *review.Tally
 }
 
 // Check is a check's verdict on a plan. Output is masked, and empty for one that passed unless it is always reported.
@@ -45,6 +49,7 @@ func NewPlan(target approval.Target, plan driver.Plan) *Plan {
 // NewPlanToApprove returns a plan's summary with its digests. One for a review also has its known values.
 func NewPlanToApprove(target approval.Target, plan driver.Plan, forReview bool) *Plan {
 	p := NewPlan(target, plan)
+	p.Actions = listActions(target.Operation, plan, p.Resources)
 	if p.Digest, p.Parts = approval.Digest(target, plan), approval.Parts(plan); forReview {
 		p.Known = approval.Known(plan)
 	}

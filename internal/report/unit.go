@@ -11,6 +11,7 @@ import (
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
+	"nyl/internal/review"
 	"nyl/internal/unit"
 )
 
@@ -44,6 +45,10 @@ type Unit struct {
 	DigestParts  map[string]digest.Digest        `json:"digestParts,omitempty"`
 	KnownValues  map[string]approval.KnownValues `json:"knownValues,omitempty"`
 	Checks       []Check                         `json:"checks,omitempty"`
+	// Review is set for a plan that needs an approval, in a command that reads pull requests.
+	Review *review.Tally `json:"review,omitempty"`
+	// Actions is the plan as a pull request lists it.
+	Actions []string `json:"-"`
 	// Diff is the tool's readable plan, masked.
 	Diff string `json:"-"`
 	// Inert says that applying the plan only reads.
@@ -57,6 +62,7 @@ type Unit struct {
 	LastVerified time.Time           `json:"lastVerified,omitzero"`
 	Drift        *receipt.Drift      `json:"drift,omitempty"`
 	NativeState  *driver.NativeState `json:"nativeState,omitempty"`
+	Outputs map[string]digest.Value `json:"-"`
 
 	// Elapsed is how long this command worked on the unit.
 	Elapsed time.Duration `json:"-"`
@@ -110,14 +116,14 @@ func NewUnit(a Account) *Unit {
 	if p := a.Plan; p != nil {
 		u.Operation, u.ExecutionKey, u.Diff, u.Inert = p.Target.Operation, p.Target.Key, p.Diff, p.Inert
 		u.ChangeDigest, u.DigestParts, u.KnownValues = p.Digest, p.Parts, p.Known
-		u.Resources, u.Changes, u.Checks = p.Resources, p.Changes, p.Checks
+		u.Resources, u.Changes, u.Checks, u.Actions, u.Review = p.Resources, p.Changes, p.Checks, p.Actions, p.Review
 	}
 	r := a.Record
 	if r == nil {
 		return u
 	}
 	if u.NativeState = r.Native; r.Receipt != nil {
-		u.LastSuccess, u.Approval = r.Receipt.Finished, &r.Receipt.Approval
+		u.LastSuccess, u.Approval, u.Outputs = r.Receipt.Finished, &r.Receipt.Approval, r.Receipt.Outputs
 	}
 	if r.Verification != nil {
 		u.LastVerified, u.Drift = r.Verification.At, r.Verification.Drift

@@ -174,16 +174,7 @@ func (s Style) plan(out *strings.Builder, u *report.Unit) {
 }
 
 func describeResource(resource report.Resource) string {
-	text := resource.Address
-	if resource.From != "" {
-		text += " (from " + resource.From + ")"
-	}
-	if resource.Deposed != "" {
-		text += " (deposed object " + resource.Deposed + ")"
-	}
-	if resource.Trigger != "" {
-		text += " (" + resource.Trigger + ")"
-	}
+	text := resource.Label()
 	if !resource.Config.IsZero() {
 		text += " with " + resource.Config.String()
 	}

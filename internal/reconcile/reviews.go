@@ -1,0 +1,45 @@
+package reconcile
+
+import (
+	"context"
+
+	"nyl/internal/engine"
+	"nyl/internal/finding"
+	"nyl/internal/lifecycle"
+	"nyl/internal/report"
+	"nyl/internal/review"
+	"nyl/internal/unit"
+)
+
+// Reviews says what has been approved on pull requests.
+type Reviews interface {
+	// Open is called once, before anything runs. An error stops the command.
+	Open(context.Context, engine.Environments) error
+	// Count is asked about each plan that waits for an approval. Calls may overlap.
+	Count(context.Context, *engine.Environment, review.Listing) (review.Tally, error)
+}
+
+// askReviewers returns how the review of an outcome's plan stands. An error approves nothing.
+func (g *gate) askReviewers(ctx context.Context, o *outcome, name unit.Name) review.Tally {
+	tally, err := g.reviews.Count(ctx, g.env, review.Listing{Unit: g.env.ID(name), Digest: o.summary.Digest, Actions: o.summary.Actions})
+	if err != nil {
+		tally = review.Tally{Reasons: []string{"its reviews could not be read"}}
+		o.addFindings(finding.From(err, finding.Internal)...)
+		o.exit = report.ExitError
+	}
+	o.summary.Review = &tally
+	return tally
+}
+
+// nextReview returns the review rule to record.
+func (k upkeep) nextReview(ctx context.Context) *unit.Review {
+	recorded, declared := k.env.Ledger.Header().Rules.Review, k.env.Rules().Review
+	return lifecycle.NextReview(recorded, declared, func() bool {
+		for _, name := range k.env.Names() {
+			if state := k.env.Survey.Of(ctx, name).Decision.State; !state.Settled() && !state.Gone() {
+				return false
+			}
+		}
+		return !k.rollsBack
+	})
+}
