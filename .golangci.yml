@@ -183,6 +183,12 @@ linters:
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
                   nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+        forge:
+          list-mode: lax
+          files: ["**/internal/forge/**"]
+          deny: *upward
+          allow: [nyl/internal/forge, nyl/internal/git, nyl/internal/secret, nyl/internal/finding,
+                  nyl/internal/words, nyl/internal/testenv]
         ancestry:
           list-mode: lax
           files: ["**/internal/ancestry/**"]
