@@ -34,7 +34,7 @@ type Case struct {
 	Review string
 	// Reviews is the environment's review rules, which must all pass.
 	Reviews []unit.Review
-	Grant  Grant
+	Grant   Grant
 }
 
 // Ruling is the gate's answer.

@@ -14,7 +14,7 @@ type Grant struct {
 	Given  bool
 	Digest digest.Digest
 	// By is who approved, and PullRequest where, if they did so on one.
-	By string
+	By          string
 	PullRequest int
 	// Unreviewed says that a whole run was approved, and that it left this unit as it was.
 	Unreviewed bool

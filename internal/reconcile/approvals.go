@@ -29,14 +29,14 @@ type Approvals struct {
 	PlanFile string
 	// Reviews is nil unless the reviews of pull requests count.
 	Reviews Reviews
-	By       string
+	By      string
 	// Deferred is empty for the default.
 	Deferred approval.DeferredRule
 }
 
 // consent is Approvals once they have been read. The zero value approves nothing.
 type consent struct {
-	grants approval.Grants
+	grants  approval.Grants
 	reviews Reviews
 	// by is the user's --approved-by.
 	by string

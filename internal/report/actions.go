@@ -14,7 +14,9 @@ import (
 // listActions returns the lines that a reviewer must have seen of a plan. They are compared with
 // those of a comment that an earlier nyl may have written, so their spelling must not change.
 func listActions(operation driver.Operation, plan driver.Plan, resources []Resource) (lines []string) {
-	add := func(sign, action, what string) { lines = append(lines, fmt.Sprintf("%s %-7s %s", sign, action, legible(what))) }
+	add := func(sign, action, what string) {
+		lines = append(lines, fmt.Sprintf("%s %-7s %s", sign, action, legible(what)))
+	}
 	if operation == driver.OperationDestroy {
 		add("-", "destroy", "the whole unit")
 	} else if plan.Opaque {

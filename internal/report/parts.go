@@ -1,6 +1,7 @@
 package report
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -45,6 +46,33 @@ func (r *Report) Parts() []*Report {
 		parts[i] = r.Environments[name]
 	}
 	return parts
+}
+
+// AllUnits yields the units of each of its parts, in order.
+func (r *Report) AllUnits() iter.Seq2[unit.ID, *Unit] {
+	return func(yield func(unit.ID, *Unit) bool) {
+		for _, part := range r.Parts() {
+			for _, name := range part.Names() {
+				if !yield(unit.ID{Environment: part.Environment, Unit: name}, part.Units[name]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Only returns a report of some of its units, and of nothing else.
+func (r *Report) Only(keep func(*Unit) bool) *Report {
+	some := New(r.Command)
+	if some.Project, some.Environment = r.Project, r.Environment; r.Divided() {
+		some.Divide(r.Order)
+	}
+	for id, u := range r.AllUnits() {
+		if keep(u) {
+			some.Of(id.Environment).Units[id.Unit] = u
+		}
+	}
+	return some
 }
 
 // Total takes the worst of its parts' exit statuses, and returns the report.

@@ -27,7 +27,7 @@ type Plan struct {
 	Checks    []Check
 	// Actions is the plan as a pull request lists it, and Review is nil unless its reviews were counted.
 	Actions []string
-	Review *review.Tally
+	Review  *review.Tally
 }
 
 // Check is a check's verdict on a plan. Output is masked, and empty for one that passed unless it is always reported.

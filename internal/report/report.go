@@ -27,6 +27,8 @@ type Report struct {
 	// Environments holds each one's own report, in a command of several, and Order has their names with producers first.
 	Environments map[unit.EnvironmentName]*Report `json:"environments,omitempty"`
 	Order        []unit.EnvironmentName           `json:"-"`
+	// PullRequest is the one that a command has judged, or has reported to.
+	PullRequest int `json:"pullRequest,omitempty"`
 	// Messages says what a command did that is not about one unit's state.
 	Messages []string `json:"messages,omitempty"`
 	// Next is the command that approves all that waits, or carries out this plan.

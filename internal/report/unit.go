@@ -57,12 +57,12 @@ type Unit struct {
 	Findings finding.List `json:"findings"`
 
 	// These come from the record.
-	Approval     *receipt.Approval   `json:"approval,omitempty"`
-	LastSuccess  time.Time           `json:"lastSuccess,omitzero"`
-	LastVerified time.Time           `json:"lastVerified,omitzero"`
-	Drift        *receipt.Drift      `json:"drift,omitempty"`
-	NativeState  *driver.NativeState `json:"nativeState,omitempty"`
-	Outputs map[string]digest.Value `json:"-"`
+	Approval     *receipt.Approval       `json:"approval,omitempty"`
+	LastSuccess  time.Time               `json:"lastSuccess,omitzero"`
+	LastVerified time.Time               `json:"lastVerified,omitzero"`
+	Drift        *receipt.Drift          `json:"drift,omitempty"`
+	NativeState  *driver.NativeState     `json:"nativeState,omitempty"`
+	Outputs      map[string]digest.Value `json:"-"`
 
 	// Elapsed is how long this command worked on the unit.
 	Elapsed time.Duration `json:"-"`

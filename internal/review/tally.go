@@ -32,7 +32,8 @@ const (
 type Verdict struct {
 	By     Person
 	Stance Stance
-	At     time.Time
+	// At is zero if the forge does not say. The verdict is then taken for the last, and approves nothing.
+	At time.Time
 	// Only is the digest that a comment names. It is empty for a review, which is about all that was shown.
 	Only digest.Digest
 }
@@ -76,9 +77,7 @@ func Count(c Case) Tally {
 	if c.Shown.IsZero() {
 		return Tally{Reasons: []string{"no comment shows this plan as it is"}}
 	}
-	if len(c.Rules) == 0 {
-		c.Rules = []unit.Review{unit.DefaultReview()}
-	}
+	c.Rules = OrDefault(c.Rules)
 	var t Tally
 	var approvers []Person
 	var passedOver []string
@@ -112,7 +111,7 @@ func lastVerdicts(c Case) (verdicts []Verdict) {
 	for _, v := range c.Verdicts {
 		login := strings.ToLower(v.By.Login)
 		earlier, spoke := last[login]
-		if (v.Only == "" || v.Only == c.Digest) && (!spoke || v.At.After(earlier.At) || v.At.Equal(earlier.At) && v.Stance > earlier.Stance) {
+		if (v.Only == "" || v.Only == c.Digest) && (!spoke || v.follows(earlier)) {
 			last[login] = v
 		}
 	}
@@ -120,6 +119,13 @@ func lastVerdicts(c Case) (verdicts []Verdict) {
 		verdicts = append(verdicts, last[login])
 	}
 	return verdicts
+}
+
+func (v Verdict) follows(other Verdict) bool {
+	if v.At.Equal(other.At) {
+		return v.Stance > other.Stance
+	}
+	return v.At.IsZero() || !other.At.IsZero() && v.At.After(other.At)
 }
 
 // flaw says why a verdict does not count, or nothing. A request for changes never lapses.
@@ -153,6 +159,14 @@ func (p Person) isIn(rule unit.Review) bool {
 		}
 		return strings.EqualFold(string(reviewer), p.Login)
 	})
+}
+
+// OrDefault returns the rules that judge a plan which needs an approval, in an environment that may have none.
+func OrDefault(rules []unit.Review) []unit.Review {
+	if len(rules) == 0 {
+		return []unit.Review{unit.DefaultReview()}
+	}
+	return rules
 }
 
 // Demand words a rule, as in "1 approval from ada or team:sre". quote writes each name.

@@ -12,6 +12,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/forge"
 	"nyl/internal/git"
 	"nyl/internal/secret"
 	"nyl/internal/unit/exact"
@@ -37,6 +38,7 @@ type Config struct {
 	Secrets          secret.ProviderConfig
 	RescueRecipients []string
 	RelayProviders   bool
+	Forge            forge.Settings
 
 	// defaults is the table units: spec fields by kind.
 	defaults exact.Node
@@ -84,6 +86,11 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 	if repository := root.Field("state", "repository"); repository.Exists() && r.check(repository, git.CheckURL(repository.Text)) {
 		config.StateRepository = repository.Text
 	}
+	host := root.Field("forge")
+	config.Forge = forge.Settings{
+		Kind: forge.Kind(host.Field("kind").Text), URL: host.Field("url").Text, Repository: host.Field("repository").Text, Bot: forge.Login(host.Field("bot").Text),
+	}
+	r.check(host, config.Forge.Check())
 	author := root.Field("state", "author")
 	config.StateCommitter = git.Committer{Identity: git.Identity(author.Text), Sign: root.Field("state", "sign").IsTrue()}
 	if author.Exists() && !config.StateCommitter.Identity.Valid() {

@@ -40,7 +40,7 @@ type Rules struct {
 	Checks        []Check    `json:"checks,omitempty"`
 	ProtectedRefs []string   `json:"protectedRefs,omitempty"`
 	Promotion     *Promotion `json:"promotion,omitempty"`
-	Review *Review `json:"review,omitempty"`
+	Review        *Review    `json:"review,omitempty"`
 }
 
 // Approval says who releases a unit. The zero Approval is auto.

@@ -50,7 +50,7 @@ func (r *report) review(spec exact.Node) *Review {
 		return nil
 	}
 	if spec.Field("preview").Exists() {
-		r.add(finding.Errorf(CodeEnvironment, "a template of previews can't have a review, since a preview runs before the merge").
+		r.add(finding.Errorf(CodeInvalid, "a template of previews can't have a review, since a preview runs before the merge").
 			WithHint("remove review; bound what a preview may do with checks").At(n.Position))
 	}
 	rule := DefaultReview()
@@ -59,14 +59,14 @@ func (r *report) review(spec exact.Node) *Review {
 	for _, written := range n.Field("from").Items() {
 		reviewer := Reviewer(written.Text)
 		if isKnownText(written) && !reviewer.valid() {
-			r.add(finding.Errorf(CodeEnvironment, "%q in review.from is neither a login nor a team", reviewer).
+			r.add(finding.Errorf(CodeInvalid, "%q in review.from is neither a login nor a team", reviewer).
 				WithHint("write a login without @, or a team as 'team:NAME'").At(written.Position))
 		}
 		rule.From = append(rule.From, reviewer)
 	}
 	hasTeam := slices.ContainsFunc(rule.From, func(reviewer Reviewer) bool { _, isTeam := reviewer.Team(); return isTeam })
 	if named := len(rule.From); named > 0 && named < rule.Approvals && !hasTeam {
-		r.add(finding.Errorf(CodeEnvironment, "review needs %d approvals, and its from names only %d", rule.Approvals, named).
+		r.add(finding.Errorf(CodeInvalid, "review needs %d approvals, and its from names only %d", rule.Approvals, named).
 			WithHint("name more people or a team, or lower approvals").At(n.Field("from").Position))
 	}
 	return &rule

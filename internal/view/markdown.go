@@ -32,12 +32,14 @@ const (
 // comment is a pull-request comment in the making.
 type comment struct {
 	strings.Builder
-	cuts []string
+	// budget is the size that its details may bring it to.
+	budget int
+	cuts   []string
 }
 
 // Markdown writes a report as a pull-request comment that GitHub will take, and says what it cut.
 func Markdown(w io.Writer, r *report.Report) error {
-	var c comment
+	c := comment{budget: commentBudget}
 	fmt.Fprintf(&c, "## nyl %s", r.Command)
 	if r = merged(r); r.Divided() {
 		fmt.Fprintf(&c, ": %s, %s", codeSpan(string(r.Project)), words.Count(len(r.Environments), "environment"))
@@ -62,11 +64,15 @@ func Markdown(w io.Writer, r *report.Report) error {
 		c.graph(r, names)
 		c.details(r, names)
 	}
-	if len(c.cuts) > 0 {
-		fmt.Fprintf(&c, "> Cut to fit a comment: %s. The job's log and `-o json` have all of it.\n", strings.Join(c.cuts, "; "))
-	}
+	c.noteCuts()
 	_, err := io.WriteString(w, c.String())
 	return err
+}
+
+func (c *comment) noteCuts() {
+	if len(c.cuts) > 0 {
+		fmt.Fprintf(c, "> Cut to fit a comment: %s. The job's log and `-o json` have all of it.\n", strings.Join(c.cuts, "; "))
+	}
 }
 
 // notable returns the units that there is something to say of: destructive ones first, then those at fault.
@@ -147,7 +153,7 @@ func (c *comment) graph(r *report.Report, notable []unit.Name) {
 
 // details shares what room is left among the units; a short one leaves more for the long.
 func (c *comment) details(r *report.Report, names []unit.Name) {
-	room := commentBudget - c.Len()
+	room := c.budget - c.Len()
 	texts, frames := map[unit.Name]string{}, map[unit.Name]string{}
 	for i, name := range names {
 		u := r.Units[name]
@@ -211,9 +217,10 @@ func fitted(language, text string, budget int) (block string, cut bool) {
 	return block, cut
 }
 
-// fenced puts text in a code block whose fence nothing in the text can close.
+// fenced puts text in a code block whose fence nothing in the text can close. No line starts with a
+// slash, since GitLab may miss the block, and run such a line as a quick action.
 func fenced(language, text string) string {
-	text = strings.TrimRight(secret.Printable(text), "\n")
+	text = strings.ReplaceAll("\n"+strings.TrimRight(secret.Printable(text), "\n"), "\n/", "\n /")[1:]
 	fence := strings.Repeat("`", max(3, longestBacktickRun(text)+1))
 	return fence + language + "\n" + text + "\n" + fence + "\n\n"
 }
