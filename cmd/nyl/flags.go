@@ -75,6 +75,11 @@ func addRunFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags
 // addExecutionFlags adds those that leave alone which units run, and from which tree.
 func addExecutionFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addLeaseFlag(flags, o)
+	addTranscriptFlags(flags, o, shown)
+}
+
+// addTranscriptFlags adds those that suit a command which takes no lease.
+func addTranscriptFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
 	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/ENVIRONMENT/UNIT.log")

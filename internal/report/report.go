@@ -29,6 +29,10 @@ type Report struct {
 	Order        []unit.EnvironmentName           `json:"-"`
 	// PullRequest is the one that a command has judged, or has reported to.
 	PullRequest int `json:"pullRequest,omitempty"`
+	// Commit is the one that promote chose.
+	Commit git.CommitID `json:"commit,omitempty"`
+	// Lag is set by status, for an environment with a promotion rule.
+	Lag *Lag `json:"lag,omitempty"`
 	// Messages says what a command did that is not about one unit's state.
 	Messages []string `json:"messages,omitempty"`
 	// Next is the command that approves all that waits, or carries out this plan.
