@@ -69,6 +69,36 @@ func TestApproval(t *testing.T) {
 	}
 }
 
+func TestAnEnvironmentsReview(t *testing.T) {
+	all, creates := unit.DefaultReview(), unit.Review{AutoApprove: unit.PolicyCreateOnly}
+	for name, test := range map[string]struct {
+		rules     []unit.Review
+		plan      driver.Plan
+		operation driver.Operation
+		waits     bool
+	}{
+		"a create":             {[]unit.Review{all}, planOf(driver.ActionCreate), driver.OperationApply, true},
+		"no change":            {[]unit.Review{all}, planOf(), driver.OperationApply, false},
+		"a command":            {[]unit.Review{all}, driver.Plan{Opaque: true}, driver.OperationApply, true},
+		"an output":            {[]unit.Review{all}, driver.Plan{OutputChanges: map[string]digest.Digest{"id": "new"}}, driver.OperationApply, true},
+		"within autoApprove":   {[]unit.Review{creates}, planOf(driver.ActionCreate), driver.OperationApply, false},
+		"beyond autoApprove":   {[]unit.Review{creates}, planOf(driver.ActionCreate, driver.ActionUpdate), driver.OperationApply, true},
+		"within only one rule": {[]unit.Review{creates, all}, planOf(driver.ActionCreate), driver.OperationApply, true},
+		"an empty teardown":    {[]unit.Review{creates}, driver.Plan{}, driver.OperationDestroy, true},
+	} {
+		c := caseOf(test.plan)
+		c.Reviews, c.Target.Operation = test.rules, test.operation
+		for _, c.Grant = range []Grant{{}, {Given: true}, {Deferral: Deferral{Rule: DeferredApply}}} {
+			if got := Judge(c); (got.Ruling == Wait) != test.waits || got.ByDigest != test.waits {
+				t.Errorf("%s, grant %+v: got %+v", name, c.Grant, got)
+			}
+		}
+		if c.Grant = (Grant{Given: true, Digest: Digest(c.Target, c.Plan)}); Judge(c).Ruling != Proceed {
+			t.Errorf("%s: its digest does not approve it", name)
+		}
+	}
+}
+
 func TestEveryPolicyAgainstEveryAction(t *testing.T) {
 	actions := []driver.Action{
 		driver.ActionCreate, driver.ActionImport, driver.ActionMove, driver.ActionUpdate, driver.ActionReplace, driver.ActionDelete, driver.ActionForget,

@@ -65,6 +65,10 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 	if a := recorded.Admission; a != nil && a.Returned && recorded.Rules.Promotion != nil {
 		next.Rules.Promotion = recorded.Rules.Promotion
 	}
+	// A review that asks for less has to wait until its commit is applied. Otherwise a second run would apply what the first had refused.
+	if review := recorded.Rules.Review; review != nil && (rules.Review == nil || !rules.Review.Demands(*review)) {
+		next.Rules.Review = review
+	}
 	if next.Rules.Promotion == nil {
 		next.Admission = nil
 	}
@@ -83,13 +87,4 @@ func ReviewsInForce(recorded, declared *unit.Review) []unit.Review {
 	default:
 		return []unit.Review{*recorded, *declared}
 	}
-}
-
-// NextReview returns the review rule to record. One that asks for less is recorded only once its
-// commit is applied in full. Otherwise a second run would apply what the first had refused.
-func NextReview(recorded, declared *unit.Review, applied func() bool) *unit.Review {
-	if recorded == nil || declared != nil && declared.Demands(*recorded) || applied() {
-		return declared
-	}
-	return recorded
 }

@@ -5,7 +5,6 @@ import (
 
 	"nyl/internal/engine"
 	"nyl/internal/finding"
-	"nyl/internal/lifecycle"
 	"nyl/internal/report"
 	"nyl/internal/review"
 	"nyl/internal/unit"
@@ -29,17 +28,4 @@ func (g *gate) askReviewers(ctx context.Context, o *outcome, name unit.Name) rev
 	}
 	o.summary.Review = &tally
 	return tally
-}
-
-// nextReview returns the review rule to record.
-func (k upkeep) nextReview(ctx context.Context) *unit.Review {
-	recorded, declared := k.env.Ledger.Header().Rules.Review, k.env.Rules().Review
-	return lifecycle.NextReview(recorded, declared, func() bool {
-		for _, name := range k.env.Names() {
-			if state := k.env.Survey.Of(ctx, name).Decision.State; !state.Settled() && !state.Gone() {
-				return false
-			}
-		}
-		return !k.rollsBack
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"nyl/internal/digest"
@@ -40,8 +41,19 @@ func (k upkeep) header(ctx context.Context) receipt.Header {
 		return k.env.Ledger.Header()
 	}
 	rules := k.env.Rules()
-	rules.Review = k.nextReview(ctx)
-	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), rules, k.rollsBack)
+	next := lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), rules, k.rollsBack)
+	if !same(next.Rules.Review, rules.Review) && !k.rollsBack && k.nothingWaits(ctx) {
+		next.Rules.Review = rules.Review
+	}
+	return next
+}
+
+// nothingWaits reports whether the commit is applied in full, in the unselected units too.
+func (k upkeep) nothingWaits(ctx context.Context) bool {
+	return !slices.ContainsFunc(k.env.Names(), func(name unit.Name) bool {
+		state := k.env.Survey.Of(ctx, name).Decision.State
+		return !state.Settled() && !state.Gone()
+	})
 }
 
 // change returns the change that brings the records in step with the manifests

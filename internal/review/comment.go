@@ -52,7 +52,8 @@ func (m Mark) String() string {
 
 // ReadMark returns a comment's mark, if it has one.
 func ReadMark(body string) (m Mark, ok bool) {
-	first := linesOf(body)[0]
+	first, _, _ := strings.Cut(body, "\n")
+	first = strings.TrimSuffix(first, "\r")
 	_, err := fmt.Sscanf(first, markFormat, &m.Topic, &m.Project, &m.Scope, &m.Version, &m.Part, &m.Parts)
 	return m, err == nil && m.String() == first
 }

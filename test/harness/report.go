@@ -21,6 +21,7 @@ type Report struct {
 	Units        map[string]Unit   `json:"units"`
 	Commit       string            `json:"commit"`
 	Next         string            `json:"next"`
+	PullRequest  int               `json:"pullRequest"`
 	History      []Event           `json:"history"`
 	Environments map[string]Report `json:"environments"`
 	Previews     []Preview         `json:"previews"`
@@ -41,6 +42,24 @@ type Unit struct {
 	Resources    []Resource `json:"resources"`
 	Findings     []Finding  `json:"findings"`
 	Next         string     `json:"next"`
+	Approval     Approval   `json:"approval"`
+	Review       Review     `json:"review"`
+}
+
+// Approval is a receipt's account of who approved.
+type Approval struct {
+	By          string `json:"by"`
+	Digest      string `json:"digest"`
+	Reviewed    bool   `json:"reviewed"`
+	PullRequest int    `json:"pullRequest"`
+}
+
+// Review is how a plan stands on the pull requests.
+type Review struct {
+	Approved    bool     `json:"approved"`
+	PullRequest int      `json:"pullRequest"`
+	Approvers   []string `json:"approvers"`
+	Objectors   []string `json:"objectors"`
 }
 
 // Preview is one entry of nyl preview list.

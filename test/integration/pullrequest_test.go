@@ -1,0 +1,414 @@
+//go:build integration
+
+package integration
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"nyl/internal/forge"
+	"nyl/internal/git"
+	"nyl/test/forges"
+	"nyl/test/harness"
+)
+
+// TestPullRequests runs each scenario on a real Gitea, and on the fakes of GitHub and GitLab. Every job has a fresh shallow clone.
+func TestPullRequests(t *testing.T) {
+	t.Parallel()
+	for kind, start := range map[forge.Kind]func(testing.TB) forges.Server{forge.Gitea: forges.StartGitea, forge.GitHub: forges.StartGitHub, forge.GitLab: forges.StartGitLab} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			server := start(t)
+			for name, scenario := range map[string]func(*testing.T, forges.Server){
+				"approved": anApprovedPlanIsApplied, "unapproved": nothingElseIsApplied, "stale": theSecondPullRequestGoesStale,
+				"deferred": aDeferredUnitIsApprovedByComment, "large": aLargePlanTakesSeveralComments, "rules": aCommitCannotLiftItsRule,
+				"stops": aPullRequestThatCannotBeAppliedIsRed, "faults": aFaultOfTheForgeApprovesNothing, "preview": aPreviewFollowsItsPullRequest,
+			} {
+				t.Run(name, func(t *testing.T) {
+					t.Parallel()
+					scenario(t, server)
+				})
+			}
+		})
+	}
+}
+
+func versionModule(version int) string {
+	return fmt.Sprintf("resource \"terraform_data\" \"a\" { input = \"v%d\" }\noutput \"version\" { value = \"v%[1]d\" }", version)
+}
+
+func anApprovedPlanIsApplied(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	release := func(version int) func() {
+		return func() {
+			m.writeModule("app", versionModule(version), "outputs: {version: {type: string}}",
+				`checks: [{name: env, report: always, command: [sh, -c, 'echo "the token is ${NYL_FORGE_TOKEN:-withheld}"']}]`)
+		}
+	}
+
+	n, head := m.propose("merged", release(1))
+	planned := m.plan(n, 0).WantStates("prod/app=awaiting-approval").Units["prod/app"].ChangeDigest
+	post := m.wantPost(n, "plan", 1, planned, "+ create  terraform_data.a", string(head[:12]), "1 approval from anyone with write access", "the token is withheld")
+	if strings.Contains(post.Body, "nyl reconcile") {
+		t.Errorf("the comment names a command that the branch may not run:\n%s", post.Body)
+	}
+	m.wantStatus(head, forge.Pending, "a review is missing")
+	m.approve(forges.Alice, n)
+	if got := m.check(n, 0).Units["prod/app"].Review; !got.Approved || !slices.Equal(got.Approvers, []string{"alice"}) {
+		t.Errorf("the check found %+v", got)
+	}
+	m.wantStatus(head, forge.Success, "")
+	m.Merge(n, forges.MergeCommit)
+	applied := m.apply(0).WantExecuted("app")
+	m.wantApproval(applied, "app", "alice", n)
+	if got := applied.Units["app"].ChangeDigest; got != planned {
+		t.Errorf("%s was applied, and %s approved", got, planned)
+	}
+	m.wantPost(n, "report", 1, "✅ applied", "`alice`", `app.version = "v1"`)
+
+	// A review outlasts a rebase that leaves the plan alone.
+	n, _ = m.propose("squashed", release(2))
+	m.plan(n, 0)
+	m.approve(forges.Bob, n)
+	m.fromMain().Write("README.md", "Unrelated.\n")
+	m.push("main")
+	release(2)()
+	head = m.push("squashed")
+	m.plan(n, 0)
+	if m.wantPost(n, "plan", 1).Edited() {
+		t.Error("the comment was touched, although its digests are the same")
+	}
+	m.wantStatus(head, forge.Success, "")
+	m.Merge(n, forges.Squash)
+	m.wantApproval(m.apply(0).WantExecuted("app"), "app", "bob", n)
+
+	// The base moves on before the plan and after the merge, and the merge's own pipeline is skipped.
+	n, _ = m.propose("rebased", func() { release(9)(); m.desk.Commit("A first try"); release(3)() })
+	m.fromMain().Write("app/notes.tf", "# Only the merge has this input.\n")
+	m.push("main")
+	m.plan(n, 0)
+	m.approve(forges.Alice, n)
+	m.approve(forges.Bob, n)
+	m.Merge(n, forges.Rebase)
+	m.fromMain().Write("README.md", "Later.\n")
+	m.push("main")
+	m.wantApproval(m.apply(0).WantExecuted("app"), "app", "alice, bob", n)
+	m.apply(0).WantExecuted()
+	m.wantPost(n, "report", 1, `app.version = "v3"`)
+}
+
+func nothingElseIsApplied(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	// Each pull request adds a unit of its own name.
+	cases := []struct {
+		name   string
+		review func(forge.Number)
+		reason string
+	}{
+		{"pushed", func(n forge.Number) {
+			m.approve(forges.Alice, n)
+			m.writeCommand("pushed", "otherwise")
+			m.push("pushed")
+			m.plan(n, 0)
+		}, "alice does not count: it is not later than the comment's last update"},
+		{"unplanned", func(n forge.Number) {
+			m.approve(forges.Alice, n)
+			m.writeCommand("unplanned", "otherwise")
+			m.push("unplanned")
+		}, "no merged pull request shows this plan"},
+		{"dismissed", func(n forge.Number) { m.approve(forges.Alice, n); m.Dismiss(n, forges.Alice) }, "and has 0"},
+		{"own", func(n forge.Number) {
+			m.Review(forges.Author, n, forge.Approved)
+			m.Comment(forges.Author, n, "nyl approve "+regexp.MustCompile(`sha256:\w+`).FindString(m.wantPost(n, "plan", 1).Body))
+		}, "arthur does not count: that is the author"},
+		{"reader", func(n forge.Number) { m.approve(forges.Reader, n) }, "rita does not count: that account has no write access"},
+		{"objected", func(n forge.Number) { m.approve(forges.Alice, n); m.Review(forges.Bob, n, forge.ChangesRequested) }, "changes were requested by bob"},
+		{"edited", func(n forge.Number) {
+			m.approve(forges.Alice, n)
+			post := m.wantPost(n, "plan", 1)
+			m.EditComment(n, post.ID, post.Body+"\n\nA remark.")
+		}, "alice does not count: it is not later"},
+		{"disguised", func(n forge.Number) {
+			post := m.wantPost(n, "plan", 1, "! run ")
+			m.EditComment(n, post.ID, strings.Replace(post.Body, "! run ", "~ read ", 1))
+			m.approve(forges.Alice, n)
+		}, "no merged pull request shows this plan"},
+		{"good", func(n forge.Number) { m.approve(forges.Alice, n) }, ""},
+	}
+	var numbers []forge.Number
+	for _, c := range cases {
+		n, _ := m.propose(c.name, func() { m.writeCommand(c.name, c.name) })
+		m.plan(n, 0)
+		c.review(n)
+		numbers = append(numbers, n)
+	}
+	for _, n := range numbers {
+		m.Merge(n, forges.Squash)
+	}
+	m.fromMain()
+	m.writeCommand("direct", "direct")
+	m.push("main")
+
+	r := m.apply(2).WantExecuted("good")
+	for _, c := range cases[:len(cases)-1] {
+		m.wantReason(r, c.name, c.reason)
+	}
+	m.wantReason(r, "direct", "no merged pull request shows this plan")
+	m.wantPost(numbers[len(numbers)-1], "report", 1, "with no pull request", "nyl approve "+r.Units["direct"].ChangeDigest)
+
+	job := m.job(m.BranchJob("main"))
+	m.run(job, 2, "reconcile", "-u", "direct", "--approve", "direct").WantFinding("NYL-APPROVAL-DIGEST-REQUIRED")
+	byHand := m.run(job, 0, "reconcile", "-u", "direct", "--approve", "direct="+r.Units["direct"].ChangeDigest, "--approved-by", "olivia")
+	m.wantApproval(byHand, "direct", "olivia", 0)
+	if got := m.desk.Journal(); !slices.Equal(got, []string{"good", "direct"}) {
+		t.Errorf("these ran: %v", got)
+	}
+}
+
+func theSecondPullRequestGoesStale(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	add := func(name string) func() {
+		return func() {
+			m.writeModule("app", "")
+			m.desk.Write("app/"+name+".tf", fmt.Sprintf("resource \"terraform_data\" %q {}\n", name))
+		}
+	}
+	first, _ := m.propose("first", add("first"))
+	second, head := m.propose("second", add("second"))
+	other, otherHead := m.propose("other", func() { m.writeCommand("other", "other") })
+	for _, n := range []forge.Number{first, second, other} {
+		m.plan(n, 0)
+		m.approve(forges.Alice, n)
+	}
+	m.check(second, 0)
+	m.Merge(first, forges.MergeCommit)
+	// What is merged and not yet applied has its approval on its own pull request.
+	if got := m.check(other, 0).Units["prod/app"].Review; got.PullRequest != int(first) {
+		t.Errorf("the check found %+v", got)
+	}
+	m.apply(0).WantExecuted("app")
+	m.wantStatus(head, forge.Pending, "prod/app has been applied")
+	m.wantStatus(otherHead, forge.Success, "")
+
+	stale := m.check(second, 2)
+	m.wantReason(stale, "prod/app", "no comment shows this plan")
+	m.run(m.job(m.PullRequestJob(second)), 0, strings.Fields(stale.Next)[1:]...)
+	m.wantPost(second, "plan", 1, stale.Units["prod/app"].ChangeDigest)
+	m.wantStatus(head, forge.Pending, "a review is missing")
+	m.approve(forges.Bob, second)
+	m.Merge(second, forges.MergeCommit)
+	m.wantApproval(m.apply(0), "app", "bob", second)
+}
+
+func aDeferredUnitIsApprovedByComment(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	n, _ := m.propose("both", func() {
+		m.writeModule("network", "resource \"terraform_data\" \"a\" {}\noutput \"id\" { value = terraform_data.a.id }", "outputs: {id: {type: string}}")
+		m.desk.Write("app.yaml", harness.Manifest("Command", "app", "command: [cue, count, app]", "files: []", "idempotent: true", "values: {id: {fromUnit: {unit: network, output: id}}}"))
+	})
+	m.plan(n, 0).WantStates("prod/app=deferred")
+	m.wantPost(n, "plan", 1, "only after the merge")
+	m.approve(forges.Alice, n)
+	m.Merge(n, forges.Squash)
+	approval := "nyl approve " + m.apply(2).WantExecuted("network").Units["app"].ChangeDigest
+	m.wantPost(n, "report", 1, "✅ applied", "🟡 awaiting-approval", approval, "network.id = ")
+
+	m.Comment(forges.Reader, n, approval)
+	m.EditComment(n, m.Comment(forges.Alice, n, "Let me look."), approval)
+	m.wantReason(m.apply(2), "app", "rita does not count")
+	m.Comment(forges.Bob, n, approval)
+	m.wantApproval(m.apply(0).WantExecuted("app"), "app", "bob", n)
+
+	// The same digest again: the approval is used up.
+	again := m.apply(2, "--refresh", "-u", "app")
+	m.wantReason(again, "app", "bob does not count: the unit has been applied since")
+	if m.desk.Runs("app") != 1 {
+		t.Errorf("these ran: %v", m.desk.Journal())
+	}
+}
+
+func aLargePlanTakesSeveralComments(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	module := func(count int) func() {
+		return func() {
+			m.writeModule("dns", fmt.Sprintf(`resource "terraform_data" "a" { for_each = toset([for i in range(%d) : format("%%01500d", i)]) }`, count))
+		}
+	}
+	n, _ := m.propose("large", module(50))
+	m.plan(n, 0)
+	last := m.wantPost(n, "plan", 2, "(part 2 of 2)", "Cut to fit")
+	if listed := strings.Count(m.posts(n, "plan")[0].Body+last.Body, "\n+ create "); listed != 50 {
+		t.Errorf("%d of the 50 actions are listed", listed)
+	}
+	m.EditComment(n, last.ID, strings.Replace(last.Body, regexp.MustCompile(`\n\+ create .*`).FindString(last.Body), "", 1))
+	m.approve(forges.Alice, n)
+	m.wantReason(m.check(n, 2), "prod/dns", "no comment shows this plan")
+	m.plan(n, 0)
+	m.wantPost(n, "plan", 2)
+	m.approve(forges.Bob, n)
+	m.Merge(n, forges.Squash)
+	m.wantApproval(m.apply(0).WantExecuted("dns"), "dns", "bob", n)
+
+	n, _ = m.propose("shrinks", module(0))
+	m.plan(n, 0)
+	module(49)()
+	m.push("shrinks")
+	m.plan(n, 0)
+	m.wantPost(n, "plan", 2, "part of an earlier plan")
+}
+
+func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
+	environments := func(review string) string {
+		return environmentManifest("staging", "") + environmentManifest("prod", "promotion: {from: staging}"+review)
+	}
+	m := newTeam(t, server, environments(", review: {from: ['team:sre']}"))
+	m.AddTeam("sre", forges.Bob)
+	n, _ := m.propose("lift", func() {
+		m.writeCommand("app", "app")
+		m.desk.Write("environments.yaml", environments(""))
+	})
+	m.plan(n, 0).WantStates("staging/app=due", "prod/app=awaiting-approval")
+	m.wantPost(n, "plan", 1, "| not needed |", "| needed |", "`team:sre`", "Once `staging` has proven")
+	m.approve(forges.Alice, n)
+	m.Merge(n, forges.MergeCommit)
+	m.apply(0, "-e", "staging").WantExecuted("app")
+
+	promote := func(status int) harness.Report {
+		return m.run(m.job(m.BranchJob("main")), status, "promote", "-e", "prod", "--approve-reviews")
+	}
+	m.wantReason(promote(2), "app", "alice does not count: review.from does not name")
+	waiting := promote(2)
+	m.wantPost(n, "report", 2, "nyl promote")
+	m.Comment(forges.Bob, n, "nyl approve "+waiting.Units["app"].ChangeDigest)
+	m.wantApproval(promote(0), "app", "bob", n)
+
+	// That commit is applied, so its rule judges the next.
+	m.fromMain()
+	m.writeCommand("app", "later")
+	m.push("main")
+	m.apply(0, "--all-environments").WantExecuted("staging/app", "prod/app")
+}
+
+func aPullRequestThatCannotBeAppliedIsRed(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	n, head := m.propose("denied", func() {
+		m.writeModule("app", versionModule(1), `checks: [{name: cost, command: [sh, -c, 'printf "too dear\n/close\n"; exit 1']}]`)
+	})
+	m.plan(n, 2).WantFinding("NYL-CHECK-FAILED")
+	m.wantStatus(head, forge.Failure, "a policy or a check blocks")
+	m.wantPost(n, "plan", 1, "❌ blocked", "too dear")
+
+	m.desk.Write("app.yaml", harness.OpenTofu.Unit("app", "aproval: manual"))
+	m.push("denied")
+	m.plan(n, 1)
+	m.wantPost(n, "plan", 1, "NYL-MANIFEST-INVALID", "aproval")
+	m.writeModule("app", `output "a" { value = tonumber("x") }`)
+	head = m.push("denied")
+	m.plan(n, 3)
+	m.wantStatus(head, forge.Failure, "the plan failed")
+	m.wantPost(n, "plan", 1, "❌ failed")
+
+	// A forge makes no job for a pull request that conflicts.
+	m.fromMain().Write("app.yaml", "# Something else.\n")
+	m.push("main")
+	outside := func(status int, n forge.Number) harness.Report {
+		return m.run(m.job(m.BranchJob("main")), status, "pr", "plan", "--number", fmt.Sprint(n))
+	}
+	outside(2, n).WantFinding("NYL-PR-CONFLICT", "app.yaml")
+	m.wantStatus(head, forge.Failure, "conflicts")
+	m.Close(n)
+	outside(1, n).WantFinding("NYL-PR-OUTDATED", "closed")
+
+	m.writeModule("fork", versionModule(1), "hooks: {beforePlan: [[cue, count, fork]]}")
+	m.desk.Commit("From a fork")
+	outside(2, m.OpenFromFork(forges.Reader, m.desk.Repo)).WantFinding("NYL-PR-FORK")
+	if got := m.desk.Journal(); len(got) > 0 {
+		t.Errorf("these ran: %v", got)
+	}
+}
+
+func aFaultOfTheForgeApprovesNothing(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	n, head := m.propose("app", func() { m.writeCommand("app", "app") })
+	job := m.job(m.PullRequestJob(n))
+	job.Setenv(forge.TokenVariable + "=" + m.ReadOnlyToken())
+	m.run(job, 1, "pr", "plan").WantFinding("NYL-FORGE-DENIED")
+
+	m.LoseAnswer("POST ")
+	m.Fail("GET ", http.StatusTooManyRequests, 1)
+	m.plan(n, 0)
+	m.wantPost(n, "plan", 1)
+	m.approve(forges.Alice, n)
+	m.check(n, 0)
+	spoilReviews := func() {
+		m.Fail("/reviews", http.StatusForbidden, -1)
+		m.Fail("/approvals", http.StatusForbidden, -1)
+	}
+	spoilReviews()
+	m.check(n, 1).WantFinding("NYL-FORGE-DENIED")
+	m.wantStatus(head, forge.Failure, "could not judge")
+	if m.Mend(); m.Settings().Kind != forge.Gitea {
+		wantGreenInAQueue(m, n, head)
+	}
+
+	m.Merge(n, forges.MergeCommit)
+	spoilReviews()
+	m.apply(1).WantExecuted().WantFinding("NYL-FORGE-DENIED")
+	m.GoAway()
+	m.apply(1).WantExecuted().WantFinding("NYL-FORGE-UNREACHABLE")
+	m.Mend()
+	m.Fail("POST ", http.StatusForbidden, -1)
+	if f := m.apply(0).WantExecuted("app").WantFinding("NYL-FORGE-DENIED"); f.Severity != "warning" {
+		t.Errorf("a report that could not be posted is %+v", f)
+	}
+}
+
+// wantGreenInAQueue queues another pull request behind one that is approved.
+func wantGreenInAQueue(m *team, ahead forge.Number, aheadHead git.CommitID) {
+	n, _ := m.propose("queued", func() { m.writeCommand("queued", "queued") })
+	m.plan(n, 0)
+	m.approve(forges.Bob, n)
+	m.desk.Git("merge", "--quiet", "--no-edit", string(aheadHead))
+	queued := m.push("queue")
+	job, event := m.job(m.BranchJob("queue")), filepath.Join(m.t.TempDir(), "event.json")
+	if err := os.WriteFile(event, fmt.Appendf(nil, `{"merge_group": {"head_sha": %q, "head_ref": "refs/heads/gh-readonly-queue/main/pr-%d-%[1]s"}}`, queued, n), 0o600); err != nil {
+		m.t.Fatal(err)
+	}
+	job.Setenv("GITHUB_EVENT_PATH="+event, fmt.Sprint("CI_MERGE_REQUEST_IID=", n), "CI_MERGE_REQUEST_EVENT_TYPE=merge_train")
+	if r := m.run(job, 0, "pr", "check"); r.Units["prod/app"].Review.PullRequest != int(ahead) || r.Units["prod/queued"].Review.PullRequest != int(n) {
+		m.t.Errorf("the queue's check found: %s", r.Result)
+	}
+	m.wantStatus(queued, forge.Success, "")
+}
+
+func aPreviewFollowsItsPullRequest(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed()+environmentManifest("pr", "preview: {ttl: 3d}"))
+	release := func(version int) func() {
+		return func() { m.writeModule("app", versionModule(version), "outputs: {version: {type: string}}") }
+	}
+	n, _ := m.propose("app", release(1))
+	up := func(flags ...string) {
+		job := m.job(m.BranchJob("app")) // a job that may push the preview's state
+		m.run(job, 0, append([]string{"preview", "up"}, flags...)...).WantExecuted("app")
+	}
+	up("--number", fmt.Sprint(n))
+	m.wantPost(n, "preview", 1, `app.version = "v1"`, "expires on")
+	release(2)()
+	m.push("app")
+	up(fmt.Sprint(n))
+	m.wantPost(n, "preview", 1, `app.version = "v2"`)
+
+	collect := func() harness.Report { return m.run(m.job(m.BranchJob("main")), 0, "preview", "gc") }
+	collect().WantExecuted()
+	m.Close(n)
+	m.Fail("GET ", http.StatusNotFound, -1)
+	collect().WantExecuted().WantFinding("NYL-FORGE-NOT-FOUND", "can't tell")
+	m.Mend()
+	collect().WantStates(fmt.Sprintf("pr-%d/app=removed", n))
+}
