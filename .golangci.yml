@@ -102,7 +102,7 @@ linters:
           deny: *upward
           allow: [nyl/internal/view, nyl/internal/reconcile, nyl/internal/engine, nyl/internal/forge,
                   nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/report, nyl/internal/review,
-                  nyl/internal/lifecycle, nyl/internal/unit, nyl/internal/git, nyl/internal/digest,
+                  nyl/internal/lifecycle, nyl/internal/promotion, nyl/internal/unit, nyl/internal/git, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/words, nyl/internal/testenv]
         view:
           list-mode: lax

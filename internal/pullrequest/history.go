@@ -59,14 +59,30 @@ func (h *history) newest(ctx context.Context) (newest forge.PullRequest, err err
 	return newest, err
 }
 
-// count looks for a plan's approval among the pull requests that were merged since its unit's receipt, and after the commit until.
-// The newest counts in any case, since nyl posts there what waits; but an approval that is older than the receipt is used up.
+// count looks for a plan's approval among the pull requests that were merged since its unit last changed, and after the commit until.
 func (h *history) count(ctx context.Context, env *engine.Environment, plan review.Listing, until git.CommitID) (review.Tally, error) {
-	commits, err := h.commits()
-	if err != nil {
+	var last review.Change
+	if record := env.Ledger.Get(plan.Unit.Unit); record != nil && record.Receipt != nil {
+		// After a later attempt, the record no longer has the receipt's commit.
+		if last.At = record.Receipt.Finished; !record.Superseded {
+			last.Commit = record.Sent.Source.Commit
+		}
+		return h.countSince(ctx, env, plan, last, until)
+	}
+	tally, err := h.countSince(ctx, env, plan, last, until)
+	if !tally.Approved || err != nil {
+		return tally, err
+	}
+	// The approval may be that of an earlier unit of this name.
+	if last.At, err = ledger.LastTeardown(ctx, env.Store, plan.Unit); err != nil {
 		return review.Tally{}, err
 	}
-	last, err := lastChange(ctx, env, plan)
+	return h.countSince(ctx, env, plan, last, until)
+}
+
+// countSince looks at the newest pull request in any case, since nyl posts there what waits. But an approval that is older than the last change is used up.
+func (h *history) countSince(ctx context.Context, env *engine.Environment, plan review.Listing, last review.Change, until git.CommitID) (review.Tally, error) {
+	commits, err := h.commits()
 	if err != nil {
 		return review.Tally{}, err
 	}
@@ -96,18 +112,4 @@ func placed(t review.Tally) review.Tally {
 		t.Reasons[i] = fmt.Sprintf("on pull request %d, %s", t.PullRequest, reason)
 	}
 	return t
-}
-
-// lastChange returns when a unit last got a receipt or, if it has none, when one of its name was last torn down.
-func lastChange(ctx context.Context, env *engine.Environment, plan review.Listing) (last review.Change, err error) {
-	record := env.Ledger.Get(plan.Unit.Unit)
-	if record == nil || record.Receipt == nil {
-		last.At, err = ledger.LastTeardown(ctx, env.Store, plan.Unit)
-		return last, err
-	}
-	// After a later attempt, the record no longer has the receipt's commit.
-	if last.At = record.Receipt.Finished; !record.Superseded {
-		last.Commit = record.Sent.Source.Commit
-	}
-	return last, nil
 }

@@ -9,6 +9,7 @@ import (
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/forge"
+	"nyl/internal/promotion"
 	"nyl/internal/reconcile"
 	"nyl/internal/report"
 	"nyl/internal/review"
@@ -165,7 +166,8 @@ func (r *openRun) plan(ctx context.Context) {
 	// No command may apply this commit, which is on no branch.
 	r.result.Command, r.result.Next = r.command.Name, ""
 	for _, part := range r.result.Parts() {
-		part.Command = r.command.Name
+		// Nor is it ever proven.
+		part.Command, part.Findings = r.command.Name, append(finding.List{}, part.Findings.Without(promotion.CodePending)...)
 		for _, u := range part.Units {
 			u.Next = ""
 		}

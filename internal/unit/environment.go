@@ -138,7 +138,7 @@ func (e *declaration) readSpec(spec exact.Node, f *filler) exact.Node {
 		Checks:        e.checks(spec.Field("checks")),
 		ProtectedRefs: spec.Field("protectedRefs").Texts(),
 		Promotion:     e.promotion(spec.Field("promotion")),
-		Review:        e.review(spec),
+		Review:        e.review(spec.Field("review")),
 	}
 	return spec
 }

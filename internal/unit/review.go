@@ -44,14 +44,9 @@ func (r Reviewer) valid() bool {
 	})
 }
 
-func (r *report) review(spec exact.Node) *Review {
-	n := spec.Field("review")
+func (r *report) review(n exact.Node) *Review {
 	if !n.IsMap() {
 		return nil
-	}
-	if spec.Field("preview").Exists() {
-		r.add(finding.Errorf(CodeInvalid, "a template of previews can't have a review, since a preview runs before the merge").
-			WithHint("remove review; bound what a preview may do with checks").At(n.Position))
 	}
 	rule := DefaultReview()
 	approvals, _ := strconv.Atoi(n.Field("approvals").Value().Text()) // zero if unset

@@ -96,7 +96,7 @@ func (p *Project) Preview(preview Preview) (*Environment, finding.List) {
 func (p *Project) declarePreview(preview Preview) *declaration {
 	template, faults := p.Template(preview.Template)
 	d := *p.templates[preview.Template].document
-	d.name, d.written = string(preview.Name()), d.written.Without(previewField, "promotion")
+	d.name, d.written = string(preview.Name()), d.written.Without(previewField, "promotion", "review")
 	e := p.declare(&d)
 	e.add(faults...)
 	if base, ok := p.environments[template.Base]; ok {
@@ -148,6 +148,9 @@ func (p *Project) readTemplate(d *document) (Template, finding.List) {
 	}
 	if promotion := d.spec().Field("promotion"); promotion.Exists() {
 		r.invalid(promotion, "remove promotion or preview", "a preview runs the commit of its branch, so its template can't have promotion")
+	}
+	if review := d.spec().Field("review"); review.Exists() {
+		r.invalid(review, "remove review or preview", "a preview runs before the merge, so its template can't have review")
 	}
 	for _, other := range slices.Concat(p.EnvironmentNames(), p.TemplateNames()) {
 		if strings.HasPrefix(string(other), d.name+"-") {

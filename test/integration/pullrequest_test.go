@@ -228,6 +228,15 @@ func aDeferredUnitIsApprovedByComment(t *testing.T, server forges.Server) {
 	// The same digest again: the approval is used up.
 	again := m.apply(2, "--refresh", "-u", "app")
 	m.wantReason(again, "app", "bob does not count: the unit has been applied since")
+	// So is that of a unit which has been torn down since.
+	m.fromMain().Git("rm", "--quiet", "app.yaml")
+	m.push("main")
+	leaving := m.apply(2, "--allow-teardown").WantExecuted()
+	m.Comment(forges.Alice, n, "nyl approve "+leaving.Units["app"].ChangeDigest)
+	m.apply(0, "--allow-teardown").WantStates("app=removed")
+	m.desk.Git("revert", "--no-commit", "HEAD")
+	m.push("main")
+	m.wantReason(m.apply(2), "app", "bob does not count: the unit has been applied since")
 	if m.desk.Runs("app") != 1 {
 		t.Errorf("these ran: %v", m.desk.Journal())
 	}
