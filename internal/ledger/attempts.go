@@ -111,15 +111,16 @@ func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runne
 
 const tornDown = "torn down"
 
-// LastTeardown returns when a unit of this name was last torn down, or zero. Only the history knows.
-func LastTeardown(ctx context.Context, store *receipt.Store, id unit.ID) (time.Time, error) {
-	entries, err := store.History(ctx, id.Environment, id.Unit, 0)
-	for _, entry := range entries {
-		if entry.Subject == fmt.Sprintf("%s: %s", id.Unit, tornDown) {
-			return entry.At, nil
+// Teardowns returns when a unit of each name was last torn down. Only the history knows.
+func Teardowns(ctx context.Context, store *receipt.Store, env unit.EnvironmentName) (map[unit.Name]time.Time, error) {
+	entries, err := store.History(ctx, env, "", 0)
+	last := map[unit.Name]time.Time{}
+	for _, entry := range slices.Backward(entries) {
+		if name, ok := strings.CutSuffix(entry.Subject, ": "+tornDown); ok {
+			last[unit.Name(name)] = entry.At
 		}
 	}
-	return time.Time{}, err
+	return last, err
 }
 
 func describeEnd(operation driver.Operation, end lifecycle.End) string {

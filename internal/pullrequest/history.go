@@ -13,6 +13,7 @@ import (
 	"nyl/internal/ledger"
 	"nyl/internal/parallel"
 	"nyl/internal/review"
+	"nyl/internal/unit"
 )
 
 // mostCommits bounds the search for merged pull requests, since each commit costs a request.
@@ -22,8 +23,9 @@ const mostCommits = 100
 type history struct {
 	repository *repository
 	// commits is the branch, newest first.
-	commits func() ([]git.CommitID, error)
-	merged  parallel.Memo[git.CommitID, []forge.PullRequest]
+	commits   func() ([]git.CommitID, error)
+	merged    parallel.Memo[git.CommitID, []forge.PullRequest]
+	teardowns parallel.Memo[unit.EnvironmentName, map[unit.Name]time.Time]
 }
 
 func newHistory(ctx context.Context, r *repository, c *engine.Command, tip git.CommitID) *history {
@@ -59,30 +61,41 @@ func (h *history) newest(ctx context.Context) (newest forge.PullRequest, err err
 	return newest, err
 }
 
-// count looks for a plan's approval among the pull requests that were merged since its unit last changed, and after the commit until.
-func (h *history) count(ctx context.Context, env *engine.Environment, plan review.Listing, until git.CommitID) (review.Tally, error) {
-	var last review.Change
-	if record := env.Ledger.Get(plan.Unit.Unit); record != nil && record.Receipt != nil {
-		// After a later attempt, the record no longer has the receipt's commit.
-		if last.At = record.Receipt.Finished; !record.Superseded {
-			last.Commit = record.Sent.Source.Commit
-		}
-		return h.countSince(ctx, env, plan, last, until)
+// lastChange returns when a unit last got a receipt or, if it has none, when one of its name was last torn down.
+func (h *history) lastChange(ctx context.Context, env *engine.Environment, name unit.Name) (review.Change, error) {
+	record := env.Ledger.Get(name)
+	switch {
+	case record == nil || record.Receipt == nil:
+		teardowns, err := h.teardowns.Get(env.Name, func() (map[unit.Name]time.Time, error) { return ledger.Teardowns(ctx, env.Store, env.Name) })
+		return review.Change{At: teardowns[name]}, err
+	case record.Superseded: // it has the commit of a later attempt
+		return review.Change{At: record.Receipt.Finished}, nil
+	default:
+		return review.Change{At: record.Receipt.Finished, Commit: record.Sent.Source.Commit}, nil
 	}
-	tally, err := h.countSince(ctx, env, plan, last, until)
-	if !tally.Approved || err != nil {
-		return tally, err
-	}
-	// The approval may be that of an earlier unit of this name.
-	if last.At, err = ledger.LastTeardown(ctx, env.Store, plan.Unit); err != nil {
-		return review.Tally{}, err
-	}
-	return h.countSince(ctx, env, plan, last, until)
 }
 
-// countSince looks at the newest pull request in any case, since nyl posts there what waits. But an approval that is older than the last change is used up.
-func (h *history) countSince(ctx context.Context, env *engine.Environment, plan review.Listing, last review.Change, until git.CommitID) (review.Tally, error) {
+// prefetch reads all that count will need from Git. Later, a fetch would race with the run's own pushes.
+func (h *history) prefetch(ctx context.Context, all engine.Environments) error {
+	for _, env := range all {
+		for _, name := range env.Names() {
+			if _, err := h.lastChange(ctx, env, name); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := h.commits()
+	return err
+}
+
+// count looks for a plan's approval among the pull requests that were merged since its unit last changed, and after the commit until.
+// The newest counts in any case, since nyl posts there what waits; but an approval that is older than that change is used up.
+func (h *history) count(ctx context.Context, env *engine.Environment, plan review.Listing, until git.CommitID) (review.Tally, error) {
 	commits, err := h.commits()
+	if err != nil {
+		return review.Tally{}, err
+	}
+	last, err := h.lastChange(ctx, env, plan.Unit.Unit)
 	if err != nil {
 		return review.Tally{}, err
 	}

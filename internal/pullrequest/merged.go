@@ -23,7 +23,7 @@ type Merged struct {
 	post    view.Post
 }
 
-// Open finds the forge, and fetches the branch's history while nothing else fetches.
+// Open finds the forge, and the branch's history.
 func (m *Merged) Open(ctx context.Context, all engine.Environments) error {
 	c := all.Command()
 	if c.Options.Worktree {
@@ -39,7 +39,7 @@ func (m *Merged) Open(ctx context.Context, all engine.Environments) error {
 	}
 	m.post = view.Post{Mark: review.Mark{Subject: r.subject(review.TopicReport, names...)}, Commit: c.Project.Tree.Commit(), Terms: termsOf(all)}
 	h := newHistory(ctx, r, c, m.post.Commit)
-	if _, err := h.commits(); err != nil {
+	if err := h.prefetch(ctx, all); err != nil {
 		return err
 	}
 	m.history = h

@@ -23,7 +23,7 @@ func TestReviewFaults(t *testing.T) {
 		"from":                            "review: {from: []}",
 		"autoApprove":                     "review: {autoApprove: everything}",
 		"review":                          "review: true",
-		"template can't have review":          "review: {}, preview: {}",
+		"template can't have review":      "review: {}, preview: {}",
 	} {
 		tree{"e.yaml": envDoc("dev", "") + envDoc("a", spec)}.wantFault(t, want)
 	}
