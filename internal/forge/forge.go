@@ -27,6 +27,7 @@ type Forge interface {
 	OpenPullRequests(ctx context.Context) ([]PullRequest, error)
 	// MergedBy returns the merged pull requests whose MergeCommit is one of the
 	// commits, in the order of the commits. It costs a request for each commit.
+	// After a fast-forward on GitLab, any of the pull request's commits stands for its MergeCommit.
 	MergedBy(ctx context.Context, commits []git.CommitID) ([]PullRequest, error)
 
 	// Comments returns what people and bots wrote, oldest first.
@@ -63,12 +64,12 @@ type User struct {
 	Login Login
 	// ID is what GitLab wants in place of the login. Pass on a User as the Forge gave it.
 	ID int64
-	// Bot is set for the authors of comments and reviews. Gitea marks only its own Actions user.
+	// Bot is set for the authors that Comments and Reviews return. Gitea marks only its own Actions user.
 	Bot bool
 }
 
 // Team is "name" within the organisation or group that owns the repository, or
-// "organisation/name". On GitLab it is a group, and with a slash the group's full path.
+// "organisation/name". On GitLab it is a group's direct members, and with a slash the group's full path.
 type Team string
 
 // State says whether a pull request is open.
