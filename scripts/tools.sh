@@ -24,7 +24,7 @@ needs() {
 	docker) echo tofu kreuzwerker/docker ;;
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
 	oldest) needs test && echo oldest:terraform ;;
-	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx hashicorp/tls hashicorp/kubernetes ;;
+	integration) needs test && needs docker && needs aws && needs dist && echo gitea minio etcd kube-apiserver docker-buildx hashicorp/tls hashicorp/kubernetes ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) needs aws && echo terragrunt ;;
 	dist) echo goreleaser ;;
@@ -41,6 +41,7 @@ package_of() {
 	conftest) echo conftest=0.68.0 ;;
 	docker-buildx) echo docker-buildx=0.34.1 ;;
 	etcd) echo etcd=3.4.16 ;;
+	gitea) echo gitea=1.25.5 ;;
 	golangci-lint) echo golangci-lint=2.12.2 ;;
 	goreleaser) echo goreleaser=2.11.2 ;;
 	kube-apiserver) echo kubernetes-server=1.34.3 ;;

@@ -1,6 +1,7 @@
 // Package forges lets a test act as people on a forge. Gitea is the real server.
 // GitHub and GitLab are fakes that follow their documentation, over real bare
-// repositories. All listen on loopback, and every method fails the test on an error.
+// repositories. All listen on loopback and give pages of three items, so that every
+// test pages. Every method fails the test on an error.
 package forges
 
 import (
@@ -28,6 +29,8 @@ type Right string
 const (
 	Read  Right = "read"
 	Write Right = "write"
+	// ReadByTeam is Read as a member of a team, which Gitea lists among the assignees as if it could write.
+	ReadByTeam Right = "read-by-team"
 )
 
 // MergeMethod is how a pull request gets into its base.
@@ -47,6 +50,16 @@ type Server interface {
 	NewRepository(t testing.TB) Repository
 }
 
+// Start starts a forge that stops with the test. Gitea takes some seconds, and
+// needs `scripts/tools.sh integration`.
+func Start(t testing.TB, kind forge.Kind) Server {
+	t.Helper()
+	if kind == forge.Gitea {
+		return startGitea(t)
+	}
+	return fakeServer(kind)
+}
+
 // Repository is one repository on a forge. Reviews, comments and edits each get
 // a later time than all that went before, although a forge counts whole seconds.
 type Repository interface {
@@ -55,17 +68,16 @@ type Repository interface {
 
 	// Settings is the table [forge] for this repository, without a bot.
 	Settings() forge.Settings
-	// Token is a user's token, for the API and as Git's password. The Bot's has
-	// no more rights than docs/ci.md asks for.
+	// Token is a user's token for the API. The Bot's has no more rights than docs/ci.md asks for.
 	Token(user forge.Login) string
-	// ReadOnlyToken is a token of the Bot that can't comment, set a status or push.
+	// ReadOnlyToken is a token of the Bot that can't comment or set a status.
 	ReadOnlyToken() string
 	// GitURL holds no credential.
 	GitURL() string
 	// Clone returns a clone that fetches and pushes as the user. The options are for `git clone`.
 	Clone(as forge.Login, options ...string) *testenv.Repo
 	// Push pushes the clone's HEAD to a branch, by force, and returns when the
-	// branch's pull request shows it. A plain `git push` leaves Gitea behind for a moment.
+	// branch's pull request shows it. After a plain `git push` it may not.
 	Push(from *testenv.Repo, branch string)
 
 	// PullRequestJob is a job for a pull request: on GitHub its test merge is checked
@@ -78,6 +90,7 @@ type Repository interface {
 // People is what people do on a forge's pages, and what they see there.
 type People interface {
 	// SetRight gives a user, who may be new, this right in place of any other.
+	// On the fakes, a login that ends in "[bot]" is a bot's.
 	SetRight(user forge.Login, right Right)
 	// AddTeam makes a team in the repository's organisation. It gives no rights.
 	AddTeam(name forge.Team, members ...forge.Login)
@@ -104,10 +117,10 @@ type People interface {
 }
 
 // Faults spoils the API's answers to nyl. Git and the People are not affected.
+// A text such as "POST" or "/reviews" picks the requests whose method and path hold it.
 type Faults interface {
-	// Fail answers the next requests whose method and path, such as
-	// "GET /repos/acme/infra/pulls/1/reviews", hold the text. The status 429 is the
-	// forge's own kind of rate limit, with Retry-After: 1. A negative count is for ever.
+	// Fail answers the next such requests with the status, and with a message that quotes the token.
+	// 429 is the forge's own kind of rate limit, with Retry-After: 1. A negative count is for ever.
 	Fail(text string, status, count int)
 	// LoseAnswer carries out the next such request, and then cuts the connection.
 	LoseAnswer(text string)

@@ -3,11 +3,8 @@ package servers
 import (
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"testing"
 
@@ -29,7 +26,7 @@ func StartPostgres(t testing.TB) *Postgres {
 	p := &Postgres{url: "postgres://nyl@" + address + "/postgres?sslmode=disable", bin: postgresFolder(t)}
 
 	data := testenv.TempDir(t)
-	owner := postgresOwner(t, data)
+	owner := unprivileged(t, "postgres", data)
 	asOwner := func(program string, args ...string) *exec.Cmd {
 		cmd := p.command(program, append([]string{"-D", data}, args...)...)
 		cmd.Dir, cmd.SysProcAttr = data, &syscall.SysProcAttr{Credential: owner}
@@ -82,21 +79,4 @@ func postgresFolder(t testing.TB) string {
 		t.Fatal("PostgreSQL's initdb is not on PATH: install your system's postgresql package")
 	}
 	return filepath.Dir(found[len(found)-1])
-}
-
-// postgresOwner returns whom to run the server as, and gives them its folder.
-// That is nil, for the test's own user, unless that is root, whom it refuses.
-func postgresOwner(t testing.TB, data string) *syscall.Credential {
-	t.Helper()
-	if os.Geteuid() != 0 {
-		return nil
-	}
-	account, err := user.Lookup("postgres")
-	must(t, err)
-	uid, err := strconv.Atoi(account.Uid)
-	must(t, err)
-	gid, err := strconv.Atoi(account.Gid)
-	must(t, err)
-	must(t, os.Chown(data, uid, gid))
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
