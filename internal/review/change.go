@@ -17,8 +17,8 @@ type Change struct {
 // Covers reports whether the change already held a merge, whose approvals are then used up. Otherwise a revert
 // would bring them back. branch has the commits, newest first. Only where it can't tell do the clocks decide.
 func (c Change) Covers(branch []git.CommitID, merge git.CommitID, mergedAt time.Time) bool {
-	if at := slices.Index(branch, c.Commit); at >= 0 {
-		return slices.Index(branch, merge) >= at
+	if changed, merged := slices.Index(branch, c.Commit), slices.Index(branch, merge); changed >= 0 && merged >= 0 {
+		return merged >= changed
 	}
 	return !c.At.IsZero() && !mergedAt.After(c.At)
 }

@@ -21,10 +21,10 @@ import (
 // TestPullRequests runs each scenario on a real Gitea, and on the fakes of GitHub and GitLab. Every job has a fresh shallow clone.
 func TestPullRequests(t *testing.T) {
 	t.Parallel()
-	for kind, start := range map[forge.Kind]func(testing.TB) forges.Server{forge.Gitea: forges.StartGitea, forge.GitHub: forges.StartGitHub, forge.GitLab: forges.StartGitLab} {
+	for _, kind := range []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			server := start(t)
+			server := forges.Start(t, kind)
 			for name, scenario := range map[string]func(*testing.T, forges.Server){
 				"approved": anApprovedPlanIsApplied, "unapproved": nothingElseIsApplied, "stale": theSecondPullRequestGoesStale,
 				"deferred": aDeferredUnitIsApprovedByComment, "large": aLargePlanTakesSeveralComments, "rules": aCommitCannotLiftItsRule,
