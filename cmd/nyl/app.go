@@ -34,6 +34,7 @@ type app struct {
 	environment environmentFlag
 	choice      engine.Choice
 	output      format
+	out         outFlag
 	debugLog    debugLogFlag
 
 	status report.ExitCode

@@ -41,9 +41,9 @@ func formatsOf(cmd *cobra.Command) []string {
 	return append([]string{string(formatText), string(formatJSON)}, strings.Fields(cmd.Annotations[formatsKey])...)
 }
 
-func (a *app) checkFormat(cmd *cobra.Command) error {
-	if known := formatsOf(cmd); !slices.Contains(known, string(a.output)) {
-		return usageError(fmt.Sprintf("%s has no output format %q", cmd.CommandPath(), a.output), "use one of: "+strings.Join(known, ", "))
+func checkFormat(cmd *cobra.Command, f format) error {
+	if known := formatsOf(cmd); !slices.Contains(known, string(f)) {
+		return usageError(fmt.Sprintf("%s has no output format %q", cmd.CommandPath(), f), "use one of: "+strings.Join(known, ", "))
 	}
 	return nil
 }
@@ -78,18 +78,23 @@ func (a *app) show(r *report.Report, text textView) {
 	} else if a.output != formatJSON {
 		a.showFindings(r)
 	}
-	switch a.output {
-	case formatJSON:
-		a.failedToWrite(view.JSON(out, r))
-	case formatMarkdown:
-		a.failedToWrite(view.Markdown(out, r))
-	case formatText:
-		a.failedToWrite(text(out, r, styleOf(out)))
+	a.failedToWrite(a.out.save(r, text))
+	a.failedToWrite(writeReport(out, r, a.output, text, styleOf(out)))
+}
+
+func writeReport(out io.Writer, r *report.Report, f format, text textView, style view.Style) error {
+	switch {
+	case f == formatJSON:
+		return view.JSON(out, r)
+	case f == formatMarkdown:
+		return view.Markdown(out, r)
+	case f == formatText:
+		return text(out, r, style)
+	case r.Findings.HasErrors():
+		return nil
 	default:
-		if !r.Findings.HasErrors() {
-			views := map[format]func(io.Writer, *report.Report) error{formatPrometheus: view.Prometheus, formatMermaid: view.Mermaid, formatDot: view.Dot}
-			a.failedToWrite(views[a.output](out, r))
-		}
+		views := map[format]func(io.Writer, *report.Report) error{formatPrometheus: view.Prometheus, formatMermaid: view.Mermaid, formatDot: view.Dot}
+		return views[f](out, r)
 	}
 }
 

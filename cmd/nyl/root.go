@@ -24,7 +24,9 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
   nyl status       # see what stands where, and why`
 	root.Version = version
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return cmp.Or(a.checkFormat(cmd), a.checkChoice()) }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		return cmp.Or(a.out.check(cmd), checkFormat(cmd, a.output), a.checkChoice())
+	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.SetIn(a.streams.In)
 	root.SetOut(a.streams.Out)
@@ -52,6 +54,7 @@ Exit status: 0 done, 1 error, 2 waiting, 3 failed, 4 uncertain or interrupted.`
 		}
 	}
 	root.AddCommand(docsCommand(a))
+	a.out.addTo(root)
 	a.addCompletions(root)
 	return root
 }

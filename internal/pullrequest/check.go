@@ -27,7 +27,7 @@ func (r *openRun) conclude(ctx context.Context) (forge.Status, error) {
 	for id, u := range r.result.AllUnits() {
 		waits := r.command.Name == checkName
 		switch listing, _ := u.Listing(id); {
-		case u.State == lifecycle.StateBlocked && u.Findings.HasErrors():
+		case u.Denied():
 			total.blocked, waits = total.blocked+1, true
 		case u.State == lifecycle.StateRunning:
 			total.running++

@@ -50,6 +50,22 @@ func (r *Report) Fail(err error) *Report {
 	return r
 }
 
+// Denied reports whether something objects to the unit's plan that no approval overrides, such as a policy or a check.
+func (u *Unit) Denied() bool { return u.State == lifecycle.StateBlocked && u.Findings.HasErrors() }
+
+// FailIfBlocked makes a plan exit 2, unless it has a worse status, if one of its units is denied.
+func (r *Report) FailIfBlocked() {
+	for _, u := range r.Units {
+		if u.Denied() {
+			r.ExitCode = r.ExitCode.Worse(ExitWaiting)
+		}
+	}
+	for _, part := range r.Environments {
+		part.FailIfBlocked()
+		r.ExitCode = r.ExitCode.Worse(part.ExitCode)
+	}
+}
+
 func exitFor(findings finding.List) ExitCode {
 	switch {
 	case findings.Has(receipt.CodeLeaseLost), findings.Has(driver.CodeInterrupted):
