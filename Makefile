@@ -45,7 +45,7 @@ test-oldest: tools-oldest ## Run the main job on the oldest supported OpenTofu a
 	scripts/test-oldest.sh
 
 # With no package argument, Go passes on what passing tests have to say.
-test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker, moto and the packages
+test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker, Gitea, moto and the packages
 	cd test/integration && NYL_TEST_THOROUGH=1 $(GO_TEST) -tags=integration
 
 test-crash: tools-test ## Kill nyl at 200 random moments

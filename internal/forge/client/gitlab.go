@@ -228,8 +228,9 @@ func (g *gitLab) setStatus(ctx context.Context, commit git.CommitID, status forg
 	if status.URL != "" {
 		options.TargetURL = &status.URL
 	}
-	if g.job.Pipeline != 0 && commit == g.job.PipelineCommit {
-		options.PipelineID = &g.job.Pipeline
+	// A pipeline of merged results runs on another commit than the head, and is the one that decides the merge.
+	if g.job.Pipeline != 0 && (commit == g.job.PipelineCommit || commit == g.job.Head) {
+		commit, options.PipelineID = g.job.PipelineCommit, &g.job.Pipeline
 	}
 	_, _, err := g.sdk.Commits.SetCommitStatus(g.project, string(commit), options, gitlab.WithContext(ctx))
 	// GitLab refuses to make a pending status pending.
