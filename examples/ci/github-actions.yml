@@ -3,25 +3,26 @@ name: nyl
 
 on:
   pull_request:
+  pull_request_review:
+  merge_group:
   push:
     branches: [main]
+  workflow_dispatch:
   schedule:
     - cron: '17 3 * * *'
 
 permissions: {}
 
+env:
+  NYL_FORGE_TOKEN: ${{ github.token }}
+
 jobs:
+  # A fork's pull request gets no credentials, and nyl does not plan it.
   plan:
-    # A fork's pull request gets no credentials, and can't be commented on.
     if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
-    permissions: {contents: read, pull-requests: write}
-    strategy: &environments
-      fail-fast: false
-      matrix:
-        environment: [staging, production]
-    env: &environment
-      NYL_ENVIRONMENT: ${{ matrix.environment }}
+    permissions: {contents: read, pull-requests: write, statuses: write}
+    concurrency: plan-${{ github.event.number }}
     steps:
       - uses: actions/checkout@v5
       - &install-tofu
@@ -39,63 +40,80 @@ jobs:
           tar --extract --file nyl.tar.gz --strip-components=1
           pwd >> "$GITHUB_PATH"
       # Sign in to your cloud here, read-only.
-      - run: nyl plan -o markdown > "$RUNNER_TEMP/comment.md"
-      - name: Comment on the pull request
-        if: ${{ !cancelled() }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.number }}
-        run: gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/comment.md"
+      - run: nyl pr plan
 
-  # This job's log shows the plans that the approver of the next one approves.
-  review:
-    if: github.event_name == 'push'
+  check:
+    if: >-
+      github.event_name == 'merge_group' ||
+      github.event_name == 'pull_request_review' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
-    permissions: {contents: read}
-    strategy: *environments
-    env: *environment
+    permissions: {contents: read, pull-requests: read, statuses: write}
+    concurrency: check-${{ github.ref }}
     steps:
       - uses: actions/checkout@v5
       - *install-tofu
       - *install-nyl
       # Sign in to your cloud here, read-only.
-      - run: nyl plan -o json > "$RUNNER_TEMP/review.json"
-      - uses: actions/upload-artifact@v4
-        with:
-          name: review-${{ matrix.environment }}
-          path: ${{ runner.temp }}/review.json
+      - run: nyl pr check
 
-  apply:
-    needs: review
+  staging:
+    if: github.event_name == 'push' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
-    # It waits here for the environment's required reviewers.
-    environment: ${{ matrix.environment }}
-    permissions: {contents: write}
-    strategy: *environments
-    env: *environment
+    environment: staging
+    permissions: {contents: write, pull-requests: write, statuses: write}
     steps:
       - uses: actions/checkout@v5
       - *install-tofu
       - *install-nyl
-      - uses: actions/download-artifact@v5
-        with:
-          name: review-${{ matrix.environment }}
-          path: ${{ runner.temp }}
-      # Sign in to your cloud here, with the right to change things.
-      - run: >-
-          nyl reconcile --approve-plan "$RUNNER_TEMP/review.json" --allow-teardown --wait-lease 30m
-          --approved-by "a required reviewer of $NYL_ENVIRONMENT"
+      # Sign in to your cloud here, with the right to change staging.
+      - run: nyl reconcile -e staging --approve-reviews --allow-teardown --wait-lease 30m
+
+  production:
+    needs: staging
+    runs-on: ubuntu-latest
+    environment: production
+    permissions: {contents: write, pull-requests: write, statuses: write}
+    steps:
+      - uses: actions/checkout@v5
+      - *install-tofu
+      - *install-nyl
+      # Sign in to your cloud here, with the right to change production.
+      - run: nyl promote -e production --approve-reviews --allow-teardown --wait-lease 30m
 
   # Drift exits 2, which fails the job.
-  verify:
+  drift:
     if: github.event_name == 'schedule'
     runs-on: ubuntu-latest
     permissions: {contents: write}
-    strategy: *environments
-    env: *environment
     steps:
       - uses: actions/checkout@v5
       - *install-tofu
       - *install-nyl
       # Sign in to your cloud here, read-only.
-      - run: nyl verify --wait-lease 30m -o markdown >> "$GITHUB_STEP_SUMMARY"
+      - run: nyl verify --all-environments --wait-lease 30m --out "markdown=$GITHUB_STEP_SUMMARY"
+
+  # Delete the last two jobs if you have no previews.
+  preview:
+    if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    environment: preview
+    permissions: {contents: write, pull-requests: write}
+    concurrency: preview-${{ github.event.number }}
+    steps:
+      - uses: actions/checkout@v5
+      - *install-tofu
+      - *install-nyl
+      # Sign in to your cloud here, with the right to change previews only.
+      - run: nyl preview up --allow-teardown
+
+  preview-gc:
+    if: github.event_name == 'push' || github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    environment: preview
+    permissions: {contents: write, pull-requests: read}
+    steps:
+      - uses: actions/checkout@v5
+      - *install-tofu
+      - *install-nyl
+      # Sign in to your cloud here, with the right to change previews only.
+      - run: nyl preview gc
