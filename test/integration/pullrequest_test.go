@@ -276,8 +276,12 @@ func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
 	environments := func(review string) string {
 		return environmentManifest("staging", "") + environmentManifest("prod", "promotion: {from: staging}"+review)
 	}
-	m := newTeam(t, server, environments(", review: {from: ['team:sre']}"))
+	m := newTeam(t, server, environments(", review: {from: ['team:sre'], autoApprove: create-only}"))
 	m.AddTeam("sre", forges.Bob)
+	m.writeCommand("app", "first")
+	m.push("main")
+	m.apply(0, "--all-environments").WantExecuted("staging/app", "prod/app")
+
 	n, _ := m.propose("lift", func() {
 		m.writeCommand("app", "app")
 		m.desk.Write("environments.yaml", environments(""))
