@@ -26,18 +26,17 @@ func environmentManifest(name, spec string) string {
 	return fmt.Sprintf("---\napiVersion: gitops.nyl/v1\nkind: Environment\nmetadata: {name: %s}\nspec: {%s}\n", name, spec)
 }
 
-// newTeam pushes a project with these environments and no unit, and records their rules.
+// newTeam pushes a project with these environments and no unit. Its state has a repository
+// of its own, since Gitea starts three large processes for each push.
 func newTeam(t *testing.T, server forges.Server, environments string) *team {
 	t.Helper()
-	m := &team{Repository: server.NewRepository(t), t: t}
+	m, state := &team{Repository: server.NewRepository(t), t: t}, testenv.TempDir(t)
 	m.desk = harness.NewProject(t).In(m.Clone(forges.Author))
-	m.desk.Git("symbolic-ref", "HEAD", "refs/heads/main")
-	m.desk.Write("nyl.toml", "[state]\nrepository = \"origin\"\n")
+	m.desk.Git("init", "--quiet", "--bare", state)
+	m.desk.Write("nyl.toml", fmt.Sprintf("[state]\nrepository = %q\n", state))
 	m.desk.Write("environments.yaml", environments)
 	m.push("main")
-	first := m.job(m.BranchJob("main"))
-	first.Run("state", "init").Want(0)
-	first.Run("reconcile", "--all-environments").Want(0)
+	m.desk.Run("state", "init").Want(0)
 	return m
 }
 

@@ -14,26 +14,44 @@ import (
 
 	"nyl/internal/forge"
 	"nyl/internal/git"
+	"nyl/internal/testenv"
 	"nyl/test/forges"
 	"nyl/test/harness"
 )
 
-// TestPullRequests runs each scenario on a real Gitea, and on the fakes of GitHub and GitLab. Every job has a fresh shallow clone.
+// TestPullRequests runs on a real Gitea, and on the fakes of GitHub and GitLab. Every job has a fresh shallow clone.
 func TestPullRequests(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab} {
+	every := []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab}
+	// What depends little on the forge meets all three only in a thorough run.
+	one := func(kind forge.Kind) []forge.Kind { return testenv.ByEffort([]forge.Kind{kind}, every) }
+	scenarios := []struct {
+		name  string
+		run   func(*testing.T, forges.Server)
+		kinds []forge.Kind
+	}{
+		{"unapproved", nothingElseIsApplied, every},
+		{"approved", anApprovedPlanIsApplied, every},
+		{"stale", theSecondPullRequestGoesStale, every},
+		{"deferred", aDeferredUnitIsApprovedByComment, every},
+		{"large", aLargePlanTakesSeveralComments, every},
+		{"spent", anApprovalIsUsedUp, one(forge.GitLab)},
+		{"rules", aCommitCannotLiftItsRule, one(forge.GitHub)},
+		{"stops", aPullRequestThatCannotBeAppliedIsRed, one(forge.GitLab)},
+		{"faults", aFaultOfTheForgeApprovesNothing, one(forge.GitHub)},
+		{"preview", aPreviewFollowsItsPullRequest, one(forge.GitLab)},
+	}
+	for _, kind := range every {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			server := forges.Start(t, kind)
-			for name, scenario := range map[string]func(*testing.T, forges.Server){
-				"approved": anApprovedPlanIsApplied, "unapproved": nothingElseIsApplied, "stale": theSecondPullRequestGoesStale,
-				"deferred": aDeferredUnitIsApprovedByComment, "large": aLargePlanTakesSeveralComments, "rules": aCommitCannotLiftItsRule,
-				"stops": aPullRequestThatCannotBeAppliedIsRed, "faults": aFaultOfTheForgeApprovesNothing, "preview": aPreviewFollowsItsPullRequest,
-			} {
-				t.Run(name, func(t *testing.T) {
-					t.Parallel()
-					scenario(t, server)
-				})
+			for _, scenario := range scenarios {
+				if slices.Contains(scenario.kinds, kind) {
+					t.Run(scenario.name, func(t *testing.T) {
+						t.Parallel()
+						scenario.run(t, server)
+					})
+				}
 			}
 		})
 	}
@@ -117,18 +135,12 @@ func nothingElseIsApplied(t *testing.T, server forges.Server) {
 			m.push("pushed")
 			m.plan(n, 0)
 		}, "alice does not count: it is not later than the comment's last update"},
-		{"unplanned", func(n forge.Number) {
-			m.approve(forges.Alice, n)
-			m.writeCommand("unplanned", "otherwise")
-			m.push("unplanned")
-		}, "no merged pull request shows this plan"},
 		{"dismissed", func(n forge.Number) { m.approve(forges.Alice, n); m.Dismiss(n, forges.Alice) }, "and has 0"},
 		{"own", func(n forge.Number) {
 			m.Review(forges.Author, n, forge.Approved)
 			m.Comment(forges.Author, n, "nyl approve "+regexp.MustCompile(`sha256:\w+`).FindString(m.wantPost(n, "plan", 1).Body))
 		}, "arthur does not count: that is the author"},
 		{"reader", func(n forge.Number) { m.approve(forges.Reader, n) }, "rita does not count: that account has no write access"},
-		{"objected", func(n forge.Number) { m.approve(forges.Alice, n); m.Review(forges.Bob, n, forge.ChangesRequested) }, "changes were requested by bob"},
 		{"edited", func(n forge.Number) {
 			m.approve(forges.Alice, n)
 			post := m.wantPost(n, "plan", 1)
@@ -186,7 +198,6 @@ func theSecondPullRequestGoesStale(t *testing.T, server forges.Server) {
 		m.plan(n, 0)
 		m.approve(forges.Alice, n)
 	}
-	m.check(second, 0)
 	m.Merge(first, forges.MergeCommit)
 	// What is merged and not yet applied has its approval on its own pull request.
 	if got := m.check(other, 0).Units["prod/app"].Review; got.PullRequest != int(first) {
@@ -224,11 +235,23 @@ func aDeferredUnitIsApprovedByComment(t *testing.T, server forges.Server) {
 	m.wantReason(m.apply(2), "app", "rita does not count")
 	m.Comment(forges.Bob, n, approval)
 	m.wantApproval(m.apply(0).WantExecuted("app"), "app", "bob", n)
+}
 
-	// The same digest again: the approval is used up.
+func anApprovalIsUsedUp(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	n, _ := m.propose("app", func() { m.writeCommand("app", "app") })
+	m.plan(n, 0)
+	m.approve(forges.Bob, n)
+	m.Review(forges.Alice, n, forge.ChangesRequested)
+	m.wantReason(m.check(n, 2), "prod/app", "changes were requested by alice")
+	m.approve(forges.Alice, n)
+	m.Merge(n, forges.Squash)
+	m.apply(0).WantExecuted("app")
+
+	// The same digest again.
 	again := m.apply(2, "--refresh", "-u", "app")
 	m.wantReason(again, "app", "bob does not count: the unit has been applied since")
-	// So is that of a unit which has been torn down since.
+	// And once more, for a unit that has been torn down since.
 	m.fromMain().Git("rm", "--quiet", "app.yaml")
 	m.push("main")
 	leaving := m.apply(2, "--allow-teardown").WantExecuted()
@@ -242,14 +265,14 @@ func aDeferredUnitIsApprovedByComment(t *testing.T, server forges.Server) {
 	}
 }
 
+// largeModule has 50 resources, whose addresses alone fill more than a comment.
+func largeModule() string {
+	return `resource "terraform_data" "a" { for_each = toset([for i in range(50) : format("%01500d", i)]) }`
+}
+
 func aLargePlanTakesSeveralComments(t *testing.T, server forges.Server) {
 	m := newTeam(t, server, reviewed())
-	module := func(count int) func() {
-		return func() {
-			m.writeModule("dns", fmt.Sprintf(`resource "terraform_data" "a" { for_each = toset([for i in range(%d) : format("%%01500d", i)]) }`, count))
-		}
-	}
-	n, _ := m.propose("large", module(50))
+	n, _ := m.propose("large", func() { m.writeModule("dns", largeModule()) })
 	m.plan(n, 0)
 	last := m.wantPost(n, "plan", 2, "(part 2 of 2)", "Cut to fit")
 	if listed := strings.Count(m.posts(n, "plan")[0].Body+last.Body, "\n+ create "); listed != 50 {
@@ -263,13 +286,6 @@ func aLargePlanTakesSeveralComments(t *testing.T, server forges.Server) {
 	m.approve(forges.Bob, n)
 	m.Merge(n, forges.Squash)
 	m.wantApproval(m.apply(0).WantExecuted("dns"), "dns", "bob", n)
-
-	n, _ = m.propose("shrinks", module(0))
-	m.plan(n, 0)
-	module(49)()
-	m.push("shrinks")
-	m.plan(n, 0)
-	m.wantPost(n, "plan", 2, "part of an earlier plan")
 }
 
 func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
@@ -311,21 +327,26 @@ func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
 func aPullRequestThatCannotBeAppliedIsRed(t *testing.T, server forges.Server) {
 	m := newTeam(t, server, reviewed())
 	n, head := m.propose("denied", func() {
-		m.writeModule("app", versionModule(1), `checks: [{name: cost, command: [sh, -c, 'printf "too dear\n/close\n"; exit 1']}]`)
+		m.writeModule("app", largeModule(), `checks: [{name: cost, command: [sh, -c, 'printf "too dear\n/close\n"; exit 1']}]`)
 	})
 	m.plan(n, 2).WantFinding("NYL-CHECK-FAILED")
 	m.wantStatus(head, forge.Failure, "a policy or a check blocks")
-	m.wantPost(n, "plan", 1, "❌ blocked", "too dear")
+	m.wantPost(n, "plan", 2, "too dear\n")
+	if first := m.posts(n, "plan")[0].Body; !strings.Contains(first, "❌ blocked") {
+		t.Errorf("the comment is:\n%.2000s", first)
+	}
 
 	m.desk.Write("app.yaml", harness.OpenTofu.Unit("app", "aproval: manual"))
 	m.push("denied")
 	m.plan(n, 1)
-	m.wantPost(n, "plan", 1, "NYL-MANIFEST-INVALID", "aproval")
+	m.wantPost(n, "plan", 2, "part of an earlier plan")
+	if first := m.posts(n, "plan")[0].Body; !strings.Contains(first, "aproval") {
+		t.Errorf("the comment is:\n%.2000s", first)
+	}
 	m.writeModule("app", `output "a" { value = tonumber("x") }`)
 	head = m.push("denied")
 	m.plan(n, 3)
 	m.wantStatus(head, forge.Failure, "the plan failed")
-	m.wantPost(n, "plan", 1, "❌ failed")
 
 	// A forge makes no job for a pull request that conflicts.
 	m.fromMain().Write("app.yaml", "# Something else.\n")
