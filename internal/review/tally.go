@@ -55,7 +55,8 @@ type Case struct {
 	Author string
 	// Shown is since when the plan has stood in a comment as it is. It is zero if it does not.
 	Shown time.Time
-	// Spent, if set, is when the unit was last applied with this pull request's changes. Earlier approvals are used up.
+	// Spent, if set, is when the unit was last applied with this pull request's changes. Its
+	// reviews are then used up, whatever the clocks say, and so are the earlier comments.
 	Spent    time.Time
 	Verdicts []Verdict
 }
@@ -145,7 +146,7 @@ func (c Case) flaw(v Verdict) string {
 		return ""
 	case !v.At.After(c.Shown):
 		return "it is not later than the comment's last update"
-	case !v.At.After(c.Spent):
+	case !c.Spent.IsZero() && (v.Only == "" || !v.At.After(c.Spent)):
 		return "the unit has been applied since"
 	default:
 		return ""

@@ -62,6 +62,7 @@ func TestWhoHasApprovedWhat(t *testing.T) {
 		"a comment on another plan":  {verdicts: verdicts{names(ada, another, 11)}, reason: "has 0"},
 		"a comment before the plan":  {verdicts: verdicts{names(ada, planned, 9)}, reason: "not later than the comment"},
 		"used up":                    {verdicts: verdicts{names(ada, planned, 11)}, spent: at(20), reason: "applied since"},
+		"a review, by a fast clock":  {verdicts: verdicts{says(ada, Approves, 21)}, spent: at(20), reason: "applied since"},
 		"given again":                {verdicts: verdicts{names(ada, planned, 11), names(ada, planned, 21)}, spent: at(20), approvers: "ada"},
 		"two of two":                 {rules: rules{needs(2)}, verdicts: verdicts{says(bob, Approves, 11), names(ada, planned, 12)}, approvers: "ada bob"},
 		"one person twice":           {rules: rules{needs(2)}, verdicts: verdicts{says(ada, Approves, 11), names(ada, planned, 12)}, approvers: "ada", reason: "has 1"},

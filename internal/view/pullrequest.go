@@ -46,7 +46,7 @@ const (
 func (p Post) Comments() []string {
 	title := "nyl " + strings.TrimPrefix(p.Report.Command, "pr ")
 	if p.Report.Project != "" {
-		title += ": " + codeSpan(string(p.Report.Project))
+		title += " of project " + codeSpan(string(p.Report.Project))
 	}
 	out := newPages(title, p.Limit)
 	out.paragraph(p.introduction())
@@ -153,15 +153,15 @@ func reviewCell(u *report.Unit) string {
 	}
 }
 
+// resultCell keeps its sign and its word on one line.
 func resultCell(u *report.Unit) string {
-	switch {
-	case u.State.Settled(), u.State.Gone():
-		return "✅ " + outcome(u)
-	case inkOf(u.State) == red, u.Findings.HasErrors():
-		return "❌ " + outcome(u)
-	default:
-		return "🟡 " + outcome(u)
+	sign := "🟡"
+	if u.State.Settled() || u.State.Gone() {
+		sign = "✅"
+	} else if inkOf(u.State) == red || u.Findings.HasErrors() {
+		sign = "❌"
 	}
+	return sign + "&nbsp;" + outcome(u)
 }
 
 func approvalCell(u *report.Unit) string {

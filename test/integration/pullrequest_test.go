@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"nyl/internal/forge"
 	"nyl/internal/git"
@@ -88,7 +89,7 @@ func anApprovedPlanIsApplied(t *testing.T, server forges.Server) {
 	if got := applied.Units["app"].ChangeDigest; got != planned {
 		t.Errorf("%s was applied, and %s approved", got, planned)
 	}
-	m.wantPost(n, "report", 1, "✅ applied", "`alice`", `app.version = "v1"`)
+	m.wantPost(n, "report", 1, "✅&nbsp;applied", "`alice`", `app.version = "v1"`)
 
 	// A review outlasts a rebase that leaves the plan alone.
 	n, _ = m.propose("squashed", release(2))
@@ -198,6 +199,7 @@ func theSecondPullRequestGoesStale(t *testing.T, server forges.Server) {
 		m.plan(n, 0)
 		m.approve(forges.Alice, n)
 	}
+	m.check(second, 0)
 	m.Merge(first, forges.MergeCommit)
 	// What is merged and not yet applied has its approval on its own pull request.
 	if got := m.check(other, 0).Units["prod/app"].Review; got.PullRequest != int(first) {
@@ -211,7 +213,7 @@ func theSecondPullRequestGoesStale(t *testing.T, server forges.Server) {
 	m.wantReason(stale, "prod/app", "no comment shows this plan")
 	m.run(m.job(m.PullRequestJob(second)), 0, strings.Fields(stale.Next)[1:]...)
 	m.wantPost(second, "plan", 1, stale.Units["prod/app"].ChangeDigest)
-	m.wantStatus(head, forge.Pending, "a review is missing")
+	m.wantStatus(head, forge.Pending, "")
 	m.approve(forges.Bob, second)
 	m.Merge(second, forges.MergeCommit)
 	m.wantApproval(m.apply(0), "app", "bob", second)
@@ -228,7 +230,7 @@ func aDeferredUnitIsApprovedByComment(t *testing.T, server forges.Server) {
 	m.approve(forges.Alice, n)
 	m.Merge(n, forges.Squash)
 	approval := "nyl approve " + m.apply(2).WantExecuted("network").Units["app"].ChangeDigest
-	m.wantPost(n, "report", 1, "✅ applied", "🟡 awaiting-approval", approval, "network.id = ")
+	m.wantPost(n, "report", 1, "✅&nbsp;applied", "🟡&nbsp;awaiting-approval", approval, "network.id = ")
 
 	m.Comment(forges.Reader, n, approval)
 	m.EditComment(n, m.Comment(forges.Alice, n, "Let me look."), approval)
@@ -256,6 +258,8 @@ func anApprovalIsUsedUp(t *testing.T, server forges.Server) {
 	m.push("main")
 	leaving := m.apply(2, "--allow-teardown").WantExecuted()
 	m.Comment(forges.Alice, n, "nyl approve "+leaving.Units["app"].ChangeDigest)
+	comments := m.Comments(n)
+	harness.WaitFor(t, "this clock to pass the forge's", func() bool { return time.Now().After(comments[len(comments)-1].Created) })
 	m.apply(0, "--allow-teardown").WantStates("app=removed")
 	m.desk.Git("revert", "--no-commit", "HEAD")
 	m.push("main")
@@ -332,7 +336,7 @@ func aPullRequestThatCannotBeAppliedIsRed(t *testing.T, server forges.Server) {
 	m.plan(n, 2).WantFinding("NYL-CHECK-FAILED")
 	m.wantStatus(head, forge.Failure, "a policy or a check blocks")
 	m.wantPost(n, "plan", 2, "too dear\n")
-	if first := m.posts(n, "plan")[0].Body; !strings.Contains(first, "❌ blocked") {
+	if first := m.posts(n, "plan")[0].Body; !strings.Contains(first, "❌&nbsp;blocked") {
 		t.Errorf("the comment is:\n%.2000s", first)
 	}
 
