@@ -119,7 +119,7 @@ type Comment struct {
 	Created, Updated time.Time
 }
 
-// Edited reports whether the comment has changed since it was posted. On GitLab a reaction may count as a change.
+// Edited reports whether the comment has changed since it was posted. On GitLab a reaction counts as a change.
 func (c Comment) Edited() bool { return !c.Updated.Equal(c.Created) }
 
 // Verdict is what a review says.

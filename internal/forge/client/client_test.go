@@ -127,11 +127,12 @@ func TestGiteasReviewsGoOnAfterAPageOfPendingOnes(t *testing.T) {
 
 func TestAnAnswerWithoutItsTimesIsRefused(t *testing.T) {
 	handler := func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasSuffix(r.URL.Path, "/approvals") {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/approvals"):
 			_, _ = io.WriteString(w, `{"approved_by": [{"user": {"id": 1, "username": "alice"}}]}`)
-		} else if strings.HasSuffix(r.URL.Path, "/users/0") {
+		case strings.HasSuffix(r.URL.Path, "/users/0"):
 			_, _ = io.WriteString(w, `{}`)
-		} else {
+		default:
 			_, _ = io.WriteString(w, `[{"id": 1, "body": "a plan"}]`)
 		}
 	}
