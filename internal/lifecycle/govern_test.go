@@ -10,7 +10,8 @@ import (
 
 func TestACommitCannotLiftTheReviewThatJudgesIt(t *testing.T) {
 	t.Parallel()
-	one, two, ada := &unit.Review{Approvals: 1}, &unit.Review{Approvals: 2}, &unit.Review{Approvals: 1, From: []unit.Reviewer{"ada"}}
+	one, two, ada := new(unit.DefaultReview()), new(unit.DefaultReview()), new(unit.DefaultReview())
+	two.Approvals, ada.From = 2, []unit.Reviewer{"ada"}
 	for name, c := range map[string]struct {
 		recorded, declared, next *unit.Review
 		inForce                  []unit.Review

@@ -79,9 +79,7 @@ func (g *gate) decide(ctx context.Context, e *execution, plan driver.Plan, check
 		return &receipt.Approval{Digest: verdict.Digest, Reviewed: true, By: g.approver(g.env.Command)}, nil
 	default:
 		o.end(lifecycle.EndWaiting, cmp.Or(verdict.Reason, "its plan was declined"))
-		if tally := o.summary.Review; tally != nil {
-			o.result.Reasons = append(o.result.Reasons, tally.Reasons...)
-		}
+		o.result.Reasons = append(o.result.Reasons, g.reviewReasons(o.summary.Review)...)
 		if differences := grant.Differences(target, plan); len(differences) > 0 {
 			o.result.Reasons = append(o.result.Reasons, "it differs from what was reviewed in: "+strings.Join(differences, ", "))
 		}

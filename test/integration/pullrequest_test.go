@@ -317,6 +317,7 @@ func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
 	}
 	m.wantReason(promote(2), "app", "alice does not count: review.from does not name")
 	waiting := promote(2)
+	m.wantReason(waiting, "app", "the recorded rule holds")
 	m.wantPost(n, "report", 2, "nyl promote")
 	m.Comment(forges.Bob, n, "nyl approve "+waiting.Units["app"].ChangeDigest)
 	m.wantApproval(promote(0), "app", "bob", n)
