@@ -104,10 +104,12 @@ func (p Post) environment(out *pages, part *report.Report, names []unit.Name) {
 		out.paragraph("Stopped by ❌ " + plainSpan(string(part.Findings[at].Code)) + ", as told below.")
 	}
 	header := []string{"Unit", "Changes", "Result", "Approval"}
-	if p.Mark.Topic == review.TopicPlan {
+	switch p.Mark.Topic {
+	case review.TopicPlan:
 		header = []string{"Unit", "Changes", "Review"}
-	} else if p.Mark.Topic == review.TopicPreview {
+	case review.TopicPreview:
 		header = header[:3]
+	case review.TopicReport:
 	}
 	var rows [][]string
 	var listings []review.Listing

@@ -50,6 +50,15 @@ func (m *team) job(given forges.Job) *harness.Project {
 	return job
 }
 
+// laptop is a clone outside any CI, with a user's token, whose nyl.toml names the forge.
+func (m *team) laptop(user forge.Login) *harness.Project {
+	m.t.Helper()
+	p, s := m.desk.In(m.Clone(forges.Author)), m.Settings()
+	p.Write("nyl.toml", p.Read("nyl.toml")+fmt.Sprintf("[forge]\nkind = %q\nurl = %q\nrepository = %q\nbot = %q\n", s.Kind, s.URL, s.Repository, forges.Bot))
+	p.Setenv(forge.TokenVariable + "=" + m.Token(user))
+	return p
+}
+
 // run runs nyl in a job, and sees that the token is in none of its output.
 func (m *team) run(job *harness.Project, status int, args ...string) harness.Report {
 	m.t.Helper()
