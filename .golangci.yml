@@ -96,6 +96,14 @@ linters:
           files: ["**/internal/testenv/**"]
           deny: &upward [{pkg: nyl/, desc: imports point down the list of packages}]
           allow: [nyl/internal/testenv]
+        pullrequest:
+          list-mode: lax
+          files: ["**/internal/pullrequest/**"]
+          deny: *upward
+          allow: [nyl/internal/view, nyl/internal/reconcile, nyl/internal/engine, nyl/internal/forge,
+                  nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/report, nyl/internal/review,
+                  nyl/internal/lifecycle, nyl/internal/promotion, nyl/internal/unit, nyl/internal/git, nyl/internal/digest,
+                  nyl/internal/finding, nyl/internal/parallel, nyl/internal/words, nyl/internal/testenv]
         view:
           list-mode: lax
           files: ["**/internal/view/**"]
@@ -103,7 +111,8 @@ linters:
           allow: [nyl/internal/view, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/review]
         scaffold:
           list-mode: lax
           files: ["**/internal/scaffold/**"]
@@ -165,7 +174,8 @@ linters:
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
                   nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
-                  nyl/internal/promotion]
+                  nyl/internal/promotion,
+                  nyl/internal/review]
         repair:
           list-mode: lax
           files: ["**/internal/repair/**"]
@@ -227,6 +237,12 @@ linters:
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
                   nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
                   nyl/internal/promotion]
+        forge:
+          list-mode: lax
+          files: ["**/internal/forge/**"]
+          deny: *upward
+          allow: [nyl/internal/forge, nyl/internal/git, nyl/internal/secret, nyl/internal/finding,
+                  nyl/internal/words, nyl/internal/testenv]
         ancestry:
           list-mode: lax
           files: ["**/internal/ancestry/**"]
@@ -267,7 +283,8 @@ linters:
                   nyl/internal/unit, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
                   nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
-                  nyl/internal/preview$, nyl/internal/promotion]
+                  nyl/internal/preview$, nyl/internal/promotion,
+                  nyl/internal/review]
         schedule:
           list-mode: lax
           files: ["**/internal/schedule/**"]
@@ -306,6 +323,11 @@ linters:
           files: ["**/internal/preview/**"]
           deny: *upward
           allow: [nyl/internal/receipt, nyl/internal/unit, nyl/internal/finding, nyl/internal/testenv]
+        review:
+          list-mode: lax
+          files: ["**/internal/review/**"]
+          deny: *upward
+          allow: [nyl/internal/unit, nyl/internal/git, nyl/internal/digest, nyl/internal/words]
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/**"]
@@ -342,7 +364,8 @@ linters:
           deny: *upward
           allow: [nyl/internal/unit, nyl/internal/expression, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
+                  nyl/internal/forge$]
         source:
           list-mode: lax
           files: ["**/internal/source/**"]

@@ -5,6 +5,7 @@ import (
 
 	"nyl/internal/engine"
 	"nyl/internal/previewrun"
+	"nyl/internal/pullrequest"
 	"nyl/internal/reconcile"
 	"nyl/internal/unit"
 	"nyl/internal/view"
@@ -42,23 +43,29 @@ func previewUpCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
 	var id unit.PreviewID
+	var number int
 	cmd := &cobra.Command{
 		Use:   "up [ID]",
 		Short: "Start a preview or renew it, and reconcile it",
 		Long: `Reconcile the environment TEMPLATE-ID from an Environment that has the field
 preview, and renew its time to live. In CI, ID is the pull request's number by
-default. -e names the template if there are several. It exits 2 if the template
-has as many previews as its max allows. -o also takes markdown.`,
+default, and nyl posts the preview's outputs on that pull request. -e names the
+template if there are several. It exits 2 if the template has as many previews
+as its max allows. -o also takes markdown.`,
 		Example:     "  nyl preview up 42\n  nyl preview up --allow-teardown    # in the pipeline of a pull request",
 		Args:        takesID(&id),
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Common = a.forTemplate(o.Common)
-			a.show(previewrun.Up(cmd.Context(), a.engine(shown), id, o), view.Text)
+			e := a.engine(shown)
+			result := previewrun.Up(cmd.Context(), e, id, number, o)
+			pullrequest.ReportPreview(cmd.Context(), e, o.Common, result)
+			a.show(result, view.Text)
 		},
 	}
 	flags := cmd.Flags()
 	addRunFlags(flags, &o.Common, &shown)
+	addNumberFlag(flags, &number)
 	addRefreshFlags(flags, &o)
 	addApprovalFlags(flags, &o.Approvals)
 	flags.Var((*deferredFlag)(&o.Approvals.Deferred), "deferred", "the `RULE` for units that could not be planned for the review, as for reconcile")
@@ -106,14 +113,15 @@ func previewCollectCommand(a *app) *cobra.Command {
 	var shown transcriptFlags
 	cmd := &cobra.Command{
 		Use:   "gc",
-		Short: "Take down the previews that have expired",
-		Long: `Do as nyl preview down does for each preview whose time to live has run out. One
-that fails stops no other. -e names one template. -o also takes markdown.`,
+		Short: "Take down the previews that have expired, or whose pull request is closed",
+		Long: `Do as nyl preview down does for each preview whose time to live has run out, or
+whose pull request is closed or merged. One that fails stops no other. -e names
+one template. -o also takes markdown.`,
 		Example:     "  nyl preview gc",
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(previewrun.Collect(cmd.Context(), a.engine(shown), a.forTemplate(o)), view.Text)
+			a.show(previewrun.Collect(cmd.Context(), a.engine(shown), a.forTemplate(o), pullrequest.IsClosed), view.Text)
 		},
 	}
 	addExecutionFlags(cmd.Flags(), &o, &shown)

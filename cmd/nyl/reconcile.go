@@ -5,12 +5,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"nyl/internal/reconcile"
+	"nyl/internal/report"
 	"nyl/internal/view"
 )
 
 func reconcileCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
+	var reviews reviewsFlag
 	cmd := &cobra.Command{
 		Use:     "reconcile",
 		Aliases: []string{"apply"},
@@ -22,15 +24,19 @@ approval shows its plan and asks. -o also takes markdown.`,
   nyl reconcile -u application --with-dependencies
   nyl reconcile -e production --approve-plan review.json
   nyl reconcile --environments 'global,prod-*' --approve-plan review.json
+  nyl reconcile -e production --approve-reviews    # after a pull request's merge
   nyl reconcile --refresh -u database    # repair drift`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Common = a.located(o.Common)
-			a.show(reconcile.Reconcile(cmd.Context(), a.engine(shown), o), view.Text)
+			a.show(reviews.around(cmd.Context(), o, false, func(o reconcile.Options) *report.Report {
+				return reconcile.Reconcile(cmd.Context(), a.engine(shown), o)
+			}), view.Text)
 		},
 	}
 	addReconcileFlags(cmd.Flags(), &o, &shown)
+	reviews.addTo(cmd)
 	a.addChoiceFlags(cmd.Flags())
 	return cmd
 }

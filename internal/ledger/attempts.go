@@ -109,6 +109,20 @@ func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runne
 	return nil
 }
 
+const tornDown = "torn down"
+
+// Teardowns returns when a unit of each name was last torn down. Only the history knows.
+func Teardowns(ctx context.Context, store *receipt.Store, env unit.EnvironmentName) (map[unit.Name]time.Time, error) {
+	entries, err := store.History(ctx, env, "", 0)
+	last := map[unit.Name]time.Time{}
+	for _, entry := range slices.Backward(entries) {
+		if name, ok := strings.CutSuffix(entry.Subject, ": "+tornDown); ok {
+			last[unit.Name(name)] = entry.At
+		}
+	}
+	return last, err
+}
+
 func describeEnd(operation driver.Operation, end lifecycle.End) string {
 	switch {
 	case end.NotStarted:
@@ -118,7 +132,7 @@ func describeEnd(operation driver.Operation, end lifecycle.End) string {
 	case end.Failure != nil:
 		return string(operation) + " failed"
 	case operation == driver.OperationDestroy:
-		return "torn down"
+		return tornDown
 	case end.Adopted:
 		return "adopted"
 	default:
@@ -134,6 +148,9 @@ func describeAttempt(r *receipt.Record, more ...string) string {
 	})
 	if by := attempt.Approval.By; by != "" {
 		lines = append(lines, "Approved-by: "+words.OneLine(by), fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
+	}
+	if number := attempt.Approval.PullRequest; number != 0 {
+		lines = append(lines, fmt.Sprintf("Pull-request: %d", number))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

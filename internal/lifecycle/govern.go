@@ -66,8 +66,26 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 	if a := recorded.Admission; a != nil && (a.Returned || a.Partial) && recorded.Rules.Promotion != nil {
 		next.Rules.Promotion = recorded.Rules.Promotion
 	}
+	// A review that asks for less has to wait until its commit is applied. Otherwise a second run would apply what the first had refused.
+	if review := recorded.Rules.Review; review != nil && (rules.Review == nil || !rules.Review.Demands(*review)) {
+		next.Rules.Review = review
+	}
 	if next.Rules.Promotion == nil {
 		next.Admission = nil
 	}
 	return next
+}
+
+// ReviewsInForce returns the review rules that must all pass. The recorded one counts too, so that a commit can't lift the rule that judges it.
+func ReviewsInForce(recorded, declared *unit.Review) []unit.Review {
+	switch {
+	case recorded == nil && declared == nil:
+		return nil
+	case recorded == nil || declared != nil && declared.Demands(*recorded):
+		return []unit.Review{*declared}
+	case declared == nil || recorded.Demands(*declared):
+		return []unit.Review{*recorded}
+	default:
+		return []unit.Review{*recorded, *declared}
+	}
 }

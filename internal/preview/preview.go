@@ -61,6 +61,8 @@ type Facts struct {
 	Tenure  *receipt.Tenure
 	Records Records
 	Now     time.Time
+	// Closed says that its pull request is known to be closed or merged.
+	Closed bool
 }
 
 // Reason is why gc takes a preview down. The empty Reason says that it stays.
@@ -70,6 +72,7 @@ type Reason string
 const (
 	Stays   Reason = ""
 	Expired Reason = "it has expired"
+	Closed  Reason = "its pull request is closed"
 	NeverUp Reason = "it never came up"
 )
 
@@ -80,6 +83,8 @@ func Judge(f Facts) Reason {
 		return NeverUp
 	case t != nil && !t.Expires.IsZero() && !f.Now.Before(t.Expires):
 		return Expired
+	case f.Closed:
+		return Closed
 	default:
 		return Stays
 	}

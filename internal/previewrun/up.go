@@ -23,10 +23,13 @@ const (
 	admissionPause = 2 * time.Second
 )
 
-// Up starts a preview or renews it, and reconciles it. An empty ID is the pull request's number.
-func Up(ctx context.Context, e *engine.Engine, id unit.PreviewID, o reconcile.Options) *report.Report {
+// Up starts a preview or renews it, and reconciles it. An empty ID is the pull request's number, and a zero number the one that CI names.
+func Up(ctx context.Context, e *engine.Engine, id unit.PreviewID, number int, o reconcile.Options) *report.Report {
+	if id == "" && number > 0 {
+		id = unit.PreviewID(strconv.Itoa(number))
+	}
 	for try := 1; ; try++ {
-		u := &upRun{id: id}
+		u := &upRun{id: id, number: number}
 		o.Common.Choose = u.open
 		result := reconcile.Admitted(ctx, e, upName, o, u.admit)
 		if u.admitted != nil {
@@ -41,6 +44,7 @@ func Up(ctx context.Context, e *engine.Engine, id unit.PreviewID, o reconcile.Op
 // upRun is one try of up.
 type upRun struct {
 	id       unit.PreviewID
+	number   int
 	template unit.Template
 	admitted *engine.Environment
 	// raced says that there was room at first, and none once the preview was on record.
@@ -89,9 +93,9 @@ func (u *upRun) admit(ctx context.Context, env *engine.Environment) error {
 
 func (u *upRun) renew(ctx context.Context, env *engine.Environment) error {
 	c, header := env.Command, env.Ledger.Header()
-	number := pullRequest(c)
-	if strconv.Itoa(number) != string(env.Preview.ID) {
-		number = 0
+	number := u.number
+	if inCI := pullRequest(c); number == 0 && strconv.Itoa(inCI) == string(env.Preview.ID) {
+		number = inCI
 	}
 	subject := "renew the preview"
 	if header.Preview == nil {

@@ -36,12 +36,13 @@ func (snap *snapshot) lowestFormat() int {
 }
 
 func (h Header) needsFormat2() bool {
-	return checksNeedFormat2(h.Rules.Checks) || h.Rules.Promotion != nil || h.Pass != nil || h.Admission != nil || h.Preview != nil
+	return checksNeedFormat2(h.Rules.Checks) || h.Rules.Promotion != nil || h.Rules.Review != nil || h.Pass != nil || h.Admission != nil || h.Preview != nil
 }
 
 func (r *Record) needsFormat2() bool {
 	g := r.Governing
 	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || checksNeedFormat2(g.Checks) ||
+		r.Receipt != nil && r.Receipt.Approval.PullRequest != 0 || r.Attempt != nil && r.Attempt.Approval.PullRequest != 0 ||
 		r.Sent != nil && r.Sent.needsFormat2()
 }
 

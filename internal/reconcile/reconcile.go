@@ -83,6 +83,9 @@ func converge(ctx context.Context, all engine.Environments, o Options, preview b
 		return err
 	}
 	replace, err := readReplacements(ctx, all, o.Replace)
+	if err == nil && given.reviews != nil {
+		err = given.reviews.Open(ctx, all)
+	}
 	if err != nil {
 		return err
 	}
@@ -257,7 +260,7 @@ func reconcileCommand(all engine.Environments, o Options, ran []*convergence) re
 	source := sourceFlags(ran)
 	tearsDown := slices.ContainsFunc(ran, func(c *convergence) bool { return len(c.teardowns) > 0 })
 	return withRerunFlags(all.Line(o.command()).With(source...), o).Flag("--allow-teardown", tearsDown).Flag("--allow-rollback", o.AllowRollback).
-		Flag("--skip-promotion", o.SkipPromotion).Option("--reason", o.Reason).
+		Flag("--skip-promotion", o.SkipPromotion).Option("--reason", o.Reason).Flag("--approve-reviews", o.Approvals.Reviews != nil).
 		Option("--approve-plan", o.Approvals.PlanFile).Option("--deferred", string(o.Approvals.Deferred)).Option("--approved-by", o.Approvals.By)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"nyl/internal/digest"
@@ -24,7 +25,7 @@ type upkeep struct {
 }
 
 func (k upkeep) record(ctx context.Context) error {
-	header := k.header()
+	header := k.header(ctx)
 	change, err := k.change(ctx)
 	if !same(header, k.env.Ledger.Header()) {
 		k.env.Ledger.SetHeader(header)
@@ -35,11 +36,24 @@ func (k upkeep) record(ctx context.Context) error {
 	return k.env.Ledger.Commit(ctx, *change)
 }
 
-func (k upkeep) header() receipt.Header {
+func (k upkeep) header(ctx context.Context) receipt.Header {
 	if k.frozen {
 		return k.env.Ledger.Header()
 	}
-	return lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), k.env.Rules(), k.rollsBack)
+	rules := k.env.Rules()
+	next := lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), rules, k.rollsBack)
+	if !same(next.Rules.Review, rules.Review) && !k.rollsBack && k.nothingWaits(ctx) {
+		next.Rules.Review = rules.Review
+	}
+	return next
+}
+
+// nothingWaits reports whether the commit is applied in full, in the unselected units too.
+func (k upkeep) nothingWaits(ctx context.Context) bool {
+	return !slices.ContainsFunc(k.env.Names(), func(name unit.Name) bool {
+		state := k.env.Survey.Of(ctx, name).Decision.State
+		return !state.Settled() && !state.Gone()
+	})
 }
 
 // change returns the change that brings the records in step with the manifests
@@ -69,7 +83,7 @@ func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 		}
 		notes = append(notes, fmt.Sprintf("%s: %s", name, what))
 	}
-	recorded, wanted := k.env.Ledger.Header(), k.header()
+	recorded, wanted := k.env.Ledger.Header(), k.header(ctx)
 	if !same(recorded.Rules, wanted.Rules) {
 		notes = append(notes, "the environment's rules changed")
 	}

@@ -27,6 +27,8 @@ type Report struct {
 	// Environments holds each one's own report, in a command of several, and Order has their names with producers first.
 	Environments map[unit.EnvironmentName]*Report `json:"environments,omitempty"`
 	Order        []unit.EnvironmentName           `json:"-"`
+	// PullRequest is the one that a command has judged, or has reported to.
+	PullRequest int `json:"pullRequest,omitempty"`
 	// Commit is the one that promote chose.
 	Commit git.CommitID `json:"commit,omitempty"`
 	// Lag is set by status, for an environment with a promotion rule.
