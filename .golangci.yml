@@ -202,7 +202,7 @@ linters:
           list-mode: lax
           files: ["**/internal/runner/**"]
           deny: *upward
-          allow: [nyl/internal/runner, nyl/internal/worker, nyl/internal/project, nyl/internal/lifecycle,
+          allow: [nyl/internal/runner, nyl/internal/kube, nyl/internal/worker, nyl/internal/project, nyl/internal/lifecycle,
                   nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit, nyl/internal/source,
                   nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
@@ -317,6 +317,11 @@ linters:
           files: ["**/internal/expression/**"]
           deny: *upward
           allow: [nyl/internal/expression, nyl/internal/digest]
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**"]
+          deny: *upward
+          allow: [nyl/internal/kube]
         digest:
           list-mode: lax
           files: ["**/internal/digest/**"]
