@@ -10,7 +10,7 @@ import (
 )
 
 func schemaCommand(a *app) *cobra.Command {
-	kinds := []string{"Environment", "ProviderConfig"}
+	kinds := []string{"Environment", "ProviderConfig", "Runner"}
 	for _, info := range a.drivers.Infos() {
 		kinds = append(kinds, string(info.Kind))
 	}

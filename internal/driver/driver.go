@@ -68,6 +68,8 @@ type Info struct {
 	// TakesContext says that the field "context" may name ProviderConfigs. The
 	// driver finds a Context there in place of the names.
 	TakesContext bool
+	// StaysLocal says that the kind needs the machine that nyl runs on, so that no Runner gets it.
+	StaysLocal bool
 }
 
 // Description is what the engine needs to know of one unit.

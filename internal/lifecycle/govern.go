@@ -46,7 +46,7 @@ func GoverningInForce(r *receipt.Record, u *unit.Unit, authority Authority) unit
 	case authority == ManifestsOutdated:
 		governing := r.Governing
 		governing.Retain, governing.Passthrough = governing.Retain || u.Governing.Retain, u.Governing.Passthrough
-		governing.Credentials = u.Governing.Credentials
+		governing.Credentials, governing.Runner = u.Governing.Credentials, u.Governing.Runner
 		governing.Policy, governing.Approval = governing.Policy.Stricter(u.Governing.Policy), governing.Approval.Stricter(u.Governing.Approval)
 		return governing
 	default:

@@ -31,7 +31,7 @@ func Driver() driver.Driver { return kind{} }
 type kind struct{}
 
 func (kind) Info() driver.Info {
-	return driver.Info{Kind: "OciImage", Schema: schema, Behaviour: 1, ReferenceField: "buildArgs", Artifacts: []string{artifactName}}
+	return driver.Info{Kind: "OciImage", Schema: schema, Behaviour: 1, ReferenceField: "buildArgs", Artifacts: []string{artifactName}, StaysLocal: true}
 }
 
 func (kind) Describe(fields digest.Value, project driver.Files) (driver.Description, finding.List) {

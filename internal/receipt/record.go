@@ -161,6 +161,19 @@ type Attempt struct {
 	Started   time.Time        `json:"started"`
 	// HoldAfter keeps the unit down once a teardown succeeds.
 	HoldAfter *Note `json:"holdAfter,omitempty"`
+	// Job is nil for an attempt on the machine that nyl ran on.
+	Job *Job `json:"job,omitempty"`
+}
+
+// Job is the Kubernetes Job that an attempt runs as. With it, any clone can collect the outcome.
+type Job struct {
+	// Context is the one that the Runner named, if any.
+	Context string `json:"context,omitempty"`
+	// Server and Authority, a fingerprint of its certificate authority, tell the cluster from others.
+	Server    string `json:"server"`
+	Authority string `json:"authority,omitempty"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
 }
 
 // Failure is why the last run of a unit failed.

@@ -37,8 +37,8 @@ func (snap *snapshot) lowestFormat() int {
 
 func (r *Record) needsFormat2() bool {
 	g := r.Governing
-	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || checksNeedFormat2(g.Checks) ||
-		r.Sent != nil && r.Sent.needsFormat2()
+	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || g.Runner != "" || checksNeedFormat2(g.Checks) ||
+		r.Attempt != nil && r.Attempt.Job != nil || r.Sent != nil && r.Sent.needsFormat2()
 }
 
 func (s *Sent) needsFormat2() bool {

@@ -37,6 +37,8 @@ type Config struct {
 	Secrets          secret.ProviderConfig
 	RescueRecipients []string
 	RelayProviders   bool
+	// RunDir is empty for each machine's own.
+	RunDir string
 
 	// defaults is the table units: spec fields by kind.
 	defaults exact.Node
@@ -77,6 +79,12 @@ func (r *report) config(root exact.Node, files driver.Files) Config {
 		defaults:       root.Field("units"),
 	}
 	r.check(project.Field("name"), CheckName("project", string(config.Name)))
+	if runDir := project.Field("runDir"); runDir.Exists() {
+		if config.RunDir = path.Clean(runDir.Text); !path.IsAbs(config.RunDir) || config.RunDir == "/" || strings.ContainsAny(config.RunDir, ":\x00") {
+			r.add(finding.Errorf(CodeConfig, "project.runDir is not the absolute path of a folder, without a colon").
+				WithHint(`name one that is the same on every machine, such as runDir = "/var/tmp/nyl"`).At(runDir.Position))
+		}
+	}
 	r.check(secrets, config.Secrets.Check())
 	sopsFile := (&filler{environment: defaultEnvironment}).fill(secrets.Field("path"))
 	r.unfilled(sopsFile, false)

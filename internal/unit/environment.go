@@ -24,6 +24,9 @@ type Environment struct {
 	Disabled map[Name]*Unit
 	// UnknownLabels holds a warning for each label of unitSelector that no unit has.
 	UnknownLabels map[string]finding.Finding
+
+	// values fills the placeholders of Runners.
+	values exact.Node
 }
 
 // lazyEnvironment is resolved in two steps. The first looks at no other
@@ -87,10 +90,13 @@ func (p *Project) Validate() finding.List {
 		}
 	}
 	for _, d := range unselected {
-		r.add(p.resolve(d, filler{}).faults...)
+		r.add(p.resolve(d, filler{}, exact.Node{}).faults...)
 	}
 	for _, d := range p.providerConfigs {
 		r.providerConfig(d, new(filler), true)
+	}
+	for _, d := range p.runners {
+		r.runner(d, filler{}, true)
 	}
 	return consolidate(r.faults)
 }
@@ -99,6 +105,8 @@ func (p *Project) declare(d *document) *declaration {
 	e := &declaration{Environment: Environment{Name: EnvironmentName(d.name), Units: map[Name]*Unit{}, Disabled: map[Name]*Unit{}}}
 	f := filler{environment: d.name}
 	spec := e.readSpec(d.spec(), &f)
+	e.values = f.values
+	p.chooseRunner(&e.report, spec.Field("runner"))
 	wanted := textsByName(spec.Field("unitSelector", "matchLabels"))
 	e.UnknownLabels = p.unknownLabels(wanted, spec.Field("unitSelector", "matchLabels"))
 	count := 0
@@ -113,12 +121,13 @@ func (p *Project) declare(d *document) *declaration {
 			WithHint("split it into several environments or projects").At(d.position))
 		return e
 	}
-	for _, family := range parallel.Map(e.selected, func(u *document) family { return p.resolve(u, f) }) {
+	for _, family := range parallel.Map(e.selected, func(u *document) family { return p.resolve(u, f, spec.Field("runner")) }) {
 		e.add(family.faults...)
 		for _, u := range family.units {
 			e.admit(u)
 		}
 	}
+	p.checkRunners(e, f)
 	return e
 }
 

@@ -17,7 +17,7 @@ var testKinds = []driver.Info{
 		"source": {"type": "object", "additionalProperties": false, "required": ["path"], "properties": {"path": {"type": "string"}}},
 		"version": {"type": "string"}, "files": {"$ref": "#/$defs/list"}, "backend": {"type": "object"},
 		"variables": {"type": "object"}, "context": {"type": "object"}}, "$defs": {"list": {"type": "array"}}}`)},
-	{Kind: "Image", ReferenceField: "args", Artifacts: []string{"image"}, Schema: []byte(`{"properties": {"args": {"type": "object"},
+	{Kind: "Image", StaysLocal: true, ReferenceField: "args", Artifacts: []string{"image"}, Schema: []byte(`{"properties": {"args": {"type": "object"},
 		"tags": {"type": "array", "items": {"type": "string"}}}}`)},
 }
 

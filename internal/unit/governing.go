@@ -22,6 +22,8 @@ type Governing struct {
 	// Credentials has those of the unit's ProviderConfigs, and then its own.
 	Credentials []Credentials `json:"credentials,omitempty"`
 	Retry       *Retry        `json:"retry,omitempty"`
+	// Runner is empty for the machine that nyl runs on.
+	Runner RunnerName `json:"runner,omitempty"`
 }
 
 // TimeLimit returns the Timeout, or the default.

@@ -31,6 +31,7 @@ type Project struct {
 	kinds           map[string]*kind
 	units           map[string]*document
 	providerConfigs map[string]*document
+	runners         map[string]*document
 	environments    map[EnvironmentName]*lazyEnvironment
 	templates       map[EnvironmentName]*lazyTemplate
 	// incomplete says that a document was unreadable, so that a name which is
@@ -161,7 +162,7 @@ func textsByName(n exact.Node) map[string]string {
 }
 
 func (p *Project) index(r *report, documents []*document) {
-	p.units, p.providerConfigs = map[string]*document{}, map[string]*document{}
+	p.units, p.providerConfigs, p.runners = map[string]*document{}, map[string]*document{}, map[string]*document{}
 	environments := map[string]*document{}
 	for _, d := range documents {
 		what, known := "unit", p.units
@@ -170,6 +171,8 @@ func (p *Project) index(r *report, documents []*document) {
 			what, known = "environment", environments
 		case kindProviderConfig:
 			what, known = kindProviderConfig, p.providerConfigs
+		case kindRunner:
+			what, known = kindRunner, p.runners
 		}
 		if first, taken := known[d.name]; taken {
 			r.add(duplicate(what, d.name, first.position, d.position))

@@ -18,17 +18,18 @@ const (
 
 	kindEnvironment    = "Environment"
 	kindProviderConfig = "ProviderConfig"
+	kindRunner         = "Runner"
 )
 
 func apiVersionOf(kind string) string {
-	if kind == kindEnvironment || kind == kindProviderConfig {
+	if kind == kindEnvironment || kind == kindProviderConfig || kind == kindRunner {
 		return projectGroup + "/v1"
 	}
 	return unitsGroup + "/v1"
 }
 
 func kindNames(kinds []driver.Info) []string {
-	names := []string{kindEnvironment, kindProviderConfig}
+	names := []string{kindEnvironment, kindProviderConfig, kindRunner}
 	for _, info := range kinds {
 		names = append(names, string(info.Kind))
 	}
@@ -87,7 +88,8 @@ func (h heading) isOurs(kinds []string) bool {
 	case strings.Contains(group, "nyl."), near(group, projectGroup, 2), near(group, unitsGroup, 4):
 		return finding.Nearest(h.kind, kinds) != ""
 	default:
-		return h.hasBody && noGroup.MatchString(apiVersion) &&
+		// Runner is too common a word to claim a document by itself.
+		return h.hasBody && !strings.EqualFold(h.kind, kindRunner) && noGroup.MatchString(apiVersion) &&
 			slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, h.kind) })
 	}
 }

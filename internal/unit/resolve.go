@@ -22,9 +22,13 @@ type family struct {
 
 // resolve makes a document's units for the environment that f belongs to. With
 // the zero filler, it finds the faults that they would have in any environment.
-func (p *Project) resolve(d *document, f filler) family {
+// runner is the environment's, which comes between the project's default and the unit's own.
+func (p *Project) resolve(d *document, f filler, runner exact.Node) family {
 	var result family
 	defaults := p.Config.defaults.Field(d.kind)
+	if runner.Exists() && !p.kinds[d.kind].StaysLocal {
+		defaults = defaults.With("runner", runner)
+	}
 	variants := p.variants(d, f)
 	f.unit, f.variant = d.name, baseVariant
 	base := &Unit{Name: Name(d.name), Kind: driver.Kind(d.kind), Labels: d.labels, About: d.about, Position: d.position}
@@ -151,6 +155,8 @@ func (p *Project) complete(r *report, u Unit, f filler, layers ...exact.Node) *U
 	}
 	u.written = spec
 	u.Governing = r.governing(spec, k.Info)
+	r.refuseRemote(spec.Field("runner"), k.Info)
+	u.Governing.Runner = p.chooseRunner(r, spec.Field("runner"))
 	u.Governing.Credentials = slices.Concat(credentials, credentialsOf(spec.Field("env"), ""))
 	u.Spec.Outputs, u.Spec.Hooks = outputsOf(spec.Field("outputs")), hooksOf(spec.Field("hooks"))
 	u.Spec.ExternalFiles = r.externalFiles(spec.Field("externalFiles"), p.files)

@@ -50,6 +50,7 @@ var (
 	referenceSchema      = lazily(embedded, "reference", CodeReference)
 	environmentSchema    = lazily(withShared, "environment", CodeInvalid)
 	providerConfigSchema = lazily(withShared, "providerconfig", CodeInvalid)
+	runnerSchema         = lazily(withShared, "runner", CodeInvalid)
 	commonFields         = sync.OnceValue(func() []string { return embedded("unit").Field("properties").Names() })
 )
 
@@ -70,6 +71,8 @@ func Schema(kind string, kinds []driver.Info) ([]byte, error) {
 		spec = withShared("environment")
 	case kind == kindProviderConfig:
 		spec = withShared("providerconfig")
+	case kind == kindRunner:
+		spec = withShared("runner")
 	case i < 0:
 		return nil, unknownKind(kind, kindNames(kinds))
 	default:

@@ -16,7 +16,7 @@ import (
 func TestSchemasDescribeEveryField(t *testing.T) {
 	t.Parallel()
 	p := harness.NewProject(t)
-	for _, kind := range []string{"OpenTofu", "Terraform", "OciImage", "Command", "Environment", "ProviderConfig"} {
+	for _, kind := range []string{"OpenTofu", "Terraform", "OciImage", "Command", "Environment", "ProviderConfig", "Runner"} {
 		schema := printedSchema(t, p, kind)
 		seen := map[*jsonschema.Schema]bool{}
 		var walk func(s *jsonschema.Schema, path string)
