@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration]
+  build-tags: [integration, kubernetes]
 
 issues:
   max-issues-per-linter: 0

@@ -11,7 +11,7 @@ WITH_RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
 GO_TEST = go test -count=1 -timeout=40m
 
-.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-crash lint bench dist
+.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-kubernetes test-crash lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -48,6 +48,9 @@ test-oldest: tools-oldest ## Run the main job on the oldest supported OpenTofu a
 test-integration: tools-integration ## Run the tests on PostgreSQL, MinIO, Kubernetes, Docker, moto and the packages
 	cd test/integration && NYL_TEST_THOROUGH=1 $(GO_TEST) -tags=integration
 
+test-kubernetes: tools-kubernetes ## Run the tests on real pods, in a one-node cluster of their own (needs root)
+	NYL_TEST_THOROUGH=1 scripts/cluster.sh test
+
 test-crash: tools-test ## Kill nyl at 200 random moments
 	NYL_CRASH_ROUNDS=200 $(GO_TEST) -run='^TestCrash' ./test/e2e
 
@@ -55,10 +58,10 @@ test-crash: tools-test ## Kill nyl at 200 random moments
 lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
 	@unformatted=$$(gofmt -l cmd examples internal test) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
-	go vet -tags=integration ./...
-	GOOS=darwin CGO_ENABLED=0 go vet -tags=integration ./...
+	go vet -tags=integration,kubernetes ./...
+	GOOS=darwin CGO_ENABLED=0 go vet -tags=integration,kubernetes ./...
 	$(WITH_TOOLS) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
-	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh internal/testenv/shims/tofu examples/*/*.sh examples/aws/modules/*/*.sh
+	$(WITH_TOOLS) shellcheck .ci/run scripts/*.sh test/cluster/*.sh internal/testenv/shims/tofu examples/*/*.sh examples/aws/modules/*/*.sh
 
 bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
 	$(WITH_TOOLS) NYL_TEST_BINARY=bin/nyl go test -run="^$$" -bench=. -benchtime=1x -timeout=90m -v ./test/bench

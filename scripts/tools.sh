@@ -25,11 +25,12 @@ needs() {
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
 	oldest) needs test && echo oldest:terraform ;;
 	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx hashicorp/tls hashicorp/kubernetes ;;
+	kubernetes) needs test && echo etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl runc ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) needs aws && echo terragrunt ;;
 	dist) echo goreleaser ;;
 	*)
-		echo "usage: $0 demo|test|docker|aws|oldest|integration|lint|bench|dist..." >&2
+		echo "usage: $0 demo|test|docker|aws|oldest|integration|kubernetes|lint|bench|dist..." >&2
 		exit 1
 		;;
 	esac
@@ -43,9 +44,11 @@ package_of() {
 	etcd) echo etcd=3.4.16 ;;
 	golangci-lint) echo golangci-lint=2.12.2 ;;
 	goreleaser) echo goreleaser=2.11.2 ;;
-	kube-apiserver) echo kubernetes-server=1.34.3 ;;
+	kube-apiserver | kube-controller-manager | kube-scheduler | kubelet) echo kubernetes-server=1.34.3 ;;
+	kubectl) echo kubernetes-client=1.34.3 ;;
 	minio) echo minio-server=2025.01.20.14.49.07 ;;
 	moto_server) echo moto=5.1.22 ;;
+	runc) echo runc=1.4.1 ;;
 	shellcheck) echo shellcheck=0.11.0 ;;
 	sops) echo go-sops=3.13.1 ;;
 	terraform | newest:terraform) echo terraform=1.15.5 ;;
@@ -78,6 +81,8 @@ is_present() {
 	*:*) is_linked "${1%:*}" "${1#*:}" "$package" ;;
 	# pip installs this program even without the libraries that it needs, so one on PATH proves nothing.
 	moto_server) is_linked bin "$1" "$package" ;;
+	# The test cluster's programs must fit each other, and runc must do without cgroups.
+	kube* | runc) is_linked bin "$1" "$package" ;;
 	*)
 		found=$(command -v "$1") && ! [ "$found" = "$tools/bin/$1" ] && return
 		is_linked bin "$1" "$package"
@@ -109,14 +114,24 @@ mirror_provider() {
 	done
 }
 
+# Succeeds if another program has already brought this package.
+is_fetched() {
+	for link in "$tools"/bin/*; do
+		if is_linked bin "${link##*/}" "$1"; then return; fi
+	done
+	return 1
+}
+
 install() {
 	package=$(package_of "$1")
 	prefix=$tools/packages/$package
-	echo "installing $package from conda-forge into .tools" >&2
-	rm -rf "$prefix"
-	# shellcheck disable=SC2046 # a list of words
-	"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-		"$package" $(companions_of "$1") >&2
+	if ! is_fetched "$package"; then
+		echo "installing $package from conda-forge into .tools" >&2
+		rm -rf "$prefix"
+		# shellcheck disable=SC2046 # a list of words
+		"$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+			"$package" $(companions_of "$1") >&2
+	fi
 	case $1 in
 	*/*) mirror_provider "$1" "$package" ;;
 	*:*) link_program "${1%:*}" "${1#*:}" "$package" ;;
@@ -126,7 +141,7 @@ install() {
 
 # The tests build this provider, and must not need the network for it.
 case " $* " in
-*" test "* | *" oldest "* | *" integration "*) (cd "$root/test/provider" && go mod download) ;;
+*" test "* | *" oldest "* | *" integration "* | *" kubernetes "*) (cd "$root/test/provider" && go mod download) ;;
 esac
 
 missing=
