@@ -19,6 +19,7 @@ import (
 	"nyl/internal/project"
 	"nyl/internal/report"
 	"nyl/internal/runner"
+	"nyl/internal/runner/kubernetes"
 	"nyl/internal/runner/local"
 	"nyl/internal/view"
 )
@@ -108,7 +109,12 @@ func (a *app) engineWith(o view.ConsoleOptions) *engine.Engine {
 	host := local.Host{Environ: os.Environ(), Observer: console, HardStop: a.signals.hardStop, DebugLog: a.debugLog.log}
 	e := &engine.Engine{
 		Drivers: a.drivers, Environ: host.Environ, Observer: console, Now: time.Now,
-		NewRunner: func(p *project.Project) runner.Runner { return local.New(p, host) },
+		NewRunner: func(p *project.Project) runner.Runner {
+			return runner.Places{
+				Local:   local.New(local.Project{Name: p.Config.Name, Drivers: p.Drivers, Folders: p.Folders, Objects: p.Repo}, host),
+				Cluster: kubernetes.New(p, kubernetes.Host{Version: version, Observer: console, HardStop: host.HardStop, DebugLog: host.DebugLog}),
+			}
+		},
 	}
 	if isTerminal(a.streams.In) && isTerminal(a.streams.Err) && !unattended() {
 		e.Prompter = console

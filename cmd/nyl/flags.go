@@ -76,6 +76,7 @@ func addRunFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags
 func addExecutionFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	addLeaseFlag(flags, o)
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
+	flags.Var((*given)(&o.Runner), "runner", "run the units on the Runner `NAME`, or on this machine with local")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
 	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/ENVIRONMENT/UNIT.log")
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -11,6 +12,7 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/ociimage"
 	"nyl/internal/runner"
+	"nyl/internal/runner/keeper"
 	"nyl/internal/tofu"
 	"nyl/internal/worker"
 )
@@ -23,11 +25,27 @@ func drivers() driver.Set {
 }
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == worker.Argument {
-		os.Exit(worker.Serve(drivers()))
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case worker.Argument:
+			os.Exit(worker.Serve(drivers()))
+		case keeper.Argument:
+			exitWith(keeper.Main(drivers(), version, os.Args[2:]))
+		case keeper.ConnectArgument:
+			exitWith(keeper.Connect(os.Stdin, os.Stdout))
+		}
 	}
 	collectLess()
 	os.Exit(run(drivers(), os.Args[1:], runner.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}
+
+// exitWith ends one of the processes that nyl starts in a pod.
+func exitWith(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "nyl:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
 }
 
 // collectLess tunes the garbage collector, unless the user has. Most of a run with

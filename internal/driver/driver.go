@@ -159,6 +159,9 @@ type Scope struct {
 // IsZero reports whether the scope owns nothing.
 func (s Scope) IsZero() bool { return s == Scope{} }
 
+// File returns the path of a state that is a file on the machine that runs the tool.
+func (s Scope) File() (path string, ok bool) { return s.Address, s.Type == "local" }
+
 func (s Scope) String() string { return s.Type + " " + s.Address }
 
 // StateDirPlaceholder stays in fields, keys and scopes, so that moving a clone

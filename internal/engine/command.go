@@ -62,6 +62,7 @@ func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Co
 	if err := c.open(ctx, project.Location{Repo: repo, Folder: folder, Revision: o.Source}); err != nil {
 		return c.Report.Fail(err)
 	}
+	defer c.Runner.Close()
 	err = do(c)
 	c.Report.Warn(c.Store.Warnings(context.WithoutCancel(ctx))...)
 	return c.Report.Fail(err)
@@ -75,6 +76,9 @@ func (e *Engine) InProject(ctx context.Context, name string, o Options, do func(
 			return err
 		}
 		c.Report.Warn(warnings...)
+		if known := c.Project.Manifests.RunnerNames(); o.Runner != "" && !slices.Contains(known, o.Runner) {
+			return finding.Usagef("there is no Runner %q", o.Runner).WithHint("%s", finding.Suggest(o.Runner, known))
+		}
 		return do(c)
 	})
 }

@@ -47,6 +47,10 @@ type Options struct {
 	// Concurrency is zero for the project's.
 	Concurrency int
 	WaitLease   time.Duration
+	// Runner, if set, takes the place of each unit's own.
+	Runner unit.RunnerName
+	// Recovers says that the command may go on past a Job whose outcome is out of reach.
+	Recovers bool
 	// Offline says that no remote may be reached.
 	Offline bool
 	// StateAs, if set, says where the state is, in place of the tree's own configuration: it may have moved since.

@@ -30,6 +30,8 @@ type Environment struct {
 	Promotion *PromotionGuard
 	// Authority says how far the manifests may be trusted over the records.
 	Authority lifecycle.Authority
+
+	runners parallel.Memo[unit.RunnerName, *unit.Runner]
 	// Store holds its state.
 	Store *receipt.Store
 	// Preview is nil unless it is one.
@@ -252,7 +254,7 @@ func (e *Environment) lock(ctx context.Context, wait time.Duration) error {
 		return err
 	}
 	e.Survey.Reset()
-	return e.Attempts().TakeInAll(ctx)
+	return e.Attempts().TakeInAll(ctx, e.runnersInUse(), e.uncollected)
 }
 
 // Unlock gives up the lock, if it was taken.

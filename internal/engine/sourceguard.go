@@ -124,10 +124,10 @@ func (g *SourceGuard) WarnIfDirty() {
 	}
 }
 
-// Flags returns the flags that name this command's tree. withUncommitted says
+// Flags returns the flags that name this command's tree, and its --runner. withUncommitted says
 // that they should take in the uncommitted inputs, where those may be applied.
 func (g *SourceGuard) Flags(withUncommitted bool) []string {
 	e, o := g.env, g.env.Command.Options
 	dirty := withUncommitted && len(e.Declared.Dirty()) > 0 && len(e.Rules().ProtectedRefs) == 0
-	return report.Command{}.Option("--source", o.Source).Flag("--worktree", o.Worktree || dirty)
+	return report.Command{}.Option("--source", o.Source).Flag("--worktree", o.Worktree || dirty).Option("--runner", string(o.Runner))
 }

@@ -67,3 +67,22 @@ func (l List) Distinct() List {
 func (l List) Without(code Code) List {
 	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Code == code })
 }
+
+// FieldsOf returns each finding's Field, which its JSON leaves out, for sending them to another process.
+func FieldsOf(lists ...List) (fields []string) {
+	for _, list := range lists {
+		for _, f := range list {
+			fields = append(fields, f.Field)
+		}
+	}
+	return fields
+}
+
+// RestoreFields puts back what FieldsOf returned for the same lists.
+func RestoreFields(fields []string, lists ...List) {
+	for _, list := range lists {
+		for i := 0; i < len(list) && len(fields) > 0; i++ {
+			list[i].Field, fields = fields[0], fields[1:]
+		}
+	}
+}

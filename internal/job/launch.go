@@ -48,13 +48,15 @@ func (l *Launcher) Start(ctx context.Context, j *Job) (Running, error) {
 	running := Running{Attempt: runner.Attempt{Unit: id, ID: receipt.AttemptID(receipt.NewUID())}, Started: c.Engine.Stamp()}
 	c.Engine.Observer.UnitStarted(id)
 	var err error
-	running.Session, err = l.start(ctx, j, l.specOf(j, running.Attempt))
+	if running.Session, err = l.start(ctx, j, l.specOf(j, running.Attempt)); err == nil {
+		running.Attempt.Job = running.Session.Job()
+	}
 	return running, err
 }
 
 func (l *Launcher) start(ctx context.Context, j *Job, spec runner.Spec) (runner.Session, error) {
 	// Credentials come last, since they may not last long.
-	for _, gather := range []func(context.Context, *Job, *runner.Spec) error{l.addSecrets, l.addFiles, l.addChecks, l.addSensitive, l.addCredentials} {
+	for _, gather := range []func(context.Context, *Job, *runner.Spec) error{l.addRunner, l.addSecrets, l.addFiles, l.addChecks, l.addSensitive, l.addCredentials} {
 		if err := gather(ctx, j, &spec); err != nil {
 			return nil, err
 		}
@@ -64,7 +66,7 @@ func (l *Launcher) start(ctx context.Context, j *Job, spec runner.Spec) (runner.
 
 func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 	spec := runner.Spec{
-		Attempt: attempt, Sent: j.Sent, Passthrough: j.Governing.Passthrough, Timeout: j.Governing.TimeLimit(), Aside: j.Aside,
+		Attempt: attempt, UID: j.Record.UID, Sent: j.Sent, Passthrough: j.Governing.Passthrough, Timeout: j.Governing.TimeLimit(), Aside: j.Aside,
 		Request: driver.Request{
 			Kind: j.Record.Kind, Unit: string(j.Name()), Environment: string(l.env.Name), Key: j.Inputs.Key,
 			Operation: j.Operation, Preview: j.Preview || j.Operation == driver.OperationVerify,
@@ -83,6 +85,11 @@ func (l *Launcher) specOf(j *Job, attempt runner.Attempt) runner.Spec {
 		spec.Lost = j.Record.Attempt.ID
 	}
 	return spec
+}
+
+func (l *Launcher) addRunner(_ context.Context, j *Job, spec *runner.Spec) (err error) {
+	spec.Runner, err = l.env.RunnerOf(j.Record.Kind, j.Governing)
+	return err
 }
 
 func (l *Launcher) addSecrets(ctx context.Context, j *Job, spec *runner.Spec) error {

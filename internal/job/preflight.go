@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"nyl/internal/driver"
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/ownership"
@@ -36,8 +37,16 @@ func checkDeclared(ctx context.Context, env *engine.Environment, names []unit.Na
 		if _, findings := u.Inspect(); findings.HasErrors() {
 			return findings
 		}
-		return env.Command.Runner.Check(u.Driver, u.Desired.Unit.Spec)
+		return checkRunner(env, u.Driver, u.Desired.Unit.Spec, u.Desired.Unit.Governing)
 	})...)
+}
+
+func checkRunner(env *engine.Environment, d driver.Driver, spec unit.Spec, governing unit.Governing) finding.List {
+	on, err := env.RunnerOf(d.Info().Kind, governing)
+	if err != nil {
+		return finding.From(err, finding.Internal)
+	}
+	return env.Command.Runner.Check(d, spec, on)
 }
 
 // CheckRecorded says why units can't run from their records.
@@ -49,7 +58,7 @@ func CheckRecorded(env *engine.Environment, names []unit.Name) (faults finding.L
 			return finding.List{finding.Errorf(engine.CodeUnitState, "the state holds a unit of kind %q, which this nyl does not know", record.Kind).WithHint("upgrade nyl")}
 		}
 		if record.Sent.Traits.Remains == "" {
-			faults = append(faults, env.Command.Runner.Check(d, record.Sent.Spec)...)
+			faults = append(faults, checkRunner(env, d, record.Sent.Spec, env.Governing(name))...)
 		}
 	}
 	return faults

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/remotecommand"
@@ -50,7 +51,9 @@ func asRefusal(err error) error {
 		cause = upgrade.Cause
 	}
 	if refusal, ok := errors.AsType[*apierrors.StatusError](cause); ok {
-		return &Error{Status: int(refusal.ErrStatus.Code), Reason: string(refusal.ErrStatus.Reason), Message: refusal.ErrStatus.Message}
+		seconds, _ := apierrors.SuggestsClientDelay(refusal)
+		status := refusal.ErrStatus
+		return &Error{Status: int(status.Code), Reason: string(status.Reason), Message: status.Message, retryAfter: time.Duration(max(seconds, 1)) * time.Second}
 	}
 	return err
 }

@@ -46,6 +46,14 @@ func StatusOf(err error) int {
 	return 0
 }
 
+// RetryAfter returns how long the cluster has asked to be left alone, or 0 if the error is no 429.
+func RetryAfter(err error) time.Duration {
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusTooManyRequests {
+		return refusal.retryAfter
+	}
+	return 0
+}
+
 // IsNotFound reports whether the object, or its namespace, does not exist.
 func IsNotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
 
@@ -98,11 +106,10 @@ func (c *Client) do(ctx context.Context, r request) (answer []byte, err error) {
 func whileThrottled(ctx context.Context, try func() error) error {
 	for tries := 1; ; tries++ {
 		err := try()
-		refusal, ok := errors.AsType[*Error](err)
-		if !ok || refusal.Status != http.StatusTooManyRequests || tries == throttledTries {
+		if StatusOf(err) != http.StatusTooManyRequests || tries == throttledTries {
 			return err
 		}
-		if err := Pause(ctx, refusal.retryAfter); err != nil {
+		if err := Pause(ctx, RetryAfter(err)); err != nil {
 			return err
 		}
 	}

@@ -29,32 +29,38 @@ type Attempts struct {
 	Warn   func(...finding.Finding)
 }
 
-func (a Attempts) attempt(name unit.Name, id receipt.AttemptID) runner.Attempt {
-	return runner.Attempt{Unit: unit.ID{Environment: a.Ledger.environment, Unit: name}, ID: id}
+func (a Attempts) search(runners []*unit.Runner) runner.Search {
+	return runner.Search{Environment: a.Ledger.environment, Records: a.Ledger.All(), Runners: runners}
 }
 
 // AnyLeft reports whether an earlier run left anything to take in.
 func (a Attempts) AnyLeft(ctx context.Context) (bool, error) {
-	left, err := a.Runner.Left(ctx, a.Ledger.environment)
+	left, err := a.Runner.Left(ctx, a.search(nil))
 	return len(left) > 0, err
 }
 
-// TakeInAll records what the executions of lost runs left.
-func (a Attempts) TakeInAll(ctx context.Context) error {
-	left, err := a.Runner.Left(ctx, a.Ledger.environment)
-	for _, attempt := range left {
-		if err == nil {
-			err = a.takeIn(ctx, attempt)
-		}
-	}
-	return err
-}
-
-func (a Attempts) takeIn(ctx context.Context, left runner.Attempt) error {
-	result, err := a.Runner.Collect(ctx, left)
+// TakeInAll records what the executions of lost runs left, here and on some Runners.
+// uncollected gets the error of a result that is out of reach, and returns nil to go on without it.
+func (a Attempts) TakeInAll(ctx context.Context, runners []*unit.Runner, uncollected func(runner.Attempt, error) error) error {
+	left, err := a.Runner.Left(ctx, a.search(runners))
 	if err != nil {
 		return err
 	}
+	for _, attempt := range left {
+		result, err := a.Runner.Collect(ctx, attempt)
+		if err != nil {
+			err = uncollected(attempt, err)
+		} else {
+			err = a.takeIn(ctx, attempt, result)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a Attempts) takeIn(ctx context.Context, left runner.Attempt, result *runner.Result) error {
 	switch record := a.Ledger.Get(left.Unit.Unit); {
 	case result == nil:
 	case record != nil && record.Attempt != nil && record.Attempt.ID == left.ID:
@@ -105,7 +111,7 @@ func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runne
 	if err := a.Ledger.Commit(ctx, change); err != nil {
 		return err
 	}
-	a.Runner.Discard(a.attempt(name, attempt.ID))
+	a.Runner.Discard(runner.Attempt{Unit: unit.ID{Environment: a.Ledger.environment, Unit: name}, ID: attempt.ID, Job: attempt.Job})
 	return nil
 }
 

@@ -25,8 +25,16 @@ func (r Rescues) File(id receipt.AttemptID) string {
 	return filepath.Join(r.Folder, string(id)+driver.StateFileSuffix)
 }
 
+// fileOf keeps a state that came sealed from passing for one that can be pushed.
+func (r Rescues) fileOf(id receipt.AttemptID, state []byte) string {
+	if receipt.IsSealed(state) {
+		return r.File(id) + ".age"
+	}
+	return r.File(id)
+}
+
 func (r Rescues) store(id receipt.AttemptID, state []byte) error {
-	if err := durable.WriteFile(r.File(id), state, 0o600); err != nil {
+	if err := durable.WriteFile(r.fileOf(id, state), state, 0o600); err != nil {
 		return finding.Errorf(runner.CodeStateRescued, "a backend refused a native state, and its copy can't be filed: %v", err).
 			WithHint("it is the only record of real resources, and stays with its attempt under nyl/attempts in the Git folder; make room, and run nyl again")
 	}
@@ -43,13 +51,15 @@ func (a Attempts) putWithRescue(change *receipt.Change, r *receipt.Record, id re
 	if err := a.Rescues.store(id, state); err != nil {
 		return err
 	}
-	rescue := receipt.Rescue{Attempt: id, At: a.Now(), Sealed: len(a.Rescues.Recipients) > 0}
-	if rescue.Sealed {
-		sealed, err := receipt.Seal(state, a.Rescues.Recipients)
-		if err != nil {
+	if len(a.Rescues.Recipients) > 0 && !receipt.IsSealed(state) {
+		var err error
+		if state, err = receipt.Seal(state, a.Rescues.Recipients); err != nil {
 			return err
 		}
-		change.Rescued = map[unit.Name][]byte{r.Name: sealed}
+	}
+	rescue := receipt.Rescue{Attempt: id, At: a.Now(), Sealed: receipt.IsSealed(state)}
+	if rescue.Sealed {
+		change.Rescued = map[unit.Name][]byte{r.Name: state}
 	}
 	change.Subject += ", state rescued, unit held"
 	change.Put = append(change.Put, lifecycle.Rescue(r, rescue))
@@ -63,7 +73,7 @@ func (a Attempts) RecordRescue(ctx context.Context, from runner.Attempt, state [
 	switch r := a.Ledger.Get(name); {
 	case r == nil:
 		if err = a.Rescues.store(from.ID, state); err == nil {
-			a.Warn(finding.Warnf(runner.CodeStateRescued, "a native state of %s, which is no longer recorded, was rescued to %s", name, a.Rescues.File(from.ID)))
+			a.Warn(finding.Warnf(runner.CodeStateRescued, "a native state of %s, which is no longer recorded, was rescued to %s", name, a.Rescues.fileOf(from.ID, state)))
 		}
 	case r.Rescue == nil || r.Rescue.Attempt != from.ID:
 		if err = a.putWithRescue(&change, r, from.ID, state); err == nil {

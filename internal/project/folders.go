@@ -34,6 +34,13 @@ type Folders struct {
 	environ Environ
 	gitDir  string
 	project unit.ProjectName
+	// runDir is project.runDir.
+	runDir string
+}
+
+// NewFolders returns the folders of a machine with no clone, on which dir stands in for the Git folder.
+func NewFolders(environ Environ, dir string, project unit.ProjectName) Folders {
+	return Folders{environ: environ, gitDir: dir, project: project}
 }
 
 // PrivateFolder is the mode of every folder that nyl makes: they hold plans and states.
@@ -68,6 +75,14 @@ func (f Folders) InStateDir(text string) string {
 // RealScope returns a scope as it is on this machine.
 func (f Folders) RealScope(scope driver.Scope) driver.Scope {
 	return driver.Scope{Type: scope.Type, Address: f.InStateDir(scope.Address)}
+}
+
+// RunDir returns the folder of the checkouts.
+func (f Folders) RunDir() (string, error) {
+	if f.runDir != "" && f.environ.Get("NYL_RUN_DIR") == "" {
+		return f.runDir, nil
+	}
+	return f.Cache("NYL_RUN_DIR", "run")
 }
 
 // Cache returns the folder that a variable names, or one in the user's cache.

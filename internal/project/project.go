@@ -59,7 +59,7 @@ func Open(ctx context.Context, at Location, drivers driver.Set, environ Environ)
 	if p.Config, findings = unit.LoadConfig(p.Files); findings.HasErrors() {
 		return nil, nil, findings.Distinct()
 	}
-	p.Folders = Folders{environ: environ, gitDir: at.Repo.CommonDir, project: p.Config.Name}
+	p.Folders = Folders{environ: environ, gitDir: at.Repo.CommonDir, project: p.Config.Name, runDir: p.Config.RunDir}
 	return p, findings, nil
 }
 

@@ -92,10 +92,13 @@ func (e *Environment) withoutNewManifests(ctx context.Context, dirty []string) [
 func (e *Environment) Dirty() []string { return e.dirty() }
 
 // ListPaths spells files for a message.
-func (p *Project) ListPaths(files []string) string {
+func (p *Project) ListPaths(files []string) string { return ListPaths(p.Files.Project, files) }
+
+// ListPaths is Project.ListPaths for the project in a folder.
+func ListPaths(folder string, files []string) string {
 	var names []string
 	for _, file := range files[:min(len(files), mostFilesListed)] {
-		names = append(names, p.Files.Display(file))
+		names = append(names, driver.Files{Project: folder}.Display(file))
 	}
 	if more := len(files) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

@@ -29,6 +29,7 @@ type InspectOptions struct {
 // nothing. The report's exit status is the tool's own, or ExitRefused if the tool never ran.
 func Inspect(ctx context.Context, e *engine.Engine, o InspectOptions) *report.Report {
 	status := report.ExitRefused
+	o.Options.Runner = unit.LocalRunner // where the terminal is
 	result := e.InEnvironment(ctx, "inspect", o.Options, func(env *engine.Environment) error {
 		if err := env.RequireKnown(o.Unit); err != nil {
 			return err
@@ -89,7 +90,7 @@ func inspectionOf(ctx context.Context, env *engine.Environment, name unit.Name) 
 		return job.Recorded(env, driver.OperationApply, record), c.Report.Note(job.CheckRecorded(env, []unit.Name{name}))
 	}
 	manifest := u.Desired.Unit
-	if err := cmp.Or(u.ExternalFindings.Err(), c.Runner.Check(u.Driver, manifest.Spec).Err()); err != nil {
+	if err := cmp.Or(u.ExternalFindings.Err(), c.Runner.Check(u.Driver, manifest.Spec, nil).Err()); err != nil {
 		return nil, err
 	}
 	bound, missing := job.Bind(ctx, env, manifest, record)

@@ -52,7 +52,7 @@ func (s *snapshots) encodeChange(change Change, who string) (*pending, error) {
 		p.files, touched = append(p.files, content), append(touched, record.Name)
 	}
 	for name, sealed := range change.Rescued {
-		if !isSealed(sealed) {
+		if !IsSealed(sealed) {
 			return nil, fmt.Errorf("can't store the rescued state of %q: it is not encrypted", name)
 		}
 		touched = append(touched, name)

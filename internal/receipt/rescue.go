@@ -34,7 +34,8 @@ func Seal(state []byte, recipients []string) ([]byte, error) {
 	return sealed.Bytes(), nil
 }
 
-func isSealed(content []byte) bool { return bytes.HasPrefix(content, []byte("age-encryption.org/")) }
+// IsSealed reports whether Seal made some content.
+func IsSealed(content []byte) bool { return bytes.HasPrefix(content, []byte("age-encryption.org/")) }
 
 // Unseal decrypts what Seal made, with the content of an age identity file.
 func Unseal(sealed, identityFile []byte) ([]byte, error) {

@@ -203,7 +203,7 @@ func (x *executor) begin(e *execution, plan driver.Plan, approved receipt.Approv
 	}
 	return lifecycle.Begin(lifecycle.FollowOutputs(j.Record, x.gate.neighbours.SensitiveReads(x.env, j.Name(), j.Sent.Spec.Outputs)), receipt.Attempt{
 		ID: e.running.Attempt.ID, Operation: j.Operation, Inputs: j.Inputs, Approval: approved,
-		By: x.env.Command.Operator(), Started: e.running.Started, HoldAfter: j.HoldAfter,
+		By: x.env.Command.Operator(), Started: e.running.Started, HoldAfter: j.HoldAfter, Job: e.running.Attempt.Job,
 	}, j.Sent, plan)
 }
 

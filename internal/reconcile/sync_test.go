@@ -71,7 +71,7 @@ spec:
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + scratch, "NYL_RUN_DIR=" + filepath.Join(scratch, "run"), "NYL_CACHE_DIR=" + filepath.Join(scratch, "cache")},
 	}
 	p.engine.NewRunner = func(opened *project.Project) runner.Runner {
-		return local.New(opened, local.Host{Environ: p.engine.Environ, Observer: unobserved{}})
+		return local.New(local.Project{Name: opened.Config.Name, Drivers: opened.Drivers, Folders: opened.Folders, Objects: opened.Repo}, local.Host{Environ: p.engine.Environ, Observer: unobserved{}})
 	}
 	p.want(reconcile.Reconcile(t.Context(), p.engine, reconcile.Options{Common: p.options}))
 	return p

@@ -89,6 +89,7 @@ func Recover(ctx context.Context, e *engine.Engine, o engine.Options, reason str
 	if err := requireReason("recover", reason); err != nil {
 		return report.New("recover").Fail(err)
 	}
+	o.Recovers = true
 	return amend(ctx, e, "recover", o, func(env *engine.Environment, name unit.Name) error {
 		if err := env.Source.RequireProtected(ctx); err != nil {
 			return err

@@ -33,6 +33,7 @@ type ExecOptions struct {
 // tool's own, or ExitRefused if the tool never ran.
 func Exec(ctx context.Context, e *engine.Engine, o ExecOptions) *report.Report {
 	status := report.ExitRefused
+	o.Options.Runner = unit.LocalRunner // where the terminal is
 	result := e.InEnvironment(ctx, "exec", o.Options, func(env *engine.Environment) error {
 		if err := cmp.Or(requireReason("exec", o.Reason), env.RequireKnown(o.Unit)); err != nil {
 			return err

@@ -20,27 +20,43 @@ import (
 // Runner runs executions somewhere, and keeps what they leave until it is recorded.
 type Runner interface {
 	// Check says, without starting anything, why a unit could not run there.
-	Check(driver.Driver, unit.Spec) finding.List
+	Check(driver.Driver, unit.Spec, *unit.Runner) finding.List
 	// Start starts an execution. When ctx ends, its tool is interrupted once and
 	// gracefully. The caller must close the session.
 	Start(context.Context, Spec) (Session, error)
 	// Left returns an environment's attempts that have not been discarded.
-	Left(context.Context, unit.EnvironmentName) ([]Attempt, error)
+	Left(context.Context, Search) ([]Attempt, error)
 	// Collect returns what an attempt left, or nil. It waits for one that still runs.
 	Collect(context.Context, Attempt) (*Result, error)
 	// Discard removes what an attempt left. If that fails, Left finds it again.
 	Discard(Attempt)
+	// Close frees what the executions shared, once their sessions are closed.
+	Close()
+}
+
+// Search says where to look for what lost runs left.
+type Search struct {
+	Environment unit.EnvironmentName
+	Records     map[unit.Name]*receipt.Record
+	// Runners are swept for what no record names. Only the environment's one writer may give any.
+	Runners []*unit.Runner
 }
 
 // Attempt names one execution of one unit.
 type Attempt struct {
 	Unit unit.ID
 	ID   receipt.AttemptID
+	// Job is nil on this machine, and before the start.
+	Job *receipt.Job
 }
 
 // Spec is all that an execution is given. It holds no path or descriptor of this machine.
 type Spec struct {
 	Attempt Attempt
+	// Runner is nil for this machine.
+	Runner *unit.Runner
+	// UID is that of the unit's record.
+	UID receipt.UID
 	// Lost is the unit's open attempt, if it has one.
 	Lost receipt.AttemptID
 	// Request has neither its Fields, which come from Sent, nor its Folders.
@@ -80,6 +96,8 @@ type CheckResult struct {
 
 // Session is an execution that has started. Call ReadOutputs, or Plan and perhaps Ready, Intend and Apply; then Close.
 type Session interface {
+	// Job returns what the execution runs as, or nil on this machine.
+	Job() *receipt.Job
 	Plan() (driver.Plan, []CheckResult, *driver.Failure)
 	// ReadOutputs returns outputs from the unit's native state, in clear.
 	ReadOutputs(names []string) (driver.StoredOutputs, *driver.Failure)
@@ -109,7 +127,7 @@ type Streams struct{ In, Out, Err *os.File }
 // Result is how an apply ended.
 type Result struct {
 	End lifecycle.End
-	// Rescued is a native state that its backend refused, or nil.
+	// Rescued is a native state that its backend refused, or nil. One from a cluster's Secrets may be sealed.
 	Rescued []byte
 }
 

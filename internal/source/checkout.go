@@ -28,16 +28,16 @@ import (
 //	<project>/.pool/<role>-<n>       an idle checkout with its fingerprints
 //	rescued/<project>.<env>.<unit>.* native state that a run left behind
 type Pool struct {
-	repo   *git.Repo
-	runDir string
+	objects Objects
+	runDir  string
 
 	mu      sync.Mutex
 	layouts map[git.TreeID]*layout
 }
 
 // NewPool returns the pool in runDir, which is made when it is first needed.
-func NewPool(repo *git.Repo, runDir string) *Pool {
-	return &Pool{repo: repo, runDir: runDir, layouts: map[git.TreeID]*layout{}}
+func NewPool(objects Objects, runDir string) *Pool {
+	return &Pool{objects: objects, runDir: runDir, layouts: map[git.TreeID]*layout{}}
 }
 
 // Place fixes a checkout's path.
@@ -123,7 +123,7 @@ func (p *Pool) occupy(ctx context.Context, c *Checkout, dir string, tree git.Tre
 	}
 	s := &slot{path: dir, idle: idle, layout: wanted, rescue: c.rescue}
 	c.slots = append(c.slots, s)
-	return s.take(ctx, p.repo)
+	return s.take(ctx, p.objects)
 }
 
 // WatchWrites makes Release list the files that are written from now on.

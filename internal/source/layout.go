@@ -26,12 +26,12 @@ func (p *Pool) layout(ctx context.Context, id git.TreeID) (*layout, error) {
 	if l, ok := p.layouts[id]; ok {
 		return l, nil
 	}
-	t, err := AtTree(ctx, p.repo, id)
+	entries, err := listSafely(ctx, p.objects, id)
 	if err != nil {
 		return nil, err
 	}
 	l := &layout{folders: map[string]map[string]int{".": {}}}
-	for _, entry := range t.entries {
+	for _, entry := range entries {
 		if err := l.add(entry); err != nil {
 			return nil, err
 		}

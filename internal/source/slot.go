@@ -36,7 +36,7 @@ func (s *slot) fingerprints() string { return filepath.Join(s.home(), "fingerpri
 
 // take makes the path hold exactly the layout. It starts from what a killed
 // run left there, else from an idle checkout, else from nothing.
-func (s *slot) take(ctx context.Context, repo *git.Repo) error {
+func (s *slot) take(ctx context.Context, from Objects) error {
 	rescue := s.rescue
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		if err := s.claimIdle(); err != nil {
@@ -52,7 +52,7 @@ func (s *slot) take(ctx context.Context, repo *git.Repo) error {
 	if err != nil {
 		return err
 	}
-	return s.fill(ctx, repo, intact)
+	return s.fill(ctx, from, intact)
 }
 
 func (s *slot) claimIdle() error {
@@ -71,7 +71,7 @@ func (s *slot) idleName(n int) string { return fmt.Sprintf("%s-%d", s.idle, n) }
 
 // fill writes the entries that are not intact. Folders come first, and nothing
 // is overwritten, so no write can pass through a symlink, even where names ignore case.
-func (s *slot) fill(ctx context.Context, repo *git.Repo, intact []fingerprint) error {
+func (s *slot) fill(ctx context.Context, from Objects, intact []fingerprint) error {
 	var missing []int
 	var blobs []git.BlobID
 	for i, entry := range s.layout.entries {
@@ -88,7 +88,7 @@ func (s *slot) fill(ctx context.Context, repo *git.Repo, intact []fingerprint) e
 	if len(missing) == 0 {
 		return nil
 	}
-	err := repo.StreamBlobs(ctx, blobs, func(n int, _ int64, content io.Reader) (err error) {
+	err := from.StreamBlobs(ctx, blobs, func(n int, _ int64, content io.Reader) (err error) {
 		i := missing[n]
 		entry := s.layout.entries[i]
 		intact[i], err = writeEntry(filepath.Join(s.path, entry.Path), entry, content)

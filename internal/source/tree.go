@@ -56,7 +56,17 @@ func AtRevision(ctx context.Context, repo *git.Repo, revision string) (*Tree, er
 
 // AtTree returns a stored tree.
 func AtTree(ctx context.Context, repo *git.Repo, id git.TreeID) (*Tree, error) {
-	entries, err := repo.ListTree(ctx, id)
+	entries, err := listSafely(ctx, repo, id)
+	if err != nil {
+		return nil, err
+	}
+	t := newTree(repo, entries)
+	t.id = id
+	return t, nil
+}
+
+func listSafely(ctx context.Context, from Objects, id git.TreeID) ([]git.Entry, error) {
+	entries, err := from.ListTree(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -65,9 +75,7 @@ func AtTree(ctx context.Context, repo *git.Repo, id git.TreeID) (*Tree, error) {
 			return nil, unsafePath(entry.Path, "is not one that Git would check out")
 		}
 	}
-	t := newTree(repo, entries)
-	t.id = id
-	return t, nil
+	return entries, nil
 }
 
 func safePath(name string) bool {

@@ -53,9 +53,16 @@ func (p *Project) Runner(name RunnerName, in *Environment) (*Runner, finding.Lis
 	return runner, nil
 }
 
+// RunnerNames returns the declared Runners in order, and then LocalRunner.
+func (p *Project) RunnerNames() (names []RunnerName) {
+	for _, name := range slices.Sorted(maps.Keys(p.runners)) {
+		names = append(names, RunnerName(name))
+	}
+	return append(names, LocalRunner)
+}
+
 func (p *Project) unknownRunner(name RunnerName) finding.Finding {
-	known := append(slices.Sorted(maps.Keys(p.runners)), string(LocalRunner))
-	return finding.Errorf(CodeReference, "unknown Runner %q", name).WithHint("%s", finding.Suggest(string(name), known))
+	return finding.Errorf(CodeReference, "unknown Runner %q", name).WithHint("%s", finding.Suggest(name, p.RunnerNames()))
 }
 
 // chooseRunner returns the runner that a filled spec names, or "" for this machine.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"nyl/internal/driver"
@@ -87,37 +86,22 @@ func (a *answer) answers(v verb) bool {
 		(v == verbReady || v == verbGiveUp) && a.HooksRan
 }
 
-func (a *answer) findings() []*finding.List {
-	var lists []*finding.List
+func (a *answer) findings() []finding.List {
+	var lists []finding.List
 	if a.Plan != nil {
-		lists = append(lists, &a.Plan.Warnings)
+		lists = append(lists, a.Plan.Warnings)
 	}
 	if a.Result != nil {
-		lists = append(lists, &a.Result.Outcome.Warnings)
+		lists = append(lists, a.Result.Outcome.Warnings)
 		if a.Result.Failure != nil {
-			lists = append(lists, &a.Result.Failure.Findings)
+			lists = append(lists, a.Result.Failure.Findings)
 		}
 	}
 	return lists
 }
 
-func (a *answer) packFields() {
-	a.Fields = nil
-	for _, list := range a.findings() {
-		for _, f := range *list {
-			a.Fields = append(a.Fields, f.Field)
-		}
-	}
-}
-
-func (a *answer) unpackFields() {
-	fields := slices.Clone(a.Fields)
-	for _, list := range a.findings() {
-		for i := 0; i < len(*list) && len(fields) > 0; i++ {
-			(*list)[i].Field, fields = fields[0], fields[1:]
-		}
-	}
-}
+func (a *answer) packFields()   { a.Fields = finding.FieldsOf(a.findings()...) }
+func (a *answer) unpackFields() { finding.RestoreFields(a.Fields, a.findings()...) }
 
 // readReplies passes on each reply until the pipe ends, and reports whether it ended cleanly.
 func readReplies(pipe io.Reader, handle func(reply)) bool {

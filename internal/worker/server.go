@@ -75,7 +75,7 @@ func (s *server) answer(a *answer) {
 
 func (s *server) maskFindings(a *answer) {
 	for _, list := range a.findings() {
-		*list = s.masker.MaskFindings(*list)
+		copy(list, s.masker.MaskFindings(list))
 	}
 }
 

@@ -27,7 +27,8 @@ func (r *Runner) attemptFolder(a runner.Attempt) string {
 }
 
 // Left returns the attempts that have a folder in this clone.
-func (r *Runner) Left(_ context.Context, environment unit.EnvironmentName) (left []runner.Attempt, err error) {
+func (r *Runner) Left(_ context.Context, search runner.Search) (left []runner.Attempt, err error) {
+	environment := search.Environment
 	entries, err := os.ReadDir(r.attemptsFolder(environment))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

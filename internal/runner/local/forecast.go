@@ -7,6 +7,7 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/lifecycle"
+	"nyl/internal/receipt"
 	"nyl/internal/runner"
 	"nyl/internal/secret"
 	"nyl/internal/worker"
@@ -34,6 +35,7 @@ type forecastSession struct{ plan driver.Plan }
 func (s forecastSession) Plan() (driver.Plan, []runner.CheckResult, *driver.Failure) {
 	return s.plan, nil, nil
 }
+func (forecastSession) Job() *receipt.Job              { return nil }
 func (forecastSession) Intend()                        {}
 func (forecastSession) Close() (runner.Remains, error) { return runner.Remains{}, nil }
 

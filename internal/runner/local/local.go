@@ -25,10 +25,18 @@ import (
 
 // Runner implements runner.Runner.
 type Runner struct {
-	project      *project.Project
+	project      Project
 	host         Host
 	environments *environments
 	machine      func() (machine, error)
+}
+
+// Project is what the runner needs of a project. In a pod, there is no more of it than this.
+type Project struct {
+	Name    unit.ProjectName
+	Drivers driver.Set
+	Folders project.Folders
+	Objects source.Objects
 }
 
 // Host is what the runner gets from the process around it.
@@ -49,19 +57,22 @@ type machine struct {
 }
 
 // New returns a project's runner. It touches no file yet.
-func New(p *project.Project, host Host) *Runner {
+func New(p Project, host Host) *Runner {
 	return &Runner{project: p, host: host, environments: &environments{environ: host.Environ}, machine: sync.OnceValues(func() (machine, error) {
-		checkouts, err := p.Folders.Cache("NYL_RUN_DIR", "run")
+		checkouts, err := p.Folders.RunDir()
 		if err != nil {
 			return machine{}, err
 		}
 		cache, err := p.Folders.Cache("NYL_CACHE_DIR", "cache")
-		return machine{source.NewPool(p.Repo, checkouts), cache, rand.Text()}, err
+		return machine{source.NewPool(p.Objects, checkouts), cache, rand.Text()}, err
 	})}
 }
 
+// Close has nothing to free.
+func (r *Runner) Close() {}
+
 // Check makes sure that this machine has a unit's tool and its folders.
-func (r *Runner) Check(d driver.Driver, spec unit.Spec) (faults finding.List) {
+func (r *Runner) Check(d driver.Driver, spec unit.Spec, _ *unit.Runner) (faults finding.List) {
 	// A unit with a search path of its own finds out in its worker.
 	if prober, ok := d.(driver.Prober); ok && spec.EnvValues["PATH"] == "" && spec.EnvValues["NYL_TOOL_PATH"] == "" {
 		faults = finding.From(prober.Probe(spec.Fields), finding.Internal)
@@ -99,7 +110,7 @@ func (r *Runner) Start(ctx context.Context, spec runner.Spec) (runner.Session, e
 		return nil, err
 	}
 	s := &session{
-		project: r.project, checkouts: []*source.Checkout{checkout}, closed: make(chan struct{}),
+		folder: spec.Sent.Source.Folder, checkouts: []*source.Checkout{checkout}, closed: make(chan struct{}),
 		keepsState: spec.Request.Operation == driver.OperationApply && !spec.Sent.Scope.IsZero(),
 	}
 	job.Request.Folders = driver.Folders{Worktree: checkout.Worktree, Project: spec.Sent.Source.Folder, Source: checkout.Source, Cache: m.cache}
@@ -182,5 +193,5 @@ func (r *Runner) placeChecks(ctx context.Context, pool *source.Pool, spec runner
 }
 
 func (r *Runner) place(id unit.ID, suffix string) source.Place {
-	return source.Place{Project: string(r.project.Config.Name), Environment: string(id.Environment), Unit: string(id.Unit) + suffix}
+	return source.Place{Project: string(r.project.Name), Environment: string(id.Environment), Unit: string(id.Unit) + suffix}
 }

@@ -6,6 +6,7 @@ import (
 	"nyl/internal/driver"
 	"nyl/internal/finding"
 	"nyl/internal/project"
+	"nyl/internal/receipt"
 	"nyl/internal/runner"
 	"nyl/internal/secret"
 	"nyl/internal/source"
@@ -14,8 +15,9 @@ import (
 
 // session is an execution's worker with its checkouts.
 type session struct {
-	project *project.Project
-	worker  *worker.Process
+	// folder is the project's, from the worktree root.
+	folder string
+	worker *worker.Process
 	// checkouts has the unit's own first.
 	checkouts []*source.Checkout
 	closed    chan struct{}
@@ -32,6 +34,8 @@ func (s *session) killOn(hardStop <-chan struct{}) {
 	case <-s.closed:
 	}
 }
+
+func (s *session) Job() *receipt.Job { return nil }
 
 func (s *session) Plan() (driver.Plan, []runner.CheckResult, *driver.Failure) {
 	plan, checks, failed := s.worker.Plan()
@@ -108,7 +112,7 @@ func (s *session) release() (warnings finding.List) {
 		}
 	}
 	if written := s.checkouts[0].Written; len(written) > 0 {
-		warnings = append(warnings, finding.Warnf(runner.CodeFilesLeft, "the apply wrote files into its checkout, which is thrown away: %s", s.project.ListPaths(written)).
+		warnings = append(warnings, finding.Warnf(runner.CodeFilesLeft, "the apply wrote files into its checkout, which is thrown away: %s", project.ListPaths(s.folder, written)).
 			WithHint("no later run finds them, so a resource that manages one (such as a local_file) drifts for ever, and a plan or teardown that reads one fails; "+
 				"write them to an absolute path, or build them before the run and list them in externalFiles"))
 	}
