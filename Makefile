@@ -11,7 +11,7 @@ WITH_RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
 GO_TEST = go test -count=1 -timeout=40m
 
-.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-kubernetes test-crash lint bench dist
+.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-kubernetes test-crash lint bench bench-kubernetes dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -65,6 +65,9 @@ lint: tools-lint ## Check formatting, imports, the Go code and the shell scripts
 
 bench: tools-bench build ## Time nyl beside Terragrunt and the bare commands
 	$(WITH_TOOLS) NYL_TEST_BINARY=bin/nyl go test -run="^$$" -bench=. -benchtime=1x -timeout=90m -v ./test/bench
+
+bench-kubernetes: tools-kubernetes ## Time 20 real pods, in a one-node cluster of their own (needs root)
+	scripts/cluster.sh test -run='^$$' -bench=RealPods -benchtime=1x ../bench
 
 dist: tools-dist ## Build archives, checksums and Debian packages into dist/
 	$(WITH_TOOLS) NYL_VERSION="$(VERSION)" goreleaser release --snapshot --clean

@@ -53,5 +53,5 @@ func (e *Environment) uncollected(left runner.Attempt, err error) error {
 		return nil
 	}
 	return fault.WithHint("run nyl with a kubeconfig for that cluster. Only if the Job is gone for good, run: %s",
-		e.Line("recover").Unit(left.Unit.Unit).With("--reason", "its cluster is gone"))
+		e.Line("recover").Unit(left.Unit.Unit).With("--retry", "--reason", "its cluster is gone"))
 }

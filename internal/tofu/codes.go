@@ -31,7 +31,7 @@ const (
 	// Repair the backend and push the rescued state with `nyl exec -- state push`.
 	CodeStateUnsaved finding.Code = "NYL-TOFU-STATE-UNSAVED"
 	// CodeCheckoutPath warns that a plan holds the checkout's path, so its digest
-	// differs between machines. Drop abspath() and path.cwd, or give all the same NYL_RUN_DIR.
+	// differs between machines. Drop abspath() and path.cwd, or set project.runDir.
 	CodeCheckoutPath finding.Code = "NYL-TOFU-CHECKOUT-PATH"
 	// CodeNotReadOnly means that `nyl inspect` was given a subcommand or a flag that
 	// may write the state. Use `nyl exec` for it.

@@ -140,7 +140,7 @@ func (p planner) review(saved *native.Plan, state *native.State, diff string) (d
 	}
 	if !p.unit.destroying() && strings.Contains(diff, p.unit.request.Folders.Source) {
 		plan.Warnings = append(plan.Warnings, finding.Warnf(CodeCheckoutPath, "the plan holds the checkout's path, so another machine may plan otherwise").
-			WithHint("use path.module without abspath(), or give every machine the same NYL_RUN_DIR"))
+			WithHint("use path.module without abspath(), or give every machine the same path with project.runDir"))
 	}
 	if p.unit.request.KeepNativePlan {
 		plan.NativeFile = p.unit.private("plan.json")

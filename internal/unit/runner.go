@@ -45,8 +45,13 @@ func (p *Project) Runner(name RunnerName, in *Environment) (*Runner, finding.Lis
 	if !ok {
 		return nil, finding.List{p.unknownRunner(name)}
 	}
+	values := in.values
+	// A preview is torn down from its records alone, and its template still has the values.
+	if preview, ok := p.PreviewNamed(in.Name); ok && !values.IsMap() {
+		values = p.declarePreview(preview).values
+	}
 	var r report
-	runner := r.runner(d, filler{environment: string(in.Name), values: in.values}, false)
+	runner := r.runner(d, filler{environment: string(in.Name), values: values}, false)
 	if r.faults.HasErrors() {
 		return nil, consolidate(r.faults)
 	}

@@ -28,6 +28,10 @@ func TestARunnerIsFilledForEachEnvironment(t *testing.T) {
 	if _, faults = project.Runner("a", files.environment(t, "dev")); !faults.Has(CodePlaceholder) {
 		t.Errorf("got %v", faults)
 	}
+	files["b.yaml"] = envDoc("pr", "preview: {}, values: {image: next}")
+	project, _ = files.load()
+	runner, _ = project.Runner("a", &Environment{Name: "pr-7"})
+	same(t, *runner, `{a  nyl-pr-7 5m0s 2m0s {"spec":{"containers":[{"image":"next","name":"worker"}]}}}`)
 }
 
 func TestFaultsOfRunners(t *testing.T) {

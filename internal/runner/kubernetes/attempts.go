@@ -11,7 +11,6 @@ import (
 	"nyl/internal/kube"
 	"nyl/internal/receipt"
 	"nyl/internal/runner"
-	"nyl/internal/runner/outcome"
 	"nyl/internal/unit"
 )
 
@@ -53,7 +52,7 @@ func (n *namespace) sweep(ctx context.Context, project unit.ProjectName, search 
 		name, ours := units[object.Labels[labelUID]]
 		id := receipt.AttemptID(object.Labels[labelAttempt])
 		if stray = ours && !slices.ContainsFunc(left, func(known runner.Attempt) bool { return known.ID == id }); stray {
-			left = append(left, runner.Attempt{Unit: unit.ID{Environment: search.Environment, Unit: name}, ID: id, Job: n.record(object.Labels[outcome.LabelJob])})
+			left = append(left, runner.Attempt{Unit: unit.ID{Environment: search.Environment, Unit: name}, ID: id, Job: n.record(object.Labels[labelJob])})
 		}
 		return ours, stray
 	}
@@ -82,17 +81,17 @@ func (n *namespace) isAbandoned(ctx context.Context, job kube.Job) bool {
 	if err != nil || time.Since(job.CreationTimestamp) < 2*timeout {
 		return false
 	}
-	pods, err := n.podsOf(ctx, job.Name)
+	pods, err := n.podsOf(ctx, job.Meta)
 	return err == nil && !slices.ContainsFunc(pods, func(pod kube.Pod) bool { return pod.Status.Phase != kube.PhasePending })
 }
 
-func (n *namespace) podsOf(ctx context.Context, job string) ([]kube.Pod, error) {
-	pods, err := n.client.Pods(n.name).List(ctx, kube.Selector{Labels: map[string]string{outcome.LabelJob: job}})
+func (n *namespace) podsOf(ctx context.Context, job kube.Meta) ([]kube.Pod, error) {
+	pods, err := n.client.Pods(n.name).List(ctx, kube.Selector{Labels: job.Labels})
 	return pods.Items, err
 }
 
 // collect returns what a Job has stored, or nil if its pod has ended without. Until either, it calls waiting once and waits.
-func (n *namespace) collect(ctx context.Context, job string, waiting func()) (*runner.Result, error) {
+func (n *namespace) collect(ctx context.Context, job kube.Meta, waiting func()) (*runner.Result, error) {
 	for first := true; ; first = false {
 		// The pod comes first: it may store its outcome and end between the two looks.
 		pods, err := n.podsOf(ctx, job)
@@ -121,7 +120,7 @@ func (r *Runner) Collect(ctx context.Context, a runner.Attempt) (*runner.Result,
 	n, err := r.namespaceWith(a.Job)
 	var result *runner.Result
 	if err == nil {
-		result, err = n.collect(ctx, a.Job.Name, func() {
+		result, err = n.collect(ctx, selectJob(a.Unit.Environment, a.Job.Name), func() {
 			r.host.Observer.Notice(fmt.Sprintf("%s: waiting for the Job %s of an earlier run to end", a.Unit.Unit, a.Job.Name))
 		})
 	}
@@ -158,8 +157,15 @@ func (n *namespace) isClusterOf(job *receipt.Job) bool {
 func (r *Runner) Discard(a runner.Attempt) {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanUpTime)
 	defer cancel()
-	if n, err := r.namespaceWith(a.Job); err == nil {
-		// What stays is found again by a sweep.
-		_, _ = n.outcomeOf(a.Job.Name).Remove(ctx), n.deleteJob(a.Job.Name)
+	n, err := r.namespaceWith(a.Job)
+	if err != nil {
+		return
+	}
+	// What stays is found again by a sweep.
+	job := selectJob(a.Unit.Environment, a.Job.Name)
+	_ = n.outcomeOf(job).Remove(ctx)
+	found, _ := n.jobs().List(ctx, kube.Selector{Labels: job.Labels, MetadataOnly: true})
+	for _, left := range found.Items {
+		_ = n.jobs().Delete(ctx, kube.Meta{Name: left.Name})
 	}
 }

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -15,13 +16,13 @@ import (
 	"nyl/internal/receipt"
 	"nyl/internal/runner"
 	"nyl/internal/runner/keeper"
-	"nyl/internal/runner/outcome"
 	"nyl/internal/unit"
 )
 
 // The labels and annotations of a Job, which its pod and its Secrets have too.
 const (
 	labelComponent   = "app.kubernetes.io/component"
+	labelJob         = "gitops.nyl/job"
 	labelRun         = "gitops.nyl/run"
 	labelProject     = "gitops.nyl/project"
 	labelEnvironment = "gitops.nyl/environment"
@@ -40,16 +41,22 @@ const (
 	keptAfterEnd = 5 * time.Minute
 )
 
-// slug keeps what a name, or a label's value, may hold.
-func slug(name string, length int) string {
-	return strings.Trim(strings.ReplaceAll(name[:min(len(name), length)], "_", "-"), "-")
+// labelValue keeps as much of a name as a label can hold.
+func labelValue[S ~string](name S) string {
+	return strings.Trim(string(name[:min(len(name), 63)]), "-_")
+}
+
+// selectJob returns what finds an attempt's objects. It names the environment, so that
+// a record, which in a preview anyone may have written, can't lead to those of another.
+func selectJob(environment unit.EnvironmentName, job string) kube.Meta {
+	return kube.Meta{Name: job, Labels: map[string]string{labelEnvironment: labelValue(environment), labelJob: job}}
 }
 
 // labelsIn selects the objects of one environment's executions.
 func labelsIn(project unit.ProjectName, environment unit.EnvironmentName) map[string]string {
 	return map[string]string{
 		kube.LabelManagedBy: kube.Manager, labelComponent: unit.WorkerContainer,
-		labelProject: slug(string(project), 63), labelEnvironment: slug(string(environment), 63),
+		labelProject: labelValue(project), labelEnvironment: labelValue(environment),
 	}
 }
 
@@ -64,10 +71,10 @@ func jobOf(setup keeper.Setup, namespace string, run receipt.UID) kube.Job {
 		labels[labelUID], labels[labelAttempt] = string(spec.UID), id
 	}
 	meta := kube.Meta{
-		Name: "nyl-" + slug(spec.Request.Unit, 24) + "-" + id, Namespace: namespace, Labels: labels,
+		Name: fmt.Sprintf("nyl-%.24s-%s", strings.ReplaceAll(spec.Request.Unit, "_", "-"), id), Namespace: namespace, Labels: labels,
 		Annotations: map[string]string{annotationStartTimeout: spec.Runner.StartTimeout.String()},
 	}
-	labels[labelRun], labels[labelUnit], labels[outcome.LabelJob] = string(run), slug(spec.Request.Unit, 63), meta.Name
+	labels[labelRun], labels[labelUnit], labels[labelJob] = string(run), labelValue(spec.Request.Unit), meta.Name
 	job.Template = podOf(spec.Runner, labels, setup.RunDir).AppendJSON(nil)
 	return kube.Job{Meta: meta, Spec: job}
 }

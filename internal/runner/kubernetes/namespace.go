@@ -40,8 +40,8 @@ func newNamespace(open context.Context, client *kube.Client, at place, run recei
 
 func (n *namespace) jobs() kube.Resource[kube.Job] { return n.client.Jobs(n.name) }
 
-func (n *namespace) outcomeOf(job string) outcome.Store {
-	return outcome.Store{Secrets: n.client.Secrets(n.name), Job: kube.Meta{Name: job}}
+func (n *namespace) outcomeOf(job kube.Meta) outcome.Store {
+	return outcome.Store{Secrets: n.client.Secrets(n.name), Job: job}
 }
 
 // record returns how a record names one of its Jobs.
@@ -52,7 +52,7 @@ func (n *namespace) record(job string) *receipt.Job {
 // checkRights tries, once for a run, the rights whose lack would show only when there is something to lose.
 func (n *namespace) checkRights(ctx context.Context, preview bool) error {
 	_, err := n.rights.Get(preview, func() (struct{}, error) {
-		nothing, none := kube.Meta{Name: "nyl"}, kube.Selector{Labels: map[string]string{outcome.LabelJob: "nyl"}, MetadataOnly: true}
+		nothing, none := kube.Meta{Name: "nyl"}, kube.Selector{Labels: map[string]string{labelJob: "nyl"}, MetadataOnly: true}
 		tries := []func() error{
 			func() error { return n.jobs().DryRun().Delete(ctx, nothing) },
 			func() error { _, err := n.client.Pods(n.name).List(ctx, none); return err },

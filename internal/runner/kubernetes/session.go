@@ -68,7 +68,7 @@ func (s *session) Apply() runner.Result {
 	if broken == nil {
 		return runner.Result{End: ending.End}
 	}
-	s.collected, s.unknown = s.namespace.collect(s.patient, s.job.Name, func() {
+	s.collected, s.unknown = s.namespace.collect(s.patient, selectJob(s.unit.Environment, s.job.Name), func() {
 		s.host.Observer.UnitLine(s.unit, "the connection is lost; waiting for the pod to store its outcome")
 	})
 	if s.unknown != nil {

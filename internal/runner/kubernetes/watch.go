@@ -8,7 +8,6 @@ import (
 	"nyl/internal/kube"
 	"nyl/internal/parallel"
 	"nyl/internal/receipt"
-	"nyl/internal/runner/outcome"
 )
 
 // podWatch follows all of a run's pods in a namespace with one watch.
@@ -74,7 +73,7 @@ func (w *podWatch) run(open context.Context, pods kube.Resource[kube.Pod], ours 
 func (w *podWatch) reset(pods []kube.Pod) {
 	byJob := map[string]kube.Pod{}
 	for _, pod := range pods {
-		byJob[pod.Labels[outcome.LabelJob]] = pod
+		byJob[pod.Labels[labelJob]] = pod
 	}
 	w.each(func(job string, state *podState) {
 		if pod, ok := byJob[job]; ok {
@@ -97,7 +96,7 @@ func (w *podWatch) each(change func(job string, state *podState)) {
 func (w *podWatch) note(change kube.Change[kube.Pod]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if p, ok := w.watched[change.Object.Labels[outcome.LabelJob]]; ok {
+	if p, ok := w.watched[change.Object.Labels[labelJob]]; ok {
 		p.update(func(state *podState) { state.see(change) })
 	}
 }

@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	// LabelJob names the Job that an object belongs to.
-	LabelJob = "gitops.nyl/job"
-
 	secretType         = "gitops.nyl/outcome"
 	annotationParts    = "gitops.nyl/parts"
 	annotationChecksum = "gitops.nyl/sha256"
@@ -43,7 +40,7 @@ type stored struct {
 // Store is the Secrets of one Job.
 type Store struct {
 	Secrets kube.Resource[kube.Secret]
-	// Job gives them its name, its labels and its annotations.
+	// Job gives them its name, its labels and its annotations. They are found by those labels.
 	Job kube.Meta
 }
 
@@ -82,7 +79,7 @@ func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)
 
 func (s Store) list(ctx context.Context, metadataOnly bool) ([]kube.Secret, error) {
 	found, err := s.Secrets.List(ctx, kube.Selector{
-		Labels: map[string]string{LabelJob: s.Job.Name}, Fields: map[string]string{"type": secretType}, MetadataOnly: metadataOnly,
+		Labels: s.Job.Labels, Fields: map[string]string{"type": secretType}, MetadataOnly: metadataOnly,
 	})
 	return found.Items, err
 }
@@ -105,7 +102,7 @@ func (s Store) Load(ctx context.Context) (*runner.Result, error) {
 	line, rescued, _ := bytes.Cut(whole, []byte("\n"))
 	var end stored
 	if checksum(whole) != found[0].Annotations[annotationChecksum] || json.Unmarshal(line, &end) != nil {
-		return nil, fmt.Errorf("the Secrets with the label %s=%s are damaged", LabelJob, s.Job.Name)
+		return nil, fmt.Errorf("the Secrets %s-* are damaged", s.Job.Name)
 	}
 	result := &runner.Result{End: lifecycle.End{Outcome: end.Outcome, Failure: end.Failure, NotStarted: end.NotStarted, At: end.At}}
 	if len(rescued) > 0 {
