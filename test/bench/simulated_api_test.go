@@ -156,8 +156,12 @@ func (c *simulatedCluster) serveSecrets(w http.ResponseWriter, r *http.Request) 
 
 func (c *simulatedCluster) exec(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
-	pod := c.pods[r.PathValue("name")]
+	pod, ok := c.pods[r.PathValue("name")]
 	c.mu.Unlock()
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
 	if socket, err := (&websocket.Upgrader{Subprotocols: []string{"v5.channel.k8s.io"}}).Upgrade(w, r, nil); err == nil {
 		_ = pod.stream.Attach(&execChannels{Conn: socket}) // nyl connects again if it has to
 	}

@@ -31,6 +31,9 @@ func (s *session) stayConnected() {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := s.connect()
+		if s.stream.Ended() {
+			return
+		}
 		s.lastDrop.Store(&err)
 		if time.Since(began) > longestPause {
 			pause = firstPause

@@ -27,6 +27,8 @@ type namespace struct {
 	context string
 	name    string
 	pods    *podWatch
+	// uploads has a value for each pod that is being sent its source.
+	uploads chan struct{}
 	rights  parallel.Memo[bool, struct{}]
 
 	reading      sync.Mutex
@@ -35,7 +37,10 @@ type namespace struct {
 }
 
 func newNamespace(open context.Context, client *kube.Client, at place, run receipt.UID) *namespace {
-	return &namespace{client: client, context: at.context, name: at.namespace, pods: newPodWatch(open, client.Pods(at.namespace), run)}
+	return &namespace{
+		client: client, context: at.context, name: at.namespace,
+		pods: newPodWatch(open, client.Pods(at.namespace), run), uploads: make(chan struct{}, maxUploads),
+	}
 }
 
 func (n *namespace) jobs() kube.Resource[kube.Job] { return n.client.Jobs(n.name) }

@@ -14,8 +14,11 @@ import (
 	"nyl/internal/runner/stream"
 )
 
-// uploadWindow is the most that nyl holds in memory of what it sends to one pod.
-const uploadWindow = 128 << 10
+// These two bound what nyl holds in memory of the source trees that it sends.
+const (
+	uploadWindow = 512 << 10
+	maxUploads   = 32
+)
 
 func (s *session) start(ctx context.Context, setup keeper.Setup) error {
 	s.host.Observer.UnitProgress(s.unit, driver.Progress{Step: "waiting for a pod"})
@@ -30,6 +33,13 @@ func (s *session) start(ctx context.Context, setup keeper.Setup) error {
 	s.host.Observer.UnitProgress(s.unit, driver.Progress{Step: "sending the source"})
 	s.stream = stream.New(stream.Config{Version: keeper.Handshake(s.host.Version), Window: uploadWindow, Patience: s.runner.ReconnectTimeout})
 	parallel.Go(s.stayConnected)
+	// The pod is kept waiting with pings.
+	select {
+	case s.namespace.uploads <- struct{}{}:
+		defer func() { <-s.namespace.uploads }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	var err error
 	if s.Remote, err = keeper.Open(ctx, s.stream, setup, s.host.Observer, s.explain); err == nil {
 		parallel.Go(s.killOnHardStop)

@@ -152,6 +152,7 @@ func (s *Stream) take(f frame) error {
 	if f.consumed > s.acknowledged {
 		s.outgoing.Next(int(f.consumed - s.acknowledged))
 		s.acknowledged = f.consumed
+		shrink(&s.outgoing)
 	}
 	s.incoming.Write(f.payload[min(received-f.offset, uint64(len(f.payload))):])
 	s.readEnded, s.heard = s.readEnded || f.kind == kindEnd, time.Now()

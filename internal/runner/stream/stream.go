@@ -83,6 +83,7 @@ func (s *Stream) Read(p []byte) (int, error) {
 	}
 	n, _ := s.incoming.Read(p) // it is not empty
 	s.consumed += uint64(n)
+	shrink(&s.incoming)
 	s.changed.Broadcast()
 	return n, nil
 }
@@ -144,6 +145,20 @@ func (s *Stream) Met() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.peer != ""
+}
+
+// Ended reports whether all that the other end will ever write has arrived.
+func (s *Stream) Ended() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.readEnded
+}
+
+// shrink frees an empty buffer that a burst has made large. Most of a stream's life is quiet.
+func shrink(buffer *bytes.Buffer) {
+	if buffer.Len() == 0 && buffer.Cap() > maxPayload {
+		*buffer = bytes.Buffer{}
+	}
 }
 
 func (s *Stream) pingInterval() time.Duration {
