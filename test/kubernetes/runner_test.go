@@ -150,18 +150,17 @@ func TestEveryCommandRunsInPods(t *testing.T) {
 	})
 }
 
-func TestAnInterruptReachesTheToolInThePod(t *testing.T) {
+func TestOneSignalInterruptsTheToolInThePodAndTheSecondKillsIt(t *testing.T) {
 	t.Parallel()
 	p := newPodProject(t)
-	p.Write("a.yaml", harness.Manifest("Command", "a", "runner: cluster", `command: [sh, -c, 'trap "cue count interrupted; exit 1" INT; cue count a; while :; do sleep .1; done']`))
+	p.Write("a.yaml", harness.Manifest("Command", "a", "runner: cluster", `command: [sh, -c, 'trap "cue count interrupted" INT; cue count a; while :; do sleep .1; done']`))
 	p.Commit("Add a")
 	run := p.Start("reconcile", "-o", "json")
 	run.WaitFor("the command", func() bool { return p.Runs("a") == 1 })
 	run.Signal(syscall.SIGINT)
-	run.Wait().Report().WantStates("a=failed").WantFinding("NYL-INTERRUPTED")
-	if p.Runs("interrupted") != 1 {
-		t.Errorf("the journal is %v", p.Journal())
-	}
+	run.WaitFor("the interrupt", func() bool { return p.Runs("interrupted") == 1 })
+	run.Signal(syscall.SIGINT)
+	run.Wait().Report().WantStates("a=uncertain").WantFinding("NYL-INTERRUPTED")
 	p.wantNothingLeft()
 }
 

@@ -64,7 +64,7 @@ func TestAQuietConnectionLastsAndALostOneIsNoEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a, b := pair(t)
 		left, right := net.Pipe()
-		go connect(a, b, left, right)
+		go func(left, right net.Conn) { _, _ = connect(a, b, left, right) }(left, right)
 		time.Sleep(time.Hour)
 		if _, err := a.Write([]byte("last")); err != nil {
 			t.Fatal(err)
@@ -98,7 +98,7 @@ func TestAnotherVersionAndAThirdEndAreRefused(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		left, right = net.Pipe()
-		go connect(a, b, left, right)
+		go func(left, right net.Conn) { _, _ = connect(a, b, left, right) }(left, right)
 		synctest.Wait()
 		left, right = net.Pipe()
 		if err, _ := connect(a, stranger, left, right); !errors.Is(err, errStranger) {
