@@ -89,7 +89,7 @@ linters:
             - {pkg: nyl/test, desc: it is for tests}
         runners:
           list-mode: lax
-          files: ["**/internal/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/runner/**", "!$test"]
           deny: [{pkg: nyl/internal/runner/, desc: only cmd/nyl chooses a runner}]
         testenv:
           list-mode: lax
