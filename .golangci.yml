@@ -125,7 +125,8 @@ linters:
           list-mode: lax
           files: ["**/internal/reconcile/**", "!**/sync_test.go"] # that test is a whole nyl, with a kind and a worker
           deny: *upward
-          allow: [nyl/internal/reconcile, nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
+          allow: [nyl/internal/reconcile, nyl/internal/query, nyl/internal/publish,
+                  nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
                   nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner,
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
@@ -340,6 +341,12 @@ linters:
           files: ["**/internal/expression/**"]
           deny: *upward
           allow: [nyl/internal/expression, nyl/internal/digest]
+        publish:
+          list-mode: lax
+          files: ["**/internal/publish/**"]
+          deny: *upward
+          allow: [nyl/internal/publish, nyl/internal/kube, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel]
         kube:
           list-mode: lax
           files: ["**/internal/kube/**"]

@@ -11,6 +11,7 @@ import (
 func reconcileCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
+	var following followFlags
 	cmd := &cobra.Command{
 		Use:     "reconcile",
 		Aliases: []string{"apply"},
@@ -22,16 +23,24 @@ approval shows its plan and asks. -o also takes markdown.`,
   nyl reconcile -u application --with-dependencies
   nyl reconcile -e production --approve-plan review.json
   nyl reconcile --environments 'global,prod-*' --approve-plan review.json
-  nyl reconcile --refresh -u database    # repair drift`,
+  nyl reconcile --refresh -u database    # repair drift
+  nyl reconcile --all-environments --watch --follow origin/main --listen :8080`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
-		Run: func(cmd *cobra.Command, _ []string) {
-			o.Common = a.located(o.Common)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := following.check(cmd.Flags()); err != nil {
+				return err
+			}
+			if o.Common = a.located(o.Common); following.watch {
+				return a.follow(cmd.Context(), o, shown, following)
+			}
 			a.show(reconcile.Reconcile(cmd.Context(), a.engine(shown), o), view.Text)
+			return nil
 		},
 	}
 	addReconcileFlags(cmd.Flags(), &o, &shown)
 	a.addChoiceFlags(cmd.Flags())
+	following.add(cmd.Flags())
 	return cmd
 }
 

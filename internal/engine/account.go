@@ -35,6 +35,12 @@ func (e *Environment) Account(name unit.Name, d lifecycle.Decision) report.Accou
 	if cause, ok := e.Survey.stoppedProducer(name, d); ok {
 		a.Next = e.next(cause, e.Survey.standings[cause].Decision)
 	}
+	if record != nil && record.Sent != nil {
+		a.StateLimit = e.Command.Engine.Drivers.StateLimit(record.Kind, record.Sent.Scope)
+	}
+	if e.AwaitsPublication(name, d.State) {
+		return e.withPendingSecret(name, a)
+	}
 	return a
 }
 

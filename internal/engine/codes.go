@@ -5,6 +5,8 @@ import (
 )
 
 const (
+	// CodePublishPending warns that a unit's Secret is yet to be written or deleted. Reconcile.
+	CodePublishPending finding.Code = "NYL-PUBLISH-PENDING"
 	// CodeStateEphemeral: in CI, local state goes with the job. Set state.repository.
 	CodeStateEphemeral finding.Code = "NYL-STATE-EPHEMERAL"
 	// CodeEnvironmentLeft: an environment that is no longer declared still has

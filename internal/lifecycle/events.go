@@ -72,7 +72,7 @@ func StartTracking(r *receipt.Record, u *unit.Unit, recordOf func(unit.Name) *re
 func TakeOver(r *receipt.Record, u *unit.Unit, uid receipt.UID) *receipt.Record {
 	next := Fresh(u, uid)
 	next.Native, next.Acknowledgement, next.Repair, next.Rescue = r.Native, r.Acknowledgement, r.Repair, r.Rescue
-	next.Unconfirmed = r.LostApply()
+	next.Unconfirmed, next.Publication = r.LostApply(), outdated(r.Publication)
 	next.Review = "it takes over from a retained " + string(r.Kind) + " unit"
 	return next
 }
@@ -159,7 +159,7 @@ func succeed(r *receipt.Record, end End) *receipt.Record {
 	}
 	next := &receipt.Record{
 		Name: r.Name, UID: r.UID, Kind: r.Kind, Labels: r.Labels, About: r.About, Governing: r.Governing, Edges: union(needs, nil),
-		Sent: r.Sent, Native: r.Native, Revision: r.Revision, OutputRevisions: r.OutputRevisions, Hold: r.Hold,
+		Sent: r.Sent, Native: r.Native, Revision: r.Revision, OutputRevisions: r.OutputRevisions, Hold: r.Hold, Publication: outdated(r.Publication),
 		// What was lost may have been taken out of the code, and may come back.
 		Unconfirmed: r.Unconfirmed && !r.Attempt.Approval.Reviewed && !r.Sent.Scope.IsZero(),
 		Receipt: &receipt.Receipt{

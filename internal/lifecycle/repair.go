@@ -26,7 +26,7 @@ func Resume(r *receipt.Record) *receipt.Record {
 
 // Recoverable reports whether a record holds anything for Recover to acknowledge.
 func Recoverable(r *receipt.Record) bool {
-	return r != nil && (r.Attempt != nil || r.Failure != nil || r.Repair != nil)
+	return r != nil && (r.Attempt != nil || r.Failure != nil || r.Repair != nil || len(r.Publication.Failure) > 0)
 }
 
 // StateInDoubt reports whether the guard's last word was against the unit's own
@@ -47,6 +47,10 @@ func Recover(r *receipt.Record, note receipt.Note) *receipt.Record {
 		acknowledgement.Finding, acknowledgement.Scope = approval.GuardCode(r.Failure.Findings), r.Failure.Scope
 		// The receipt speaks of a state that is no longer there.
 		next.Superseded = true
+	}
+	// A Secret that is out of reach is given up.
+	if len(r.Publication.Failure) > 0 {
+		next.Publication = receipt.Publication{}
 	}
 	next.Unconfirmed, next.Review = r.LostApply(), reviewAfterFailure(r)
 	next.Attempt, next.Failure, next.Acknowledgement = nil, nil, &acknowledgement
@@ -118,7 +122,7 @@ func settleRescue(r *receipt.Record, review string) *receipt.Record {
 // Rename gives a record another name. It is the same incarnation.
 func Rename(r *receipt.Record, name unit.Name) *receipt.Record {
 	next := *r
-	next.Name = name
+	next.Name, next.Publication = name, outdated(r.Publication)
 	return &next
 }
 

@@ -50,7 +50,7 @@ func statusOf(ctx context.Context, env *engine.Environment, detailedExitCode boo
 			result.ExitCode = result.ExitCode.Worse(report.ExitError)
 		}
 		if detailedExitCode {
-			result.ExitCode = result.ExitCode.Worse(report.ExitOfReading(true)(account.Decision.State))
+			result.ExitCode = result.ExitCode.Worse(account.Exit(report.ExitOfReading(true)))
 		}
 	}
 	env.Source.WarnIfDirty()

@@ -72,6 +72,23 @@ type Record struct {
 	Review       string        `json:"review,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Retained     bool          `json:"retained,omitempty"`
+	Publication  Publication   `json:"publication,omitzero"`
+}
+
+// Publication is what is known of the Secret that holds a unit's outputs.
+type Publication struct {
+	// Secret may exist, in the cluster with the fingerprint Cluster.
+	Secret  unit.SecretName `json:"secret,omitzero"`
+	Cluster string          `json:"cluster,omitempty"`
+	// Current says that it holds the receipt's outputs.
+	Current bool `json:"current,omitempty"`
+	// Failure is why the last write or deletion failed.
+	Failure finding.List `json:"failure,omitempty"`
+}
+
+// IsZero reports whether nothing is known.
+func (p Publication) IsZero() bool {
+	return p.Secret.IsZero() && p.Cluster == "" && !p.Current && len(p.Failure) == 0
 }
 
 // LostApply reports whether an apply may have made resources that the native

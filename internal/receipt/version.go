@@ -42,6 +42,7 @@ func (h Header) needsFormat2() bool {
 func (r *Record) needsFormat2() bool {
 	g := r.Governing
 	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || g.Runner != "" || checksNeedFormat2(g.Checks) ||
+		!g.Publish.Secret.IsZero() || !r.Publication.IsZero() ||
 		r.Attempt != nil && r.Attempt.Job != nil || r.Sent != nil && r.Sent.needsFormat2()
 }
 

@@ -43,6 +43,9 @@ func (b bringUp) take(ctx context.Context, name unit.Name) *turn {
 			preview = plan
 		}
 	}
+	if !r.preview && !b.adopts {
+		r.executor.publish(ctx, t, b.rerun.Refresh)
+	}
 	r.graph.offer(r.env.ID(name), lifecycle.OfferAfter(now.Decision.State, t.state(), preview, r.env.Ledger.Get(name)))
 	return t
 }

@@ -7,6 +7,8 @@ import (
 const (
 	// CodeCheckFailed: a check objects to the plan. Change the unit, or the check.
 	CodeCheckFailed finding.Code = "NYL-CHECK-FAILED"
+	// CodePublishCluster: the kubeconfig names another cluster than the one that has the unit's Secret.
+	CodePublishCluster finding.Code = "NYL-PUBLISH-CLUSTER"
 	// CodeRetried warns that an attempt failed, and that the unit's retry made another.
 	CodeRetried finding.Code = "NYL-RETRIED"
 	// CodeReviewFile: the file of --approve-plan is not this environment's plan report.

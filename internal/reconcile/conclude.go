@@ -66,7 +66,7 @@ func (c conclusion) write(runs ...*run) {
 		} else if t.decision.NeedsPerson() && (t.state() != lifecycle.StateHeld || t.executed) {
 			remedies[id] = account.Next
 		}
-		r.report(t, account, c.exitOf(t.state()))
+		r.report(t, account, account.Exit(c.exitOf))
 	}
 	if !refused && !c.ownNextOnly {
 		all.Command().Report.Next = approveAll.String()

@@ -18,6 +18,7 @@ import (
 	"nyl/internal/lifecycle"
 	"nyl/internal/receipt"
 	"nyl/internal/runner"
+	"nyl/internal/unit"
 )
 
 // executor carries out jobs: it plans, asks the gate, applies, and records what happened.
@@ -187,7 +188,7 @@ func unreplaced(j *job.Job, plan driver.Plan) (faults finding.List) {
 func (x *executor) abandon(ctx context.Context, e *execution) {
 	j := e.job
 	plan := driver.Plan{Warnings: finding.List{finding.Warnf(CodeTeardownRemains, "%s has no teardown: %s", j.Name(), j.Sent.Traits.Remains)}}
-	if approved, ok := x.passGate(ctx, e, plan, nil); ok {
+	if approved, ok := x.passGate(ctx, e, plan, nil); ok && x.withdraw(ctx, e) {
 		now := x.env.Command.Engine.Stamp()
 		e.running.Attempt.ID, e.running.Started, e.outcome.executed = receipt.AttemptID(receipt.NewUID()), now, true
 		x.finish(ctx, e, x.begin(e, plan, approved), runner.Result{End: lifecycle.End{At: now}})
@@ -216,6 +217,9 @@ func (x *executor) apply(ctx context.Context, e *execution, plan driver.Plan, ap
 			return
 		}
 	}
+	if !x.withdraw(ctx, e) {
+		return
+	}
 	begun := x.begin(e, plan, approved)
 	if x.halted(ctx) != nil || !plan.Inert && x.haltOn(x.recordIntent(ctx, e, begun)) {
 		x.close(e)
@@ -238,7 +242,7 @@ func (x *executor) apply(ctx context.Context, e *execution, plan driver.Plan, ap
 
 func (x *executor) recordIntent(ctx context.Context, e *execution, begun *receipt.Record) error {
 	j := e.job
-	defer x.excludeCounterpart(j)()
+	defer x.excludeCounterpart(j.Name())()
 	e.running.Session.Intend()
 	intent := ledger.Intent{Begun: begun, Reasons: e.turn.decision.Reasons, Plan: e.outcome.summary.Changes.String()}
 	// Once the new unit has run, nothing else would show that the old one's teardown is suspect.
@@ -250,8 +254,8 @@ func (x *executor) recordIntent(ctx context.Context, e *execution, begun *receip
 	return x.env.Attempts().Open(ctx, intent)
 }
 
-func (x *executor) excludeCounterpart(j *job.Job) (release func()) {
-	if _, suspected := x.gate.neighbours.Renames[j.Name()]; !suspected {
+func (x *executor) excludeCounterpart(name unit.Name) (release func()) {
+	if _, suspected := x.gate.neighbours.Renames[name]; !suspected {
 		return func() {}
 	}
 	x.renaming.Lock()
@@ -264,7 +268,7 @@ const resultPatience = 500 * time.Millisecond
 
 // finish records the end of an attempt.
 func (x *executor) finish(ctx context.Context, e *execution, begun *receipt.Record, result runner.Result) {
-	defer x.excludeCounterpart(e.job)()
+	defer x.excludeCounterpart(e.job.Name())()
 	result.End.Adopted = e.job.Adopt
 	end, o := result.End, &e.outcome
 	var patience time.Duration

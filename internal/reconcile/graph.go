@@ -7,6 +7,7 @@ import (
 
 	"nyl/internal/engine"
 	"nyl/internal/lifecycle"
+	"nyl/internal/publish"
 	"nyl/internal/schedule"
 	"nyl/internal/unit"
 )
@@ -24,6 +25,8 @@ type graph struct {
 	tasks []*task
 	// turns counts the tasks that are no barriers.
 	turns int
+	// clusters is where units publish their outputs.
+	clusters publish.Clusters
 
 	mu     sync.Mutex
 	offers map[unit.ID]lifecycle.Offer

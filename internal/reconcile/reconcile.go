@@ -57,8 +57,8 @@ type convergence struct {
 	// rollsBack says that this commit lacks the last reconciled one.
 	rollsBack bool
 	promotion promotionGate
-	// applies and teardowns are the units that may have work of each sort.
-	applies, teardowns []unit.Name
+	// applies and teardowns are the units that may have work of each sort, and publishes those with only a Secret to see to.
+	applies, teardowns, publishes []unit.Name
 }
 
 // Plan plans what is due, teardowns too. It writes nothing to nyl's state.
@@ -115,7 +115,7 @@ func (c *convergence) base() *run { return c.run }
 
 func (c *convergence) survey(ctx context.Context) (err error) {
 	r := c.run
-	c.applies, c.teardowns, r.mayRun = nil, nil, unit.Set{}
+	c.applies, c.teardowns, c.publishes, r.mayRun = nil, nil, nil, unit.Set{}
 	if r.selected, err = c.env.Survey.All(ctx); err != nil || r.preview {
 		return err
 	}
@@ -144,6 +144,8 @@ func (c *convergence) consider(ctx context.Context, name unit.Name) {
 		Follows: slices.ContainsFunc(c.env.Producers(name), c.run.graph.mayRun),
 	}) {
 		c.applies, c.run.mayRun[name] = append(c.applies, name), true
+	} else if !c.run.preview && !c.adopts && publishes(c.env, name, d.State, c.rerun.Refresh) {
+		c.publishes = append(c.publishes, name)
 	}
 }
 
@@ -243,7 +245,7 @@ func (c *convergence) requireExternalFiles(ctx context.Context) error {
 func (c *convergence) hasWork(ctx context.Context) (bool, error) {
 	left, err := c.env.Attempts().AnyLeft(ctx)
 	running := func(name unit.Name) bool { return c.env.Survey.Of(ctx, name).Decision.State == lifecycle.StateRunning }
-	if err != nil || left || c.options.admit != nil || len(c.applies)+len(c.teardowns) > 0 || slices.ContainsFunc(c.run.selected, running) {
+	if err != nil || left || c.options.admit != nil || len(c.applies)+len(c.teardowns)+len(c.publishes) > 0 || slices.ContainsFunc(c.run.selected, running) {
 		return true, err
 	}
 	change, err := c.upkeep().change(ctx)
@@ -297,6 +299,13 @@ func (c *convergence) addTasks(ctx context.Context) error {
 	}
 	for _, name := range c.applies {
 		r.tasks[name] = r.newTask(name, func() *turn { return bringUp{run: r, rerun: c.rerun, adopts: c.adopts}.take(ctx, name) })
+	}
+	for _, name := range c.publishes {
+		r.tasks[name] = r.newTask(name, func() *turn {
+			t := *r.turnOf(name)
+			r.executor.publish(ctx, &t, c.rerun.Refresh)
+			return &t
+		})
 	}
 	r.passed = func(unit.Name) {}
 	teardowns{run: r}.addTasks(ctx, c.teardowns)

@@ -18,12 +18,11 @@ func Sync(ctx context.Context, e *engine.Engine, o engine.Options) *report.Repor
 	return syncOnce(ctx, e, o).report
 }
 
-// round is the result of one sync.
+// round is the result of one sync, or of another step of a watch.
 type round struct {
 	report *report.Report
-	// turns is the units whose time had come, and checked says that any of them ran.
-	turns   map[unit.ID]*turn
-	checked bool
+	// worked says that its report is news, whatever was told before. In a sync, a unit was checked.
+	worked bool
 	// next is when the next check is due, or zero if that is not known.
 	next time.Time
 }
@@ -36,7 +35,6 @@ type syncRun struct {
 }
 
 func syncOnce(ctx context.Context, e *engine.Engine, o engine.Options) (result round) {
-	result.turns = map[unit.ID]*turn{}
 	result.report = e.InEnvironments(ctx, "sync", o, func(all engine.Environments) error {
 		ran := carryOut(ctx, all, func(g *graph, env *engine.Environment) *syncRun {
 			return &syncRun{verification: verification{run: newRun(g, env, false), env: env}}
@@ -45,10 +43,7 @@ func syncOnce(ctx context.Context, e *engine.Engine, o engine.Options) (result r
 		end.approveAlone = approveRepair
 		end.write(runsOf(ran)...)
 		for _, s := range ran {
-			for name, t := range s.run.turns {
-				result.turns[s.env.ID(name)] = t
-			}
-			result.checked, result.next = result.checked || len(s.names) > 0, s.nextCheck(ctx, result.next)
+			result.worked, result.next = result.worked || len(s.names) > 0, s.nextCheck(ctx, result.next)
 		}
 		return nil
 	})
@@ -131,6 +126,7 @@ func (s *syncRun) take(ctx context.Context, name unit.Name) *turn {
 		repaired := x.perform(ctx, j, t)
 		repaired.result.Repair = true
 		t.advance(repaired)
+		x.publish(ctx, t, false)
 	}
 	offer := lifecycle.OfferOf(before, s.env.Ledger.Get(name))
 	if t.executed {

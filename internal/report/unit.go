@@ -57,6 +57,10 @@ type Unit struct {
 	LastVerified time.Time           `json:"lastVerified,omitzero"`
 	Drift        *receipt.Drift      `json:"drift,omitempty"`
 	NativeState  *driver.NativeState `json:"nativeState,omitempty"`
+	// StateLimit is how many bytes of it the backend can store, or zero for any number.
+	StateLimit int `json:"-"`
+	// SecretPending says that the Secret of publish is yet to be written or deleted.
+	SecretPending bool `json:"secretPending,omitempty"`
 
 	// Elapsed is how long this command worked on the unit.
 	Elapsed time.Duration `json:"-"`
@@ -77,6 +81,16 @@ type Account struct {
 	Executed       bool
 	Elapsed        time.Duration
 	DeclarationKey digest.Digest
+	StateLimit     int
+	SecretPending  bool
+}
+
+// Exit returns the exit status that the unit calls for. A Secret that is behind counts as due work.
+func (a Account) Exit(exitOf func(lifecycle.State) ExitCode) ExitCode {
+	if a.SecretPending {
+		return exitOf(lifecycle.StateDue)
+	}
+	return exitOf(a.Decision.State)
 }
 
 // WithoutAdviceToApply returns the account for a commit that reconcile would refuse.
@@ -103,6 +117,7 @@ func NewUnit(a Account) *Unit {
 		Kind: a.Kind, State: d.State, Adoption: a.Adoption, Executed: a.Executed, Next: a.Next, Needs: a.Needs, Elapsed: a.Elapsed,
 		Reasons: append([]string{}, d.Reasons...), Findings: append(finding.List{}, d.Findings...),
 		ExecutionKey: d.Key, DeclarationKey: a.DeclarationKey, Description: a.About.Description, Annotations: a.About.Annotations,
+		StateLimit: a.StateLimit, SecretPending: a.SecretPending,
 	}
 	for _, producer := range a.Reads {
 		u.Reads = append(u.Reads, producer.Qualified())

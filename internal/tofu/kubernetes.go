@@ -17,6 +17,14 @@ const (
 	secretWarning = 900 << 10
 )
 
+// StateLimit implements driver.StateLimiter.
+func (kind) StateLimit(scope driver.Scope) int {
+	if scope.Type == "kubernetes" {
+		return secretLimit
+	}
+	return 0
+}
+
 // stateSize holds a state against the limit of the kubernetes backend.
 type stateSize struct {
 	unit *unitRun

@@ -22,6 +22,7 @@ func (r *report) governing(spec exact.Node, info driver.Info) Governing {
 		Retain:   spec.Field("deletionPolicy").Text == "Retain",
 		Timeout:  r.span(spec.Field("timeout")),
 		Retry:    r.retry(spec.Field("retry")),
+		Publish:  r.publish(spec),
 	}
 	if len(g.Checks) > 0 && !info.Plans {
 		r.invalid(spec.Field("checks"), "remove them", "checks judge a plan, and kind %s has none", info.Kind)

@@ -23,7 +23,8 @@ type Governing struct {
 	Credentials []Credentials `json:"credentials,omitempty"`
 	Retry       *Retry        `json:"retry,omitempty"`
 	// Runner is empty for the machine that nyl runs on.
-	Runner RunnerName `json:"runner,omitempty"`
+	Runner  RunnerName `json:"runner,omitempty"`
+	Publish Publish    `json:"publish,omitzero"`
 }
 
 // TimeLimit returns the Timeout, or the default.

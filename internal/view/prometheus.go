@@ -34,6 +34,12 @@ func gauges() []gauge {
 			}
 			return int64(u.NativeState.Bytes), true
 		}},
+		{"nyl_unit_state_size_limit_bytes", "The most that the backend can store of the native state.", func(u *report.Unit) (int64, bool) {
+			return int64(u.StateLimit), u.StateLimit > 0
+		}},
+		{"nyl_unit_secret_pending", "Whether the Secret of publish is yet to be written or deleted.", func(u *report.Unit) (int64, bool) {
+			return 1, u.SecretPending
+		}},
 		{"nyl_unit_resources", "The number of resources in the native state.", func(u *report.Unit) (int64, bool) {
 			if u.NativeState == nil {
 				return 0, false
@@ -78,6 +84,30 @@ func Prometheus(w io.Writer, r *report.Report) error {
 	lagMetrics(&out, r)
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// WatchMetrics writes the gauges of a watch, and then those of its latest status.
+func WatchMetrics(w io.Writer, watch report.Watch) error {
+	var out strings.Builder
+	write := func(name, help, labels string, value int64) {
+		fmt.Fprintf(&out, "# HELP %s %s\n# TYPE %[1]s gauge\n%[1]s{follow=%[3]q%s} %d\n", name, help, watch.Follow, labels, value)
+	}
+	write("nyl_watch_last_fetch_timestamp_seconds", "When the branch was last fetched, or 0.", "", max(watch.LastFetch.Unix(), 0))
+	if watch.Commit != "" {
+		write("nyl_watch_commit_info", "The branch's newest commit.", fmt.Sprintf(",commit=%q", watch.Commit), 1)
+	}
+	if !watch.LastReconcile.IsZero() {
+		write("nyl_watch_last_reconcile_timestamp_seconds", "When the last reconcile ended.", "", watch.LastReconcile.Unix())
+		write("nyl_watch_last_reconcile_exit_code", "The exit status of the last reconcile.", "", int64(watch.Exit))
+	}
+	readable := watch.Status != nil && !watch.Status.Findings.HasErrors()
+	if watch.Status != nil {
+		write("nyl_watch_readable", "Whether the commit's manifests and the state could be read.", "", oneIf(readable))
+	}
+	if _, err := io.WriteString(w, out.String()); err != nil || !readable {
+		return err
+	}
+	return Prometheus(w, watch.Status)
 }
 
 func oneIf(condition bool) int64 {
