@@ -17,8 +17,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: nyl-runner, namespace: nyl-workers}
 rules:
-  - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, watch, delete]}
-  - {apiGroups: [''], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, list, delete]}
+  - {apiGroups: [''], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [''], resources: [pods/exec], verbs: [get, create]}
   - {apiGroups: [''], resources: [events], verbs: [list]}
   - {apiGroups: [''], resources: [secrets], verbs: [list, delete]}
