@@ -38,9 +38,9 @@ require_up() {
 
 require_machine() {
 	[ "$(id -u)" = 0 ] || fail "only root can start a kubelet"
-	for program in containerd ctr busybox ip openssl curl unshare nsenter setpriv findmnt; do
+	for program in containerd ctr busybox ip openssl curl unshare nsenter setpriv findmnt pgrep promtool; do
 		command -v "$program" >/dev/null ||
-			fail "$program is missing: install Debian's containerd, busybox-static, iproute2, openssl, curl and util-linux"
+			fail "$program is missing: install Debian's containerd, busybox-static, iproute2, openssl, curl, util-linux, procps and prometheus"
 	done
 	"$root/scripts/tools.sh" kubernetes
 }

@@ -25,7 +25,7 @@ needs() {
 	aws) echo tofu moto_server hashicorp/aws hashicorp/random ;;
 	oldest) needs test && echo oldest:terraform ;;
 	integration) needs test && needs docker && needs aws && needs dist && echo minio etcd kube-apiserver docker-buildx hashicorp/tls hashicorp/kubernetes ;;
-	kubernetes) needs test && echo etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl runc promtool ;;
+	kubernetes) needs test && echo etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl runc ;;
 	lint) echo golangci-lint shellcheck ;;
 	bench) needs aws && echo terragrunt ;;
 	dist) echo goreleaser ;;
@@ -48,7 +48,6 @@ package_of() {
 	kubectl) echo kubernetes-client=1.34.3 ;;
 	minio) echo minio-server=2025.01.20.14.49.07 ;;
 	moto_server) echo moto=5.1.22 ;;
-	promtool) echo prometheus=2.34.0 ;;
 	runc) echo runc=1.4.1 ;;
 	shellcheck) echo shellcheck=0.11.0 ;;
 	sops) echo go-sops=3.13.1 ;;

@@ -10,6 +10,7 @@ import (
 	"nyl/internal/engine"
 	"nyl/internal/finding"
 	"nyl/internal/git"
+	"nyl/internal/lifecycle"
 	"nyl/internal/query"
 	"nyl/internal/receipt"
 	"nyl/internal/report"
@@ -122,11 +123,8 @@ func (f *follower) needsReconcile(ctx context.Context) bool {
 	if !f.retryAt.IsZero() && !f.now().Before(f.retryAt) {
 		return true
 	}
-	status := f.status(ctx)
-	if status.AllFindings().HasErrors() && standings(status) == "" {
-		return false
-	}
-	return standings(status) != f.settled
+	now := standings(f.status(ctx))
+	return now != "" && now != f.settled
 }
 
 func (f *follower) reconcile(ctx context.Context) {
@@ -150,11 +148,19 @@ func (f *follower) retryTime(result *report.Report) time.Time {
 	if !failed && (findings.Has(receipt.CodeBusy) || findings.Has(git.CodeUnreachable)) {
 		return f.now().Add(f.afterObstacle.next())
 	}
-	if f.afterObstacle.reset(); result.ExitCode != report.ExitDone {
+	f.afterObstacle.reset()
+	if anyUnit(result, ranInVain) {
 		return f.now().Add(f.afterFailure.next())
 	}
-	f.afterFailure.reset()
+	if f.afterFailure.reset(); result.ExitCode != report.ExitDone {
+		return f.now().Add(f.how.Interval)
+	}
 	return time.Time{}
+}
+
+func ranInVain(u *report.Unit) bool {
+	planned := u.Operation != ""
+	return u.State == lifecycle.StateFailed || (planned || u.Executed) && !u.State.Settled() && !u.State.Gone()
 }
 
 func (f *follower) status(ctx context.Context) *report.Report {

@@ -71,7 +71,9 @@ func (s *syncRun) preflight(ctx context.Context) (writes bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	s.env.DistrustManifests(outdated)
+	// A commit that is not proven must not loosen a sync policy before it is promoted. After an error the verdict is closed.
+	verdict, _ := s.env.Promotion.Verdict(ctx)
+	s.env.DistrustManifests(outdated || !verdict.Open())
 	// The manifests say what may be repaired, so they are held to the same rules as in a reconcile.
 	return true, cmp.Or(guard.RequireProtected(ctx), guard.RequireCommittedConfiguration())
 }

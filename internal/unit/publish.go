@@ -28,9 +28,8 @@ func (s SecretName) String() string { return s.Namespace + "/" + s.Name }
 
 // The names that Kubernetes takes.
 var (
-	namespaceName = lazyPattern(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
-	objectName    = lazyPattern(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
-	secretKey     = lazyPattern(`^\.?[-\w][-.\w]*$`)
+	objectName = lazyPattern(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+	secretKey  = lazyPattern(`^\.?[-\w][-.\w]*$`)
 )
 
 const longestObjectName = 253
@@ -39,15 +38,19 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+func (r *report) checkNamespace(n exact.Node) {
+	if isKnownText(n) && !namespaceSyntax().MatchString(n.Text) {
+		r.invalid(n, "use at most 63 lower-case letters, digits and -", "%q can't name a Kubernetes namespace", n.Text)
+	}
+}
+
 func (r *report) publish(spec exact.Node) Publish {
 	secret := spec.Field("publish", "secret")
 	if !secret.IsMap() {
 		return Publish{}
 	}
 	namespace, name := secret.Field("namespace"), secret.Field("name")
-	if isKnownText(namespace) && !namespaceName().MatchString(namespace.Text) {
-		r.invalid(namespace, "use at most 63 lower-case letters, digits and inner hyphens", "%q can't name a namespace", namespace.Text)
-	}
+	r.checkNamespace(namespace)
 	if isKnownText(name) && (!objectName().MatchString(name.Text) || len(name.Text) > longestObjectName) {
 		r.invalid(name, "use at most 253 lower-case letters, digits, and inner hyphens and dots", "%q can't name a Secret", name.Text)
 	}

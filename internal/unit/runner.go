@@ -109,9 +109,7 @@ func (r *report) runner(d *document, f filler, forgiving bool) *Runner {
 	r.add(runnerSchema().Check(shape.Document{Root: spec, Name: "spec", Open: isUnfilled})...)
 	fields := spec.Field("kubernetes")
 	namespace, reconnect := fields.Field("namespace"), r.span(fields.Field("reconnectTimeout"))
-	if isKnownText(namespace) && !namespaceSyntax().MatchString(namespace.Text) {
-		r.invalid(namespace, "use at most 63 lower-case letters, digits and -", "%q can't name a Kubernetes namespace", namespace.Text)
-	}
+	r.checkNamespace(namespace)
 	if reconnect > longestReconnectTimeout {
 		r.invalid(fields.Field("reconnectTimeout"), "write 3m or less", "reconnectTimeout is so long that a tool could run on after its run has lost the lease")
 	}

@@ -57,14 +57,14 @@ func (f follower) stop() harness.Result {
 	return f.Wait().Want(0)
 }
 
-func countedUnit(name, counter string, fields ...string) string {
+func followedUnit(name, counter string, fields ...string) string {
 	return harness.Manifest("Command", name, append([]string{"command: [cue, count, " + counter + "]"}, fields...)...)
 }
 
 func TestFollowDeploysEachPushAndTouchesNoWorkingTree(t *testing.T) {
 	t.Parallel()
 	environments := teamEnvironment("dev", "{}") + teamEnvironment("prod", "{}")
-	tm := newTeam(t, environments, countedUnit("web", "'one-{{ environment.name }}'"))
+	tm := newTeam(t, environments, followedUnit("web", "'one-{{ environment.name }}'"))
 	clone := tm.In(tm.server.Clone("--depth=1"))
 	clone.Write("units.yaml", "an edit that is not even a manifest")
 	seen := func() string {
@@ -74,7 +74,7 @@ func TestFollowDeploysEachPushAndTouchesNoWorkingTree(t *testing.T) {
 
 	f := startFollower(t, clone, "--all-environments")
 	f.awaitMetric(`nyl_watch_last_reconcile_exit_code{follow="origin/main"} 0`)
-	tm.Write("units.yaml", environments+countedUnit("web", "'two-{{ environment.name }}'", "verify: [cue, exit, '2']", "sync: {period: 1ms}"))
+	tm.Write("units.yaml", environments+followedUnit("web", "'two-{{ environment.name }}'", "verify: [cue, exit, '2']", "sync: {period: 1ms}"))
 	f.awaitMetric(tm.push("Change web"))
 	f.awaitMetric(`nyl_unit_drifted{project="main",environment="prod",unit="web",kind="Command"} 1`)
 	f.stop()
@@ -92,8 +92,8 @@ func TestFollowDeploysEachPushAndTouchesNoWorkingTree(t *testing.T) {
 func TestFollowOutlastsWhatIsInItsWay(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	others := countedUnit("slow", "slow, wait, go") + countedUnit("sick", "sick, fail-if, broken")
-	tm := newTeam(t, others, countedUnit("web", "one"))
+	others := followedUnit("slow", "slow, wait, go") + followedUnit("sick", "sick, fail-if, broken")
+	tm := newTeam(t, others, followedUnit("web", "one"))
 	clone := tm.runner()
 	tm.Raise("broken")
 	busy := tm.Start("reconcile", "-u", "slow")
@@ -101,7 +101,7 @@ func TestFollowOutlastsWhatIsInItsWay(t *testing.T) {
 
 	tm.server.GoAway()
 	f := startFollower(t, clone)
-	f.awaitText("NYL-GIT-UNREACHABLE")
+	f.awaitText("NYL-STATE-UNREACHABLE")
 	f.page("/healthz")
 	tm.server.ComeBack()
 	f.awaitText("NYL-STATE-BUSY")
@@ -117,9 +117,9 @@ func TestFollowOutlastsWhatIsInItsWay(t *testing.T) {
 	tm.push("Break the manifest")
 	f.awaitMetric(`nyl_watch_readable{follow="origin/main"} 0`)
 	tm.server.GoAway()
-	f.WaitFor("word of the second outage", func() bool { return strings.Count(f.Stderr(), "NYL-GIT-UNREACHABLE") >= 2 })
+	f.WaitFor("word of the second outage", func() bool { return strings.Count(f.Stderr(), "NYL-STATE-UNREACHABLE") >= 2 })
 	tm.server.ComeBack()
-	tm.Write("units.yaml", others+countedUnit("web", "two"))
+	tm.Write("units.yaml", others+followedUnit("web", "two"))
 	tm.push("Mend the manifest")
 	f.WaitFor("the new commit", func() bool { return tm.Runs("two") == 1 })
 	f.awaitMetric(`exit_code{follow="origin/main"} 0`)
@@ -152,7 +152,7 @@ func TestFollowStopsCleanlyDuringAnApply(t *testing.T) {
 
 func TestFollowRefusesAWrongCommandLine(t *testing.T) {
 	t.Parallel()
-	tm := newTeamWithoutState(t, countedUnit("web", "web"))
+	tm := newTeamWithoutState(t, followedUnit("web", "web"))
 	tm.push("Add web")
 	for flags, text := range map[string]string{
 		"--watch":                                       "needs a branch",
@@ -175,14 +175,39 @@ func TestPublishRefusesWhatNoSecretCanHold(t *testing.T) {
 	t.Parallel()
 	p := harness.NewProject(t)
 	const host = "outputs: {host: {type: string}}"
-	p.Write("units.yaml", countedUnit("a", "a", host, "publish: {secret: {namespace: Shop, name: ../b}}")+
-		countedUnit("b", "b", host, "publish: {secret: {name: b}}")+
-		countedUnit("c", "c", "outputs: {key: {type: string, sensitive: true}}", "publish: {secret: {namespace: shop, name: 'c-{{ environment.name }}'}}"))
+	p.Write("units.yaml", followedUnit("a", "a", host, "publish: {secret: {namespace: Shop, name: ../b}}")+
+		followedUnit("b", "b", host, "publish: {secret: {name: b}}")+
+		followedUnit("c", "c", "outputs: {key: {type: string, sensitive: true}}", "publish: {secret: {namespace: shop, name: 'c-{{ environment.name }}'}}"))
 	refused := p.JSON(1, "validate")
-	for _, text := range []string{`"Shop" can't name a namespace`, `"../b" can't name a Secret`, "namespace", "needs a recorded output"} {
+	for _, text := range []string{`"Shop" can't name a Kubernetes namespace`, `"../b" can't name a Secret`, "namespace", "needs a recorded output"} {
 		refused.WantFinding("NYL-MANIFEST-INVALID", text)
 	}
 	if len(refused.Findings) != 4 {
 		t.Errorf("want four faults: %s", refused.Result)
+	}
+}
+
+func TestFollowPromotesACommitOnceItIsProven(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	environments := teamEnvironment("staging", "") + teamEnvironment("production", "promotion: {from: staging}")
+	web := func(policy string) string {
+		return followedUnit("web", "'web-{{ environment.name }}'", "verify: [cue, count, check, drift-if, drift]", "sync: {period: 1ms, policy: "+policy+"}")
+	}
+	tm := newTeam(t, environments, web("observe"))
+	f := startFollower(t, tm.runner(), "-e", "production")
+	f.awaitMetric(`exit_code{follow="origin/main"} 2`)
+	tm.JSON(0, "reconcile", "-e", "staging")
+	f.awaitMetric(`exit_code{follow="origin/main"} 0`)
+
+	// A commit that staging has not run can't allow repairs in production.
+	tm.Raise("drift")
+	tm.Write("units.yaml", environments+web("apply")+followedUnit("new", "new"))
+	tm.push("Allow repairs")
+	f.awaitMetric(`exit_code{follow="origin/main"} 2`)
+	checks := tm.Runs("check")
+	f.WaitFor("two more checks", func() bool { return tm.Runs("check") >= checks+2 })
+	if result := f.stop(); tm.Runs("web-production") != 1 || tm.Runs("new") > 0 {
+		t.Errorf("after %v: %s", tm.Journal(), result)
 	}
 }

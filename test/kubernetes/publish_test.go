@@ -214,6 +214,6 @@ func TestATeardownWaitsForTheSecretsCluster(t *testing.T) {
 		t.Fatal("the unit was torn down, and its Secret forgotten")
 	}
 
-	p.JSON(0, "recover", "-u", "db", "--reason", "that cluster is gone")
+	p.JSON(0, "recover", "-u", "db", "--retry", "--reason", "that cluster is gone")
 	p.JSON(0, "teardown", "--all", "--yes").WantStates("db=removed")
 }
