@@ -27,6 +27,8 @@ type namespace struct {
 	context string
 	name    string
 	pods    *podWatch
+	// uploads has a value for each pod that is being sent its source.
+	uploads chan struct{}
 	rights  parallel.Memo[bool, struct{}]
 
 	reading      sync.Mutex
@@ -35,13 +37,16 @@ type namespace struct {
 }
 
 func newNamespace(open context.Context, client *kube.Client, at place, run receipt.UID) *namespace {
-	return &namespace{client: client, context: at.context, name: at.namespace, pods: newPodWatch(open, client.Pods(at.namespace), run)}
+	return &namespace{
+		client: client, context: at.context, name: at.namespace,
+		pods: newPodWatch(open, client.Pods(at.namespace), run), uploads: make(chan struct{}, maxUploads),
+	}
 }
 
 func (n *namespace) jobs() kube.Resource[kube.Job] { return n.client.Jobs(n.name) }
 
-func (n *namespace) outcomeOf(job string) outcome.Store {
-	return outcome.Store{Secrets: n.client.Secrets(n.name), Job: kube.Meta{Name: job}}
+func (n *namespace) outcomeOf(job kube.Meta) outcome.Store {
+	return outcome.Store{Secrets: n.client.Secrets(n.name), Job: job}
 }
 
 // record returns how a record names one of its Jobs.
@@ -52,7 +57,7 @@ func (n *namespace) record(job string) *receipt.Job {
 // checkRights tries, once for a run, the rights whose lack would show only when there is something to lose.
 func (n *namespace) checkRights(ctx context.Context, preview bool) error {
 	_, err := n.rights.Get(preview, func() (struct{}, error) {
-		nothing, none := kube.Meta{Name: "nyl"}, kube.Selector{Labels: map[string]string{outcome.LabelJob: "nyl"}, MetadataOnly: true}
+		nothing, none := kube.Meta{Name: "nyl"}, kube.Selector{Labels: map[string]string{labelJob: "nyl"}, MetadataOnly: true}
 		tries := []func() error{
 			func() error { return n.jobs().DryRun().Delete(ctx, nothing) },
 			func() error { _, err := n.client.Pods(n.name).List(ctx, none); return err },
