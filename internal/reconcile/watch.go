@@ -10,6 +10,7 @@ import (
 
 	"nyl/internal/engine"
 	"nyl/internal/finding"
+	"nyl/internal/git"
 	"nyl/internal/lifecycle"
 	"nyl/internal/report"
 )
@@ -102,8 +103,14 @@ func (w *watch) tell(ctx context.Context, d duty, r round) {
 // obstacles words what kept a round from its work, so that the same is not told every few seconds.
 func (r round) obstacles() string {
 	var text strings.Builder
-	if findings := r.report.AllFindings(); findings.HasErrors() {
-		text.WriteString(findings.Error())
+	for _, f := range r.report.AllFindings() {
+		switch {
+		case !isError(f):
+		case f.Code == git.CodeUnreachable: // git's words hold how long it tried
+			fmt.Fprintln(&text, f.Code)
+		default:
+			fmt.Fprintln(&text, f.Code, f.Position, f.Message)
+		}
 	}
 	if !r.worked {
 		text.WriteString(standings(r.report))
@@ -125,8 +132,10 @@ func standings(r *report.Report) string {
 
 // misdirected reports whether there is no such environment, unit or branch. No waiting mends a command line.
 func misdirected(r *report.Report) bool {
-	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Code == finding.Usage && finding.List{f}.HasErrors() })
+	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Code == finding.Usage && isError(f) })
 }
+
+func isError(f finding.Finding) bool { return finding.List{f}.HasErrors() }
 
 func (r round) leftUncertain() bool {
 	return anyUnit(r.report, func(u *report.Unit) bool { return u.Executed && u.State == lifecycle.StateUncertain })

@@ -63,7 +63,7 @@ func followedUnit(name, counter string, fields ...string) string {
 
 func TestFollowDeploysEachPushAndTouchesNoWorkingTree(t *testing.T) {
 	t.Parallel()
-	environments := teamEnvironment("dev", "{}") + teamEnvironment("prod", "{}")
+	environments := teamEnvironment("dev", "") + teamEnvironment("prod", "")
 	tm := newTeam(t, environments, followedUnit("web", "'one-{{ environment.name }}'"))
 	clone := tm.In(tm.server.Clone("--depth=1"))
 	clone.Write("units.yaml", "an edit that is not even a manifest")
@@ -92,7 +92,7 @@ func TestFollowDeploysEachPushAndTouchesNoWorkingTree(t *testing.T) {
 func TestFollowOutlastsWhatIsInItsWay(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
-	others := followedUnit("slow", "slow, wait, go") + followedUnit("sick", "sick, fail-if, broken")
+	others := followedUnit("slow", "slow, wait, go") + followedUnit("sick", "sick, fail-if, broken", "idempotent: true")
 	tm := newTeam(t, others, followedUnit("web", "one"))
 	clone := tm.runner()
 	tm.Raise("broken")
