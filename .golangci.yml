@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [integration]
+  build-tags: [integration, kubernetes]
 
 issues:
   max-issues-per-linter: 0
@@ -89,7 +89,7 @@ linters:
             - {pkg: nyl/test, desc: it is for tests}
         runners:
           list-mode: lax
-          files: ["**/internal/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/runner/**", "!$test"]
           deny: [{pkg: nyl/internal/runner/, desc: only cmd/nyl chooses a runner}]
         testenv:
           list-mode: lax
@@ -168,7 +168,8 @@ linters:
           list-mode: lax
           files: ["**/internal/reconcile/**", "!**/sync_test.go"] # that test is a whole nyl, with a kind and a worker
           deny: *upward
-          allow: [nyl/internal/reconcile, nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
+          allow: [nyl/internal/reconcile, nyl/internal/query, nyl/internal/publish,
+                  nyl/internal/schedule, nyl/internal/job, nyl/internal/ownership,
                   nyl/internal/engine, nyl/internal/ancestry, nyl/internal/ledger, nyl/internal/runner,
                   nyl/internal/project, nyl/internal/report, nyl/internal/lifecycle, nyl/internal/approval,
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
@@ -262,7 +263,7 @@ linters:
           list-mode: lax
           files: ["**/internal/runner/**"]
           deny: *upward
-          allow: [nyl/internal/runner, nyl/internal/worker, nyl/internal/project, nyl/internal/lifecycle,
+          allow: [nyl/internal/runner, nyl/internal/kube, nyl/internal/worker, nyl/internal/project, nyl/internal/lifecycle,
                   nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit, nyl/internal/source,
                   nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
@@ -397,6 +398,17 @@ linters:
           files: ["**/internal/expression/**"]
           deny: *upward
           allow: [nyl/internal/expression, nyl/internal/digest]
+        publish:
+          list-mode: lax
+          files: ["**/internal/publish/**"]
+          deny: *upward
+          allow: [nyl/internal/publish, nyl/internal/kube, nyl/internal/receipt, nyl/internal/unit,
+                  nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel]
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**"]
+          deny: *upward
+          allow: [nyl/internal/kube]
         digest:
           list-mode: lax
           files: ["**/internal/digest/**"]

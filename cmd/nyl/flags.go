@@ -81,6 +81,7 @@ func addExecutionFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcrip
 // addTranscriptFlags adds those that suit a command which takes no lease.
 func addTranscriptFlags(flags *pflag.FlagSet, o *engine.Options, shown *transcriptFlags) {
 	flags.Var((*positive)(&o.Concurrency), "concurrency", "run at most `N` units at a time (default project.concurrency, or 4)")
+	flags.Var((*given)(&o.Runner), "runner", "run the units on the Runner `NAME`, or on this machine with local")
 	flags.BoolVar(&shown.quiet, "quiet-unit-output", false, "show a unit's own output only if it fails")
 	flags.StringVar(&shown.logDir, "unit-log-dir", "", "write each unit's transcript to `DIR`/ENVIRONMENT/UNIT.log")
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"nyl/internal/engine"
 	"nyl/internal/reconcile"
 	"nyl/internal/report"
 	"nyl/internal/view"
@@ -13,6 +16,7 @@ func reconcileCommand(a *app) *cobra.Command {
 	var o reconcile.Options
 	var shown transcriptFlags
 	var reviews reviewsFlag
+	var following followFlags
 	cmd := &cobra.Command{
 		Use:     "reconcile",
 		Aliases: []string{"apply"},
@@ -25,19 +29,29 @@ approval shows its plan and asks. -o also takes markdown.`,
   nyl reconcile -e production --approve-plan review.json
   nyl reconcile --environments 'global,prod-*' --approve-plan review.json
   nyl reconcile -e production --approve-reviews    # after a pull request's merge
-  nyl reconcile --refresh -u database    # repair drift`,
+  nyl reconcile --refresh -u database    # repair drift
+  nyl reconcile --all-environments --watch --follow origin/main --listen :8080`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
-		Run: func(cmd *cobra.Command, _ []string) {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := following.check(cmd.Flags()); err != nil {
+				return err
+			}
 			o.Common = a.located(o.Common)
-			a.show(reviews.around(cmd.Context(), o, false, func(o reconcile.Options) *report.Report {
-				return reconcile.Reconcile(cmd.Context(), a.engine(shown), o)
-			}), view.Text)
+			once := func(ctx context.Context, e *engine.Engine, o reconcile.Options) *report.Report {
+				return reviews.around(ctx, o, false, func(o reconcile.Options) *report.Report { return reconcile.Reconcile(ctx, e, o) })
+			}
+			if following.watch {
+				return a.follow(cmd.Context(), o, shown, following, once)
+			}
+			a.show(once(cmd.Context(), a.engine(shown), o), view.Text)
+			return nil
 		},
 	}
 	addReconcileFlags(cmd.Flags(), &o, &shown)
 	reviews.addTo(cmd)
 	a.addChoiceFlags(cmd.Flags())
+	following.add(cmd.Flags())
 	return cmd
 }
 

@@ -68,6 +68,8 @@ type Info struct {
 	// TakesContext says that the field "context" may name ProviderConfigs. The
 	// driver finds a Context there in place of the names.
 	TakesContext bool
+	// StaysLocal says that the kind needs the machine that nyl runs on, so that no Runner gets it.
+	StaysLocal bool
 }
 
 // Description is what the engine needs to know of one unit.
@@ -162,6 +164,9 @@ type Scope struct {
 
 // IsZero reports whether the scope owns nothing.
 func (s Scope) IsZero() bool { return s == Scope{} }
+
+// File returns the path of a state that is a file on the machine that runs the tool.
+func (s Scope) File() (path string, ok bool) { return s.Address, s.Type == "local" }
 
 func (s Scope) String() string { return s.Type + " " + s.Address }
 

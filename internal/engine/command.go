@@ -68,6 +68,7 @@ func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Co
 	if err := c.open(ctx, project.Location{Repo: repo, Folder: folder, Revision: o.Source}); err != nil {
 		return c.Report.Fail(err)
 	}
+	defer c.Runner.Close()
 	err = do(c)
 	for _, store := range append(c.Previews.inUse(), c.Store) {
 		c.Report.Warn(store.Warnings(context.WithoutCancel(ctx))...)
@@ -83,6 +84,9 @@ func (e *Engine) InProject(ctx context.Context, name string, o Options, do func(
 			return err
 		}
 		c.Report.Warn(warnings...)
+		if known := c.Project.Manifests.RunnerNames(); o.Runner != "" && !slices.Contains(known, o.Runner) {
+			return finding.Usagef("there is no Runner %q", o.Runner).WithHint("%s", finding.Suggest(o.Runner, known))
+		}
 		return do(c)
 	})
 }

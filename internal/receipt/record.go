@@ -72,6 +72,23 @@ type Record struct {
 	Review       string        `json:"review,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Retained     bool          `json:"retained,omitempty"`
+	Publication  Publication   `json:"publication,omitzero"`
+}
+
+// Publication is what is known of the Secret that holds a unit's outputs.
+type Publication struct {
+	// Secret may exist, in the cluster with the fingerprint Cluster.
+	Secret  unit.SecretName `json:"secret,omitzero"`
+	Cluster string          `json:"cluster,omitempty"`
+	// Current says that it holds the receipt's outputs.
+	Current bool `json:"current,omitempty"`
+	// Failure is why the last write or deletion failed.
+	Failure finding.List `json:"failure,omitempty"`
+}
+
+// IsZero reports whether nothing is known.
+func (p Publication) IsZero() bool {
+	return p.Secret.IsZero() && p.Cluster == "" && !p.Current && len(p.Failure) == 0
 }
 
 // LostApply reports whether an apply may have made resources that the native
@@ -168,6 +185,19 @@ type Attempt struct {
 	Started   time.Time        `json:"started"`
 	// HoldAfter keeps the unit down once a teardown succeeds.
 	HoldAfter *Note `json:"holdAfter,omitempty"`
+	// Job is nil for an attempt on the machine that nyl ran on.
+	Job *Job `json:"job,omitempty"`
+}
+
+// Job is the Kubernetes Job that an attempt runs as. With it, any clone can collect the outcome.
+type Job struct {
+	// Context is the one that the Runner named, if any.
+	Context string `json:"context,omitempty"`
+	// Server and Authority, a fingerprint of its certificate authority, tell the cluster from others.
+	Server    string `json:"server"`
+	Authority string `json:"authority,omitempty"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
 }
 
 // Failure is why the last run of a unit failed.

@@ -41,9 +41,10 @@ func (h Header) needsFormat2() bool {
 
 func (r *Record) needsFormat2() bool {
 	g := r.Governing
-	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || checksNeedFormat2(g.Checks) ||
+	return !r.About.IsZero() || len(r.OutputRevisions) > 0 || len(g.Credentials) > 0 || g.Retry != nil || g.Runner != "" || checksNeedFormat2(g.Checks) ||
+		!g.Publish.Secret.IsZero() || !r.Publication.IsZero() ||
 		r.Receipt != nil && r.Receipt.Approval.PullRequest != 0 || r.Attempt != nil && r.Attempt.Approval.PullRequest != 0 ||
-		r.Sent != nil && r.Sent.needsFormat2()
+		r.Attempt != nil && r.Attempt.Job != nil || r.Sent != nil && r.Sent.needsFormat2()
 }
 
 func (s *Sent) needsFormat2() bool {
