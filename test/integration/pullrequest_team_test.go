@@ -26,13 +26,16 @@ func environmentManifest(name, spec string) string {
 	return fmt.Sprintf("---\napiVersion: gitops.nyl/v1\nkind: Environment\nmetadata: {name: %s}\nspec: {%s}\n", name, spec)
 }
 
-// newTeam pushes a project with these environments and no unit. Its state has a repository
-// of its own, since Gitea starts three large processes for each push.
+// newTeam pushes a project with these environments and no unit. On GitHub its state is beside the source, where a
+// pull request's job can only read it. Elsewhere it has a repository of its own, since a push to Gitea starts three large processes.
 func newTeam(t *testing.T, server forges.Server, environments string) *team {
 	t.Helper()
-	m, state := &team{Repository: server.NewRepository(t), t: t}, testenv.TempDir(t)
+	m, state := &team{Repository: server.NewRepository(t), t: t}, "origin"
 	m.desk = harness.NewProject(t).In(m.Clone(forges.Author))
-	m.desk.Git("init", "--quiet", "--bare", state)
+	if m.Settings().Kind != forge.GitHub {
+		state = testenv.TempDir(t)
+		m.desk.Git("init", "--quiet", "--bare", state)
+	}
 	m.desk.Write("nyl.toml", fmt.Sprintf("[state]\nrepository = %q\n", state))
 	m.desk.Write("environments.yaml", environments)
 	m.push("main")
