@@ -69,13 +69,14 @@ start() {
 	await "the node" test -e "$dir/ready"
 }
 
+# Waits for a command to succeed, for as long as the node that was just started lives.
 await() {
 	what=$1
 	shift
 	tries=1500
 	until "$@"; do
 		sleep .2
-		if ! is_up || [ $((tries -= 1)) = 0 ]; then
+		if ! kill -0 $! 2>/dev/null || [ $((tries -= 1)) = 0 ]; then
 			tail -n 20 "$dir"/*.log >&2
 			fail "$what did not start"
 		fi

@@ -38,6 +38,8 @@ type Owner struct {
 	Project unit.ProjectName
 	Unit    unit.ID
 	UID     receipt.UID
+	// ByNameOnly says that its record may be forged, as a preview's may, so that its UID proves nothing.
+	ByNameOnly bool
 }
 
 func (o Owner) name() string {
@@ -46,7 +48,7 @@ func (o Owner) name() string {
 
 func (o Owner) owns(stored kube.Secret) bool {
 	return stored.Labels[kube.LabelManagedBy] == kube.Manager &&
-		(stored.Annotations[annotationUnit] == o.name() || stored.Annotations[annotationIncarnation] == string(o.UID))
+		(stored.Annotations[annotationUnit] == o.name() || !o.ByNameOnly && stored.Annotations[annotationIncarnation] == string(o.UID))
 }
 
 // Clusters connects once to each cluster. The zero Clusters is ready, and safe for concurrent use.

@@ -40,11 +40,14 @@ func (x *executor) publish(ctx context.Context, t *turn, recheck bool) {
 // It comes first, since the teardown takes with it the record that says where the Secret is.
 func (x *executor) withdraw(ctx context.Context, e *execution) bool {
 	j := e.job
-	if j.Operation != driver.OperationDestroy || j.Record.Publication.Secret.IsZero() || x.halted(ctx) != nil {
+	if j.Operation != driver.OperationDestroy || j.Record.Publication.Secret.IsZero() {
 		return true
 	}
 	p := publication{executor: x, name: j.Name()}
-	err := p.bringInStep(ctx, unit.SecretName{})
+	err := x.halted(ctx)
+	if err == nil {
+		err = p.bringInStep(ctx, unit.SecretName{})
+	}
 	if err == nil {
 		j.Record = lifecycle.WithPublication(j.Record, receipt.Publication{})
 		return true
@@ -62,7 +65,9 @@ func (p publication) record() *receipt.Record { return p.executor.env.Ledger.Get
 
 func (p publication) secret(name unit.SecretName) (publish.Secret, error) {
 	env := p.executor.env
-	return p.executor.graph.clusters.Secret(name, publish.Owner{Project: env.Command.Project.Config.Name, Unit: env.ID(p.name), UID: p.record().UID})
+	return p.executor.graph.clusters.Secret(name, publish.Owner{
+		Project: env.Command.Project.Config.Name, Unit: env.ID(p.name), UID: p.record().UID, ByNameOnly: env.Preview != nil,
+	})
 }
 
 func (p publication) bringInStep(ctx context.Context, wanted unit.SecretName) error {

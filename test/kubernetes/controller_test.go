@@ -90,7 +90,7 @@ output "host" { value = terraform_data.db.output }`)
 	p.Write("units.yaml",
 		harness.Manifest("Terraform", "network", "source: {path: network}", "backend: "+states.Backend("network"), "runner: cluster", "outputs: {zone: {type: integer}}")+
 			harness.Manifest("OpenTofu", "db", "source: {path: db}", "backend: "+states.Backend("db"), "runner: cluster", "outputs: {host: {type: string}}",
-				"variables: {zone: {fromUnit: {unit: network, output: zone}}}", publishIn(ns.System, "database")))
+				"variables: {zone: {fromUnit: {unit: network, output: zone}}}", publishIn(ns.System)))
 	push := func(message string) string {
 		commit := p.Commit(message)
 		p.Git("push", "--quiet", "origin", "HEAD:main")
@@ -104,7 +104,7 @@ output "host" { value = terraform_data.db.output }`)
 				t.Fatalf("a reconcile failed:\n%s", metrics)
 			}
 			return strings.Contains(metrics, commit) && strings.Contains(metrics, `kind="OpenTofu",state="current"} 1`) &&
-				secretData(t, ns.System, "database")["host"] == host
+				secretData(t, ns.System)["host"] == host
 		})
 		return metrics
 	}

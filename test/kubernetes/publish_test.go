@@ -22,14 +22,14 @@ func allowPublishing(t *testing.T, ns *cluster.Namespace) {
 	cluster.Apply(t, strings.ReplaceAll(ns.Example("publish-rbac.yaml"), "namespace: shop", "namespace: "+ns.System))
 }
 
-func publishIn(namespace, name string) string {
-	return fmt.Sprintf("publish: {secret: {namespace: %s, name: %s}}", namespace, name)
+func publishIn(namespace string) string {
+	return fmt.Sprintf("publish: {secret: {namespace: %s, name: database}}", namespace)
 }
 
-// secretData returns a Secret's keys and values, or nil if there is none.
-func secretData(t *testing.T, namespace, name string) map[string]string {
+// secretData returns the keys and values of the Secret "database", or nil if there is none.
+func secretData(t *testing.T, namespace string) map[string]string {
 	t.Helper()
-	text := cluster.Kubectl(t, "get", "secret", name, "--namespace="+namespace, "--ignore-not-found", "--output=json")
+	text := cluster.Kubectl(t, "get", "secret", "database", "--namespace="+namespace, "--ignore-not-found", "--output=json")
 	if text == "" {
 		return nil
 	}
@@ -44,10 +44,10 @@ func secretData(t *testing.T, namespace, name string) map[string]string {
 	return data
 }
 
-func wantSecretData(t *testing.T, namespace, name string, want map[string]string) {
+func wantSecretData(t *testing.T, namespace string, want map[string]string) {
 	t.Helper()
-	if got := secretData(t, namespace, name); !maps.Equal(got, want) || (got == nil) != (want == nil) {
-		t.Fatalf("the Secret %s holds %q, want %q", name, got, want)
+	if got := secretData(t, namespace); !maps.Equal(got, want) || (got == nil) != (want == nil) {
+		t.Fatalf("the Secret in %s holds %q, want %q", namespace, got, want)
 	}
 }
 
@@ -73,15 +73,15 @@ output "password" {
 }`)
 		p.Replace("db/backend.tf", "local", "http")
 		p.Write("units.yaml", ns.Runner("cluster", ns.Worker(p))+harness.Manifest(tool.Kind, "db",
-			"source: {path: db}", "backend: "+states.Backend("db"), "runner: cluster", publishIn(ns.System, "database"),
+			"source: {path: db}", "backend: "+states.Backend("db"), "runner: cluster", publishIn(ns.System),
 			"outputs: {host: {type: string}, ports: {type: array}, password: {type: string, sensitive: true}}"))
 		p.Commit("Add db")
 
 		p.JSON(0, "reconcile").WantExecuted("db")
-		wantSecretData(t, ns.System, "database", map[string]string{"host": "db.internal", "ports": "[5432,6432]"})
+		wantSecretData(t, ns.System, map[string]string{"host": "db.internal", "ports": "[5432,6432]"})
 
 		p.JSON(0, "teardown", "--all", "--yes").WantStates("db=removed")
-		wantSecretData(t, ns.System, "database", nil)
+		wantSecretData(t, ns.System, nil)
 	})
 }
 
@@ -89,7 +89,7 @@ func TestAFailedWriteIsMadeGoodWithoutRunningTheUnit(t *testing.T) {
 	t.Parallel()
 	ns := cluster.NewNamespace(t)
 	p := ns.NewProject()
-	p.Write("db.yaml", publishingCommand("one", publishIn(ns.System, "database")))
+	p.Write("db.yaml", publishingCommand("one", publishIn(ns.System)))
 	p.Write("web.yaml", harness.Manifest("Command", "web", "command: [cue, count, web]", "dependsOn: [db]"))
 	p.Commit("Add db")
 
@@ -99,23 +99,23 @@ func TestAFailedWriteIsMadeGoodWithoutRunningTheUnit(t *testing.T) {
 
 	allowPublishing(t, ns)
 	p.JSON(0, strings.Fields(refused.Units["db"].Next)[1:]...).WantExecuted()
-	wantSecretData(t, ns.System, "database", map[string]string{"host": "one"})
+	wantSecretData(t, ns.System, map[string]string{"host": "one"})
 	if p.Runs("db") != 1 {
 		t.Errorf("the unit ran again: %v", p.Journal())
 	}
 
 	cluster.Kubectl(t, "label", "secret", "database", "--namespace="+ns.System, "team=shop")
-	p.Write("db.yaml", publishingCommand("two", publishIn(ns.System, "database")))
+	p.Write("db.yaml", publishingCommand("two", publishIn(ns.System)))
 	p.Commit("Move db")
 	p.JSON(0, "reconcile").WantExecuted("db")
-	wantSecretData(t, ns.System, "database", map[string]string{"host": "two"})
+	wantSecretData(t, ns.System, map[string]string{"host": "two"})
 	if found := cluster.Kubectl(t, "get", "secrets", "--namespace="+ns.System, "--output=name", "--selector=team=shop,app.kubernetes.io/managed-by=nyl"); found != "secret/database" {
 		t.Errorf("with both labels: %q", found)
 	}
 
 	cluster.Kubectl(t, "delete", "secret", "database", "--namespace="+ns.System)
 	p.JSON(0, "reconcile", "--refresh").WantExecuted()
-	wantSecretData(t, ns.System, "database", map[string]string{"host": "two"})
+	wantSecretData(t, ns.System, map[string]string{"host": "two"})
 
 	// A run with nothing to do needs no cluster.
 	p.Unsetenv("KUBECONFIG")
@@ -132,24 +132,24 @@ func TestAForeignSecretIsLeftAlone(t *testing.T) {
 	}
 	remove := func() { cluster.Kubectl(t, "delete", "secret", "database", "--namespace="+ns.System) }
 	p := ns.NewProject()
-	p.Write("db.yaml", publishingCommand("ours", publishIn(ns.System, "database")))
+	p.Write("db.yaml", publishingCommand("ours", publishIn(ns.System)))
 	p.Commit("Add db")
 
 	create()
 	p.JSON(3, "reconcile").WantFinding("NYL-PUBLISH-FOREIGN", "nyl did not make it")
-	wantSecretData(t, ns.System, "database", theirs)
+	wantSecretData(t, ns.System, theirs)
 
 	remove()
 	p.JSON(0, "reconcile")
-	p.Write("rival.yaml", strings.Replace(publishingCommand("rival", publishIn(ns.System, "database")), `"db"`, `"rival"`, 1))
+	p.Write("rival.yaml", strings.Replace(publishingCommand("rival", publishIn(ns.System)), `"db"`, `"rival"`, 1))
 	p.Commit("Add a unit with the same Secret")
 	p.JSON(3, "reconcile").WantFinding("NYL-PUBLISH-FOREIGN", "belongs to main/default/db")
-	wantSecretData(t, ns.System, "database", map[string]string{"host": "ours"})
+	wantSecretData(t, ns.System, map[string]string{"host": "ours"})
 
 	remove()
 	create()
 	p.JSON(0, "teardown", "--all", "--yes")
-	wantSecretData(t, ns.System, "database", theirs)
+	wantSecretData(t, ns.System, theirs)
 }
 
 func TestASecretFollowsItsManifest(t *testing.T) {
@@ -164,26 +164,26 @@ func TestASecretFollowsItsManifest(t *testing.T) {
 	}
 	declare("db")
 	p.JSON(0, "reconcile")
-	declare("db", publishIn(ns.System, "database"))
+	declare("db", publishIn(ns.System))
 	p.JSON(2, "plan", "--detailed-exitcode").WantFinding("NYL-PUBLISH-PENDING", "database")
-	wantSecretData(t, ns.System, "database", nil)
+	wantSecretData(t, ns.System, nil)
 	p.JSON(0, "reconcile").WantExecuted()
 
-	declare("db", publishIn("typo", "database"))
+	declare("db", publishIn("typo"))
 	p.JSON(3, "reconcile").WantFinding("NYL-PUBLISH-FAILED", "typo")
-	wantSecretData(t, ns.System, "database", ours)
+	wantSecretData(t, ns.System, ours)
 
-	declare("db", publishIn(ns.Name, "database"))
+	declare("db", publishIn(ns.Name))
 	p.JSON(0, "reconcile").WantExecuted()
-	wantSecretData(t, ns.System, "database", nil)
-	wantSecretData(t, ns.Name, "database", ours)
+	wantSecretData(t, ns.System, nil)
+	wantSecretData(t, ns.Name, ours)
 
-	declare("renamed", publishIn(ns.Name, "database"))
+	declare("renamed", publishIn(ns.Name))
 	p.JSON(0, "state", "mv", "db", "renamed")
 	p.JSON(0, "reconcile")
 	declare("renamed")
 	p.JSON(0, "reconcile").WantExecuted()
-	wantSecretData(t, ns.Name, "database", nil)
+	wantSecretData(t, ns.Name, nil)
 }
 
 func TestATeardownWaitsForTheSecretsCluster(t *testing.T) {
@@ -191,7 +191,7 @@ func TestATeardownWaitsForTheSecretsCluster(t *testing.T) {
 	ns := cluster.NewNamespace(t)
 	allowPublishing(t, ns)
 	p := ns.NewProject()
-	p.Write("db.yaml", publishingCommand("ours", publishIn(ns.System, "database")))
+	p.Write("db.yaml", publishingCommand("ours", publishIn(ns.System)))
 	p.Commit("Add db")
 	p.JSON(0, "reconcile")
 
@@ -216,4 +216,21 @@ func TestATeardownWaitsForTheSecretsCluster(t *testing.T) {
 
 	p.JSON(0, "recover", "-u", "db", "--retry", "--reason", "that cluster is gone")
 	p.JSON(0, "teardown", "--all", "--yes").WantStates("db=removed")
+}
+
+func TestARepairBySyncPublishesItsOutputs(t *testing.T) {
+	t.Parallel()
+	ns := cluster.NewNamespace(t)
+	allowPublishing(t, ns)
+	p := ns.NewProject()
+	p.Write("db.yaml", harness.Manifest("Command", "db",
+		`command: [sh, -c, 'h=old; cue fail-if drift || h=new; cue lower drift outputs "{\"host\": \"$h\"}"']`, "verify: [cue, drift-if, drift]",
+		"sync: {period: 1ms, policy: apply}", "outputs: {host: {type: string}}", publishIn(ns.System)))
+	p.Commit("Add db")
+	p.JSON(0, "reconcile")
+	wantSecretData(t, ns.System, map[string]string{"host": "old"})
+
+	p.Raise("drift")
+	p.JSON(0, "sync").WantExecuted("db")
+	wantSecretData(t, ns.System, map[string]string{"host": "new"})
 }
