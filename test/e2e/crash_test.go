@@ -33,7 +33,7 @@ resource "terraform_data" "b" {
 }
 output "id" { value = terraform_data.b.id }`
 
-// TestCrash kills nyl at a random moment of a first reconcile, and then sees the
+// TestCrash kills nyl at a random moment of a first run, and then sees the
 // graph converge. A round's number is its seed; NYL_CRASH_ROUNDS says how many there are.
 func TestCrash(t *testing.T) {
 	t.Parallel()
@@ -65,7 +65,7 @@ const (
 
 func stageOf(killed harness.Result) crashStage {
 	switch {
-	case strings.Contains(killed.Stderr, "[db] applied"):
+	case strings.Contains(killed.Stderr, "db] applied"):
 		return afterApply
 	case strings.Contains(killed.Stderr, "a: Creating"):
 		return duringApply
@@ -91,6 +91,7 @@ type crashRound struct {
 	*harness.Project
 	t       *testing.T
 	seed    uint64
+	way     crashWay
 	backend *watchedBackend
 	// total says that the workers are killed too, so that a tool may lose what it made.
 	total   bool
@@ -104,11 +105,15 @@ func newCrashRound(t *testing.T, seed uint64) *crashRound {
 	c := &crashRound{Project: harness.NewProject(t), t: t, seed: seed, retries: map[string]int{}, backend: startWatchedBackend(t)}
 	tool, shared := []harness.Tool{harness.OpenTofu, harness.Terraform}[seed%2], seed%3 == 0
 	c.total = seed%5 >= 3
-	c.backend.declare(c.Project, tool, crashModule,
-		"variables: {seed: {fromUnit: {unit: seed, output: number}}}", "outputs: {id: {type: string}}")
+	ways := crashWays()
+	c.way = ways[seed%uint64(len(ways))]
+	c.backend.declare(c.Project, tool, crashModule, append(c.way.fields, "outputs: {id: {type: string}}")...)
 	c.Write("commands.yaml", shellUnit("seed", `cue count seed outputs '{"number": 7}' && sleep 0.05`, "outputs: {number: {type: integer}}")+
 		shellUnit("warm", "cue count warm", "idempotent: true")+
 		shellUnit("migrate", "cue count migrate forward && sleep 0.05", "values: {id: {fromUnit: {unit: db, output: id}}}", "outputs: {id: {type: string}}"))
+	if c.way.environments != "" {
+		c.declareEnvironments()
+	}
 	if shared {
 		remote := testenv.TempDir(t)
 		c.Git("init", "--bare", remote)
@@ -121,6 +126,14 @@ func newCrashRound(t *testing.T, seed uint64) *crashRound {
 	return c
 }
 
+func (c *crashRound) declareEnvironments() {
+	c.Write("environments.yaml", c.way.environments)
+	c.Write("commands.yaml", labelled(c.Read("commands.yaml"), "graph"))
+	// Each preview needs an address of its own. The server takes no notice of the query.
+	c.Write("db.yaml", strings.Replace(labelled(c.Read("db.yaml"), "graph"), `/db"`, `/db?in={{ environment.name }}"`, 1))
+	c.Setenv("NYL_ENVIRONMENT=" + c.way.environment)
+}
+
 // landmarks are signs of a run's progress, in order. A moment is one of them and
 // a random delay, so a loaded machine spreads the moments as well as an idle one.
 func (c *crashRound) landmarks(run *harness.Process) []func() bool {
@@ -131,15 +144,18 @@ func (c *crashRound) landmarks(run *harness.Process) []func() bool {
 		return err == nil
 	}
 	return []func() bool{
-		counted(0), hasAttempt, counted(1), says("[seed] applied"),
-		says("[db] Initializing"), says("[db] Plan:"), says("a: Creating"), counted(3), counted(4),
+		counted(0), hasAttempt, counted(1), says("seed] applied"),
+		says("db] Initializing"), says("db] Plan:"), says("a: Creating"), counted(3), counted(4),
 		func() bool { return len(c.backend.states()) > 0 },
-		says("[db] applied"), counted(5), says("[migrate] applied"),
+		says("db] applied"), counted(5), says("migrate] applied"),
 	}
 }
 
 func (c *crashRound) crash() crashStage {
-	run := c.Start("reconcile")
+	if c.way.beforeKilled != nil {
+		c.JSON(0, c.way.beforeKilled...)
+	}
+	run := c.Start(c.way.killed...)
 	landmarks := c.landmarks(run)
 	// These strides reach all 13 landmarks in 13 rounds. The first four fall in the apply,
 	// in the command before it, in the one after it, and in the apply with the workers killed too.
@@ -153,14 +169,14 @@ func (c *crashRound) crash() crashStage {
 		run.Signal(syscall.SIGKILL)
 	}
 	killed := run.Wait()
-	c.t.Logf("killed %s after landmark %d (workers too: %t): %s", delay, n, c.total, killed)
+	c.t.Logf("%s: killed %s after landmark %d (workers too: %t): %s", c.way.name, delay, n, c.total, killed)
 	return stageOf(killed)
 }
 
 // converge runs nyl unattended, and then does what an operator would. Until a
 // plan is approved in spite of its warning, nothing may be made twice.
 func (c *crashRound) converge() {
-	c.JSON(0, "status")
+	c.JSON(0, c.way.afterKilled...)
 	var approvals []string
 	for approved, tries := false, 0; tries < 5; tries++ {
 		report := c.reconcile(approvals...)
@@ -180,7 +196,7 @@ func (c *crashRound) converge() {
 }
 
 func (c *crashRound) reconcile(flags ...string) harness.Report {
-	result := c.Run(append([]string{"reconcile", "-o", "json"}, flags...)...)
+	result := c.Run(slices.Concat(c.way.again, []string{"-o", "json"}, flags)...)
 	c.t.Log(result)
 	if result.Status == 1 || len(result.Report().Findings) > 0 {
 		c.t.Fatal("the crash left nyl's own state in disorder")
