@@ -170,7 +170,7 @@ func OrDefault(rules []unit.Review) []unit.Review {
 	return rules
 }
 
-// Demand words a rule, as in "1 approval from ada or team:sre". quote writes each name.
+// Demand words a rule, as in "1 approval from team:dba or team:sre". quote writes each name.
 func Demand(rule unit.Review, quote func(string) string) string {
 	from := "anyone with write access"
 	if len(rule.From) > 0 {
