@@ -81,14 +81,22 @@ func parseAtlantis(r proposal.Repository, name string, content []byte) (projects
 		p.Workspace = cmp.Or(p.Workspace, config.DefaultWorkspace)
 		dirs := slices.DeleteFunc(slices.Clone(modules), func(dir string) bool { return !matchesDir(path.Join(p.home, p.Dir), dir) })
 		if len(dirs) == 0 && isWithin(path.Join(p.home, p.Dir), r.Files.Project) {
-			warnings = append(warnings, finding.Warnf(proposal.CodeUndecided, "the Atlantis project in %s has no module, so it gets no unit", p.Dir).
-				WithHint("correct its dir, or remove it").At(p.at))
+			warnings = append(warnings, p.withoutModule())
 		}
 		for _, p.dir = range dirs {
 			projects = append(projects, new(p))
 		}
 	}
 	return projects, warnings
+}
+
+func (p atlantisProject) withoutModule() finding.Finding {
+	if p.Dir == "" {
+		return finding.Warnf(proposal.CodeUndecided, "the Atlantis project names no dir, so it gets no unit").
+			WithHint("give it a dir, or remove it").At(p.at)
+	}
+	return finding.Warnf(proposal.CodeUndecided, "the Atlantis project in %s has no module, so it gets no unit", p.Dir).
+		WithHint("correct its dir, or remove it").At(p.at)
 }
 
 // unreadable keeps to the line, since the parser's message may quote a secret.
