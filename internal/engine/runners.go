@@ -30,12 +30,22 @@ func (e *Environment) RunnerOf(kind driver.Kind, governing unit.Governing) (*uni
 }
 
 // runnersInUse returns the Runners that the declared and the recorded units have.
+// With no unit left it returns all, since nothing says where the last one was torn down.
 func (e *Environment) runnersInUse() []*unit.Runner {
 	used := map[*unit.Runner]bool{}
-	for _, name := range e.Names() {
+	use := func(kind driver.Kind, governing unit.Governing) {
 		// One that can't be had is reported when its unit is to run.
-		if found, _ := e.RunnerOf(e.Kind(name), e.Governing(name)); found != nil {
+		if found, _ := e.RunnerOf(kind, governing); found != nil {
 			used[found] = true
+		}
+	}
+	names := e.Names()
+	for _, name := range names {
+		use(e.Kind(name), e.Governing(name))
+	}
+	if len(names) == 0 {
+		for _, name := range e.Command.Project.Manifests.RunnerNames() {
+			use("", unit.Governing{Runner: name})
 		}
 	}
 	return slices.SortedFunc(maps.Keys(used), func(a, b *unit.Runner) int { return cmp.Compare(a.Name, b.Name) })

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"nyl/internal/driver"
@@ -29,20 +30,28 @@ type Attempts struct {
 	Warn   func(...finding.Finding)
 }
 
-func (a Attempts) search(runners []*unit.Runner) runner.Search {
-	return runner.Search{Environment: a.Ledger.environment, Records: a.Ledger.All(), Runners: runners}
+func (a Attempts) search(ctx context.Context, runners []*unit.Runner) runner.Search {
+	history := sync.OnceValue(func() []receipt.Entry {
+		entries, _ := a.Ledger.store.History(ctx, a.Ledger.environment, "", 0) // what a sweep misses is left to the next
+		return entries
+	})
+	return runner.Search{Environment: a.Ledger.environment, Records: a.Ledger.All(), Runners: runners, TornDown: func(job string) bool {
+		return slices.ContainsFunc(history(), func(entry receipt.Entry) bool {
+			return strings.HasSuffix(entry.Subject, ": "+tornDown) && slices.Contains(strings.Split(entry.Body, "\n"), jobKey+job)
+		})
+	}}
 }
 
 // AnyLeft reports whether an earlier run left anything to take in.
 func (a Attempts) AnyLeft(ctx context.Context) (bool, error) {
-	left, err := a.Runner.Left(ctx, a.search(nil))
+	left, err := a.Runner.Left(ctx, a.search(ctx, nil))
 	return len(left) > 0, err
 }
 
 // TakeInAll records what the executions of lost runs left, here and on some Runners.
 // uncollected gets the error of a result that is out of reach, and returns nil to go on without it.
 func (a Attempts) TakeInAll(ctx context.Context, runners []*unit.Runner, uncollected func(runner.Attempt, error) error) error {
-	left, err := a.Runner.Left(ctx, a.search(runners))
+	left, err := a.Runner.Left(ctx, a.search(ctx, runners))
 	if err != nil {
 		return err
 	}
@@ -115,7 +124,11 @@ func (a Attempts) Close(ctx context.Context, begun *receipt.Record, result runne
 	return nil
 }
 
-const tornDown = "torn down"
+// These words are read back from the history.
+const (
+	tornDown = "torn down"
+	jobKey   = "Job: "
+)
 
 // Teardowns returns when a unit of each name was last torn down. Only the history knows.
 func Teardowns(ctx context.Context, store *receipt.Store, env unit.EnvironmentName) (map[unit.Name]time.Time, error) {
@@ -152,6 +165,9 @@ func describeAttempt(r *receipt.Record, more ...string) string {
 	lines := slices.Concat(more, []string{
 		fmt.Sprintf("Source: commit %s, tree %s", from.Commit, from.Tree), "Key: " + string(attempt.Inputs.Key), "Digest: " + string(attempt.Approval.Digest),
 	})
+	if attempt.Job != nil {
+		lines = append(lines, jobKey+attempt.Job.Name)
+	}
 	if by := attempt.Approval.By; by != "" {
 		lines = append(lines, "Approved-by: "+words.OneLine(by), fmt.Sprintf("Reviewed: %t", attempt.Approval.Reviewed))
 	}

@@ -40,6 +40,8 @@ type Search struct {
 	Records     map[unit.Name]*receipt.Record
 	// Runners are swept for what no record names. Only the environment's one writer may give any.
 	Runners []*unit.Runner
+	// TornDown reports whether a Job's teardown is in the history. It took the record that named the Job with it.
+	TornDown func(job string) bool
 }
 
 // Attempt names one execution of one unit.

@@ -47,9 +47,12 @@ func (n *namespace) sweep(ctx context.Context, project unit.ProjectName, search 
 	for name, record := range search.Records {
 		units[string(record.UID)] = name
 	}
-	// adopt reports whether an object is a record's, and whether its attempt was unknown so far.
+	// adopt reports whether an object is this state's, and whether its attempt was unknown so far.
 	adopt := func(object kube.Meta) (ours, stray bool) {
 		name, ours := units[object.Labels[labelUID]]
+		if !ours && object.Labels[labelUID] != "" && search.TornDown(object.Labels[labelJob]) {
+			name, ours = unit.Name(object.Labels[labelUnit]), true
+		}
 		id := receipt.AttemptID(object.Labels[labelAttempt])
 		if stray = ours && !slices.ContainsFunc(left, func(known runner.Attempt) bool { return known.ID == id }); stray {
 			left = append(left, runner.Attempt{Unit: unit.ID{Environment: search.Environment, Unit: name}, ID: id, Job: n.record(object.Labels[labelJob])})
