@@ -25,6 +25,9 @@ type Container struct {
 	Command         []string      `json:"command,omitempty"`
 	Env             []Variable    `json:"env,omitempty"`
 	VolumeMounts    []VolumeMount `json:"volumeMounts,omitempty"`
+	SecurityContext struct {
+		ReadOnlyRootFilesystem bool `json:"readOnlyRootFilesystem"`
+	} `json:"securityContext,omitzero"`
 }
 
 // Variable is an environment variable of a Container.

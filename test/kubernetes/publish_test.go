@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,7 +20,12 @@ import (
 // allowPublishing gives nyl the example's rights on the Secret "database", in the namespace System.
 func allowPublishing(t *testing.T, ns *cluster.Namespace) {
 	t.Helper()
-	cluster.Apply(t, strings.ReplaceAll(ns.Example("publish-rbac.yaml"), "namespace: shop", "namespace: "+ns.System))
+	allowPublishingIn(t, ns, ns.System)
+}
+
+func allowPublishingIn(t *testing.T, ns *cluster.Namespace, namespace string) {
+	t.Helper()
+	cluster.Apply(t, strings.ReplaceAll(ns.Example("publish-rbac.yaml"), "namespace: shop", "namespace: "+namespace))
 }
 
 func publishIn(namespace string) string {
@@ -58,26 +64,52 @@ func publishingCommand(host string, fields ...string) string {
 	}, fields...)...)
 }
 
-func TestOutputsOfAPodAreKeptInASecret(t *testing.T) {
+// enlargeRandom gives a project and its pod a mirror whose random provider is large enough for the relay.
+func enlargeRandom(t *testing.T, p *harness.Project, pod *cluster.PodSpec) {
+	t.Helper()
+	mirror := testenv.TempDir(t)
+	clone := exec.Command("sh", "-c", `cp -a --parents ./*/hashicorp/random "$0"`, mirror)
+	clone.Dir = testenv.Mirror(t)
+	must(t, clone.Run())
+	executables, err := filepath.Glob(filepath.Join(mirror, "*/hashicorp/random/*/*/terraform-provider-*"))
+	must(t, err)
+	for _, executable := range executables {
+		testenv.Enlarge(t, executable)
+	}
+	settings := filepath.Join(testenv.TempDir(t), "cli.tfrc")
+	must(t, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\nfilesystem_mirror {\npath = %q\n}\n}\n", mirror), 0o600))
+	p.Setenv("TF_CLI_CONFIG_FILE=" + settings)
+	pod.Mount(mirror, "/usr/share/providers")
+}
+
+func TestOutputsOfAPodWithARelayedProviderAreKeptInASecret(t *testing.T) {
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		ns, states := cluster.NewNamespace(t), testenv.StartStateServer(t)
 		allowPublishing(t, ns)
 		p := ns.NewProject()
-		p.WriteModule("db", `resource "terraform_data" "db" { input = "db.internal" }
-output "host" { value = terraform_data.db.output }
+		pod := ns.Worker(p)
+		pod.Containers[0].SecurityContext.ReadOnlyRootFilesystem = true
+		enlargeRandom(t, p, &pod)
+		p.WriteModule("db", `resource "random_shuffle" "hosts" { input = ["db.internal"] }
+output "host" { value = random_shuffle.hosts.result[0] }
 output "ports" { value = [5432, 6432] }
 output "password" {
   value     = "canary-password"
   sensitive = true
 }`)
 		p.Replace("db/backend.tf", "local", "http")
-		p.Write("units.yaml", ns.Runner("cluster", ns.Worker(p))+harness.Manifest(tool.Kind, "db",
+		p.Write("units.yaml", ns.Runner("cluster", pod)+harness.Manifest(tool.Kind, "db",
 			"source: {path: db}", "backend: "+states.Backend("db"), "runner: cluster", publishIn(ns.System),
+			// Only the relay keeps schemas.
+			`hooks: {afterApply: [[sh, -c, 'find /.nyl/cache/schemas -type f | grep -q . && cue count relayed']]}`,
 			"outputs: {host: {type: string}, ports: {type: array}, password: {type: string, sensitive: true}}"))
+		p.Run("update", "provider-locks").Want(0)
 		p.Commit("Add db")
 
-		p.JSON(0, "reconcile").WantExecuted("db")
+		if result := p.JSON(0, "reconcile").WantExecuted("db").Result; p.Runs("relayed") != 1 || strings.Contains(result.Stderr, "provider relay") {
+			t.Errorf("the relay did not serve the whole apply: %s", result)
+		}
 		wantSecretData(t, ns.System, map[string]string{"host": "db.internal", "ports": "[5432,6432]"})
 
 		p.JSON(0, "teardown", "--all", "--yes").WantStates("db=removed")
@@ -156,7 +188,7 @@ func TestASecretFollowsItsManifest(t *testing.T) {
 	t.Parallel()
 	ns := cluster.NewNamespace(t)
 	allowPublishing(t, ns)
-	cluster.Apply(t, strings.ReplaceAll(ns.Example("publish-rbac.yaml"), "namespace: shop", "namespace: "+ns.Name))
+	allowPublishingIn(t, ns, ns.Name)
 	p, ours := ns.NewProject(), map[string]string{"host": "ours"}
 	declare := func(name string, fields ...string) {
 		p.Write("db.yaml", strings.Replace(publishingCommand("ours", fields...), `"db"`, name, 1))

@@ -15,6 +15,9 @@ import (
 	"nyl/test/harness"
 )
 
+// onlyInAPod is a shell command that fails elsewhere.
+const onlyInAPod = "test -S /.nyl/tmp/keeper.sock"
+
 // podProject is a project whose Runner, named cluster, has a namespace of its own.
 type podProject struct {
 	*harness.Project
@@ -126,8 +129,7 @@ func TestEveryCommandRunsInPods(t *testing.T) {
 	t.Parallel()
 	harness.ForEachTool(t, func(t *testing.T, tool harness.Tool) {
 		p := newPodProject(t)
-		// Only a pod has the keeper's socket.
-		inPod := `hooks: {beforePlan: [[sh, -c, 'test -S /.nyl/tmp/keeper.sock && cue count pod']]}`
+		inPod := "hooks: {beforePlan: [[sh, -c, '" + onlyInAPod + " && cue count pod']]}"
 		p.addUnit(tool, "a", `resource "terraform_data" "a" {}`, "runner: cluster", "approval: manual", "sync: {period: 1ms}", inPod)
 		p.Commit("Add a")
 		if planned := p.Run("plan", "-o", "json").Report().Units["a"]; planned.Changes.Create != 1 {
@@ -141,10 +143,13 @@ func TestEveryCommandRunsInPods(t *testing.T) {
 		p.JSON(0, "sync")
 		p.Clone().JSON(0, "adopt").WantStates("a=current")
 		must(t, os.Remove(filepath.Join(p.Dir, "a.yaml")))
+		// The teardown has the recorded tree, and its check needs today's.
+		p.Write("check.sh", onlyInAPod+" && cue count check\n")
+		p.Write("environment.yaml", environment("default", "checks: [{name: gate, command: [sh, check.sh]}]"))
 		p.Commit("Remove a")
 		p.JSON(0, "teardown", "-u", "a", "--approve", "a", "--yes").WantExecuted("a")
-		if runs := p.Runs("pod"); runs != 6 || strings.Contains(string(p.backend.State("a")), "terraform_data") {
-			t.Errorf("%d commands ran in pods, and left the state %s", runs, p.backend.State("a"))
+		if p.Runs("pod") != 6 || p.Runs("check") != 1 || strings.Contains(string(p.backend.State("a")), "terraform_data") {
+			t.Errorf("pods ran %v, and left the state %s", p.Journal(), p.backend.State("a"))
 		}
 		p.wantNothingLeft()
 	})
