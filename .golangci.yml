@@ -161,7 +161,7 @@ linters:
           list-mode: lax
           files: ["**/internal/previewrun/**"]
           deny: *upward
-          allow: [nyl/internal/reconcile, nyl/internal/engine, nyl/internal/report, nyl/internal/preview,
+          allow: [nyl/internal/reconcile, nyl/internal/engine, nyl/internal/report, nyl/internal/preview, nyl/internal/forge$,
                   nyl/internal/lifecycle, nyl/internal/receipt, nyl/internal/unit, nyl/internal/git,
                   nyl/internal/finding, nyl/internal/words, nyl/internal/testenv]
         reconcile:

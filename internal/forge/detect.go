@@ -123,6 +123,23 @@ func (j *Job) readRun(ci Settings, getenv func(string) string) error {
 	if run != "" {
 		j.RunURL = j.URL + "/" + j.Repository + "/actions/runs/" + url.PathEscape(run)
 	}
+	return j.readTrigger(getenv)
+}
+
+// NumberInCI returns the pull request that a CI job runs for, or 0. Unlike Detect, it needs no forge and no token.
+func NumberInCI(getenv func(string) string) Number {
+	var actions, pipeline Job
+	_ = actions.readTrigger(getenv) // without the event, the ref has to do
+	pipeline.readPipeline(getenv)
+	return cmp.Or(actions.Number, pipeline.Number, parseNumber(getenv("CI_EXTERNAL_PULL_REQUEST_IID")))
+}
+
+// readTrigger reads what started a job of Actions. Once a pull request is merged, only the event names it.
+func (j *Job) readTrigger(getenv func(string) string) error {
+	if rest, ok := strings.CutPrefix(actionsVariable(getenv, "REF"), "refs/pull/"); ok {
+		number, _, _ := strings.Cut(rest, "/")
+		j.Number = parseNumber(number)
+	}
 	if path := actionsVariable(getenv, "EVENT_PATH"); path != "" {
 		return j.readEvent(path)
 	}

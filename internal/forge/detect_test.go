@@ -95,3 +95,25 @@ func TestAJobPrintsNoToken(t *testing.T) {
 		t.Errorf("got %s, %v", text, err)
 	}
 }
+
+func TestNumberInCI(t *testing.T) {
+	for name, c := range map[string]struct {
+		variables, event string
+		want             Number
+	}{
+		"GitHub":                    {"GITHUB_REF=refs/pull/7/merge", "", 7},
+		"GitHub, after the merge":   {"GITHUB_REF=refs/heads/main", pull, 4},
+		"GitHub, a push":            {"GITHUB_REF=refs/heads/12", `{"ref": "refs/heads/12"}`, 0},
+		"GitHub, an issue":          {"GITHUB_REF=refs/heads/main", `{"number": 3, "issue": {"number": 3}}`, 0},
+		"GitHub, a comment":         {"GITHUB_REF=refs/heads/main", `{"issue": {"number": 3, "pull_request": {}}}`, 3},
+		"Gitea":                     {"GITHUB_REF=refs/pull/9/head", "not JSON", 9},
+		"GitLab":                    {"CI_MERGE_REQUEST_IID=10 CI_MERGE_REQUEST_ID=99999", "", 10},
+		"GitLab, for another forge": {"CI_EXTERNAL_PULL_REQUEST_IID=11", "", 11},
+		"no number":                 {"CI_MERGE_REQUEST_IID=-1 GITHUB_REF=refs/pull/x/merge", "", 0},
+		"no CI":                     {"", "", 0},
+	} {
+		if got := NumberInCI(variables(t, c.variables, c.event)); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

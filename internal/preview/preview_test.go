@@ -112,27 +112,3 @@ func TestObstacle(t *testing.T) {
 		}
 	}
 }
-
-func TestPullRequest(t *testing.T) {
-	t.Parallel()
-	type variables = map[string]string
-	for name, c := range map[string]struct {
-		variables variables
-		event     string
-		want      int
-	}{
-		"GitHub":                    {variables{"GITHUB_REF": "refs/pull/7/merge"}, "", 7},
-		"GitHub, after the merge":   {variables{"GITHUB_REF": "refs/heads/main"}, `{"action": "closed", "pull_request": {"number": 8}}`, 8},
-		"GitHub, a push":            {variables{"GITHUB_REF": "refs/heads/12"}, `{"ref": "refs/heads/12"}`, 0},
-		"GitHub, an issue":          {variables{"GITHUB_REF": "refs/heads/main"}, `{"number": 3, "issue": {"number": 3}}`, 0},
-		"Gitea":                     {variables{"GITHUB_REF": "refs/pull/9/head"}, "not JSON", 9},
-		"GitLab":                    {variables{"CI_MERGE_REQUEST_IID": "10", "CI_MERGE_REQUEST_ID": "99999"}, "", 10},
-		"GitLab, for another forge": {variables{"CI_EXTERNAL_PULL_REQUEST_IID": "11"}, "", 11},
-		"no number":                 {variables{"CI_MERGE_REQUEST_IID": "-1", "GITHUB_REF": "refs/pull/x/merge"}, "", 0},
-		"no CI":                     {nil, "", 0},
-	} {
-		if got := PullRequest(func(name string) string { return c.variables[name] }, []byte(c.event)); got != c.want {
-			t.Errorf("%s: got %d, want %d", name, got, c.want)
-		}
-	}
-}

@@ -5,12 +5,11 @@
 package previewrun
 
 import (
-	"os"
 	"strconv"
 
 	"nyl/internal/engine"
 	"nyl/internal/finding"
-	"nyl/internal/preview"
+	"nyl/internal/forge"
 	"nyl/internal/unit"
 	"nyl/internal/words"
 )
@@ -61,8 +60,4 @@ func unknownTemplate(c *engine.Command, name unit.EnvironmentName) error {
 	return finding.Usagef("there is no template of previews named %q", name).WithHint("%s", finding.Suggest(name, c.Project.Manifests.TemplateNames()))
 }
 
-func pullRequest(c *engine.Command) int {
-	environ := c.Engine.Environ
-	event, _ := os.ReadFile(environ.Get(preview.EventVariable)) // without it, the variables have to do
-	return preview.PullRequest(environ.Get, event)
-}
+func pullRequest(c *engine.Command) int { return int(forge.NumberInCI(c.Engine.Environ.Get)) }
