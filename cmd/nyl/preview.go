@@ -88,7 +88,7 @@ asks for no confirmation or approval. -o also takes markdown.`,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
 			o.Common = a.forTemplate(o.Common)
-			a.show(previewrun.Down(cmd.Context(), a.engine(shown), id, o), view.Text)
+			a.show(previewrun.Down(cmd.Context(), a.engine(shown), id, o, pullrequest.OfPreviews{}), view.Text)
 		},
 	}
 	addExecutionFlags(cmd.Flags(), &o.Common, &shown)
@@ -121,7 +121,7 @@ one template. -o also takes markdown.`,
 		Args:        cobra.NoArgs,
 		Annotations: alsoIn(formatMarkdown),
 		Run: func(cmd *cobra.Command, _ []string) {
-			a.show(previewrun.Collect(cmd.Context(), a.engine(shown), a.forTemplate(o), pullrequest.IsClosed), view.Text)
+			a.show(previewrun.Collect(cmd.Context(), a.engine(shown), a.forTemplate(o), pullrequest.OfPreviews{}), view.Text)
 		},
 	}
 	addExecutionFlags(cmd.Flags(), &o, &shown)

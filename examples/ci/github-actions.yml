@@ -110,7 +110,7 @@ jobs:
     if: github.event_name == 'push' || github.event_name == 'schedule'
     runs-on: ubuntu-latest
     environment: preview
-    permissions: {contents: write, pull-requests: read}
+    permissions: {contents: write, pull-requests: write}
     steps:
       - uses: actions/checkout@v5
       - *install-tofu

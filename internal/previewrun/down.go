@@ -20,8 +20,16 @@ type DownOptions struct {
 	Approvals reconcile.Approvals
 }
 
+// PullRequests is what down and gc need of a forge.
+type PullRequests interface {
+	// IsClosed reports whether a pull request is closed or merged.
+	IsClosed(ctx context.Context, c *engine.Command, number int) (bool, error)
+	// TellDown tells a pull request that its preview is gone.
+	TellDown(ctx context.Context, c *engine.Command, number int, name unit.EnvironmentName) error
+}
+
 // Down tears a preview down, and deletes its refs. An empty ID is the pull request's number.
-func Down(ctx context.Context, e *engine.Engine, id unit.PreviewID, o DownOptions) *report.Report {
+func Down(ctx context.Context, e *engine.Engine, id unit.PreviewID, o DownOptions, pulls PullRequests) *report.Report {
 	return e.InProject(ctx, downName, o.Common, func(c *engine.Command) error {
 		which, err := choose(c, id)
 		if err != nil {
@@ -38,7 +46,7 @@ func Down(ctx context.Context, e *engine.Engine, id unit.PreviewID, o DownOption
 		if err := env.Lock(ctx); err != nil {
 			return err
 		}
-		return takeDown(ctx, env, o.Approvals)
+		return takeDown(ctx, env, o.Approvals, pulls)
 	})
 }
 
@@ -76,8 +84,8 @@ func nothingToTakeDown(ctx context.Context, c *engine.Command, which unit.Previe
 }
 
 // takeDown takes a preview whose lease is held.
-func takeDown(ctx context.Context, env *engine.Environment, approvals reconcile.Approvals) error {
-	c := env.Command
+func takeDown(ctx context.Context, env *engine.Environment, approvals reconcile.Approvals, pulls PullRequests) error {
+	c, tenure := env.Command, env.Ledger.Header().Preview
 	again := c.Previews.Line("down", env.Preview.Preview)
 	if err := reconcile.Discard(ctx, env, approvals, again); err != nil {
 		return err
@@ -90,5 +98,11 @@ func takeDown(ctx context.Context, env *engine.Environment, approvals reconcile.
 		return err
 	}
 	c.Report.Sayf("preview %s is down, and its state is deleted", env.Name)
+	if tenure != nil && tenure.PullRequest != 0 {
+		for _, f := range finding.From(pulls.TellDown(ctx, c, tenure.PullRequest, env.Name), finding.Internal) {
+			f.Message = "the preview's pull request was not told that it is down: " + f.Message
+			c.Report.Warn(f)
+		}
+	}
 	return nil
 }

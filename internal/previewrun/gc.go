@@ -14,16 +14,13 @@ import (
 
 const gcName = "preview gc"
 
-// IsClosed reports whether a pull request is closed or merged.
-type IsClosed func(ctx context.Context, c *engine.Command, number int) (bool, error)
-
 // Collect takes down the previews that have expired or whose pull request is closed, one after another. One that fails stops no other.
-func Collect(ctx context.Context, e *engine.Engine, o engine.Options, closed IsClosed) *report.Report {
+func Collect(ctx context.Context, e *engine.Engine, o engine.Options, pulls PullRequests) *report.Report {
 	var due []unit.Preview
 	var names []unit.EnvironmentName
 	result := e.InProject(ctx, gcName, o, func(c *engine.Command) error {
 		for _, found := range readAll(ctx, c) {
-			if judge(ctx, c, closed, found.State.Header, found.State.Records) != preview.Stays {
+			if judge(ctx, c, pulls, found.State.Header, found.State.Records) != preview.Stays {
 				due, names = append(due, c.Previews.Identify(found.Name, found.State.Header.Preview)), append(names, found.Name)
 			}
 		}
@@ -43,18 +40,18 @@ func Collect(ctx context.Context, e *engine.Engine, o engine.Options, closed IsC
 			break
 		}
 		// A command of its own reads the other environments afresh, which its guards go by.
-		result.Environments[names[i]] = e.InProject(ctx, gcName, o, func(c *engine.Command) error { return collect(ctx, c, closed, which) })
+		result.Environments[names[i]] = e.InProject(ctx, gcName, o, func(c *engine.Command) error { return collect(ctx, c, pulls, which) })
 		result.Environments[names[i]].Environment = names[i]
 	}
 	return result.Total()
 }
 
 // judge asks the forge only about a preview that would stay. If the forge can't say, it does stay.
-func judge(ctx context.Context, c *engine.Command, closed IsClosed, header receipt.Header, records preview.Records) preview.Reason {
+func judge(ctx context.Context, c *engine.Command, pulls PullRequests, header receipt.Header, records preview.Records) preview.Reason {
 	facts := preview.Facts{Tenure: header.Preview, Records: records, Now: c.Engine.Stamp()}
 	if t := facts.Tenure; t != nil && t.PullRequest != 0 && preview.Judge(facts) == preview.Stays {
 		var err error
-		facts.Closed, err = closed(ctx, c, t.PullRequest)
+		facts.Closed, err = pulls.IsClosed(ctx, c, t.PullRequest)
 		for _, f := range finding.From(err, finding.Internal) {
 			f.Message = "can't tell whether a preview's pull request is closed: " + f.Message
 			c.Report.Warn(f)
@@ -64,7 +61,7 @@ func judge(ctx context.Context, c *engine.Command, closed IsClosed, header recei
 }
 
 // collect judges a preview again under its lease, since an up may have renewed it.
-func collect(ctx context.Context, c *engine.Command, closed IsClosed, which unit.Preview) error {
+func collect(ctx context.Context, c *engine.Command, pulls PullRequests, which unit.Preview) error {
 	env, err := openRecords(ctx, c, which)
 	if err != nil {
 		return err
@@ -77,11 +74,11 @@ func collect(ctx context.Context, c *engine.Command, closed IsClosed, which unit
 	if err := env.Lock(ctx); err != nil {
 		return err
 	}
-	reason := judge(ctx, c, closed, env.Ledger.Header(), env.Ledger.All())
+	reason := judge(ctx, c, pulls, env.Ledger.Header(), env.Ledger.All())
 	if reason == preview.Stays {
 		c.Report.Sayf("preview %s has been renewed, and stays", env.Name)
 		return nil
 	}
 	c.Engine.Observer.Notice("taking down " + string(env.Name) + ": " + string(reason))
-	return takeDown(ctx, env, reconcile.Approvals{})
+	return takeDown(ctx, env, reconcile.Approvals{}, pulls)
 }

@@ -18,6 +18,9 @@ import (
 	"nyl/internal/view"
 )
 
+// noVersion marks a comment that no longer holds a post, and that the next one may take over.
+const noVersion = "none"
+
 // publish puts a post on a pull request, unless it stands there already, and returns its address. A plan
 // or a preview takes the place of the last. A report never does, since approvals may rest on the earlier one.
 func (r *repository) publish(ctx context.Context, n forge.Number, post view.Post) (url string, changed bool, err error) {
@@ -49,7 +52,7 @@ func (r *repository) publish(ctx context.Context, n forge.Number, post view.Post
 		url = cmp.Or(url, written.URL)
 	}
 	for _, surplus := range own[min(len(bodies), len(own)):] {
-		if _, err := r.forge.Update(ctx, n, surplus.ID, view.Surplus(review.Mark{Subject: post.Mark.Subject, Version: "none"})); err != nil {
+		if _, err := r.forge.Update(ctx, n, surplus.ID, view.Surplus(review.Mark{Subject: post.Mark.Subject, Version: noVersion})); err != nil {
 			return "", false, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"nyl/internal/forge"
 	"nyl/internal/report"
 	"nyl/internal/review"
+	"nyl/internal/unit"
 	"nyl/internal/view"
 )
 
@@ -45,8 +46,27 @@ func ReportPreview(ctx context.Context, e *engine.Engine, o engine.Options, resu
 	}
 }
 
+// OfPreviews is the pull requests of the previews that are to be taken down.
+type OfPreviews struct{}
+
+// TellDown takes a preview's outputs off its pull request. It adds no comment where there is none.
+func (OfPreviews) TellDown(ctx context.Context, c *engine.Command, number int, name unit.EnvironmentName) error {
+	r, err := connectIfNamed(ctx, c)
+	if r == nil {
+		return err
+	}
+	n, subject := forge.Number(number), r.subject(review.TopicPreview, string(name))
+	own, _, err := r.commentsOn(ctx, n)
+	for _, comment := range own {
+		if mark, ok := review.ReadMark(comment.Body); ok && mark.Subject == subject && err == nil {
+			_, err = r.forge.Update(ctx, n, comment.ID, view.PreviewDown(review.Mark{Subject: subject, Version: noVersion}, name))
+		}
+	}
+	return err
+}
+
 // IsClosed reports whether a pull request is closed or merged. With no forge to ask, it is not.
-func IsClosed(ctx context.Context, c *engine.Command, number int) (bool, error) {
+func (OfPreviews) IsClosed(ctx context.Context, c *engine.Command, number int) (bool, error) {
 	r, err := connectIfNamed(ctx, c)
 	if r == nil {
 		return false, err

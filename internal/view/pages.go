@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nyl/internal/review"
+	"nyl/internal/unit"
 )
 
 // pages is a post that goes on in further comments, so that none of its tables and lists is cut.
@@ -97,4 +98,9 @@ func (p *pages) bodies(mark review.Mark) []string {
 // Surplus is the text for a comment that a post which has become shorter no longer needs.
 func Surplus(mark review.Mark) string {
 	return mark.String() + "\n\nThis was part of an earlier plan. The current one is above.\n"
+}
+
+// PreviewDown is the text for the comment of a preview that has been taken down.
+func PreviewDown(mark review.Mark, name unit.EnvironmentName) string {
+	return fmt.Sprintf("%s\n\nThe preview %s has been taken down.\n", mark, codeSpan(string(name)))
 }

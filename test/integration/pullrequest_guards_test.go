@@ -202,6 +202,17 @@ func aPreviewFollowsItsPullRequest(t *testing.T, server forges.Server) {
 	up(fmt.Sprint(n))
 	m.wantPost(n, "preview", 1, `app.version = "v2"`)
 
+	wantDown := func() {
+		t.Helper()
+		if post := m.wantPost(n, "preview", 1, "has been taken down"); strings.Contains(post.Body, "app.version") {
+			t.Errorf("the comment still has the outputs:\n%s", post.Body)
+		}
+	}
+	m.run(m.job(m.BranchJob("main")), 0, "preview", "down", fmt.Sprint(n))
+	wantDown()
+	up("--number", fmt.Sprint(n))
+	m.wantPost(n, "preview", 1, `app.version = "v2"`)
+
 	collect := func() harness.Report { return m.run(m.job(m.BranchJob("main")), 0, "preview", "gc") }
 	collect().WantExecuted()
 	m.Close(n)
@@ -209,4 +220,5 @@ func aPreviewFollowsItsPullRequest(t *testing.T, server forges.Server) {
 	collect().WantExecuted().WantFinding("NYL-FORGE-NOT-FOUND", "can't tell")
 	m.Mend()
 	collect().WantStates(fmt.Sprintf("pr-%d/app=removed", n))
+	wantDown()
 }
