@@ -190,6 +190,11 @@ func (e *Environment) Reviews() []unit.Review {
 	return lifecycle.ReviewsInForce(e.Ledger.Header().Rules.Review, e.Declared.Units.Rules.Review)
 }
 
+// LoosensReview reports whether the manifests ask for less of a review than the recorded rule does.
+func (e *Environment) LoosensReview() bool {
+	return lifecycle.LoosensReview(e.Ledger.Header().Rules.Review, e.Declared.Units.Rules.Review)
+}
+
 // Governing returns the fields that govern a unit's recorded incarnation.
 func (e *Environment) Governing(name unit.Name) unit.Governing {
 	return lifecycle.GoverningInForce(e.Ledger.Get(name), e.Declared.Manifest(name), e.Authority)

@@ -67,13 +67,18 @@ func NextHeader(recorded receipt.Header, commit git.CommitID, rules unit.Rules, 
 		next.Rules.Promotion = recorded.Rules.Promotion
 	}
 	// A review that asks for less has to wait until its commit is applied. Otherwise a second run would apply what the first had refused.
-	if review := recorded.Rules.Review; review != nil && (rules.Review == nil || !rules.Review.Demands(*review)) {
-		next.Rules.Review = review
+	if LoosensReview(recorded.Rules.Review, rules.Review) {
+		next.Rules.Review = recorded.Rules.Review
 	}
 	if next.Rules.Promotion == nil {
 		next.Admission = nil
 	}
 	return next
+}
+
+// LoosensReview reports whether a declared review lacks anything that the recorded one asks for.
+func LoosensReview(recorded, declared *unit.Review) bool {
+	return recorded != nil && (declared == nil || !declared.Demands(*recorded))
 }
 
 // ReviewsInForce returns the review rules that must all pass. The recorded one counts too, so that a commit can't lift the rule that judges it.

@@ -104,6 +104,9 @@ func versionOf(post view.Post) string {
 		}
 	}
 	addErrors(post.Report.AllFindings())
+	for _, name := range post.Loosened() {
+		facts = append(facts, fmt.Sprint("loosens ", name))
+	}
 	for id, u := range post.Report.AllUnits() {
 		_, listed := u.Listing(id)
 		switch addErrors(u.Findings); {
@@ -124,7 +127,7 @@ func versionOf(post view.Post) string {
 func termsOf(all engine.Environments) map[unit.EnvironmentName]view.Terms {
 	terms := map[unit.EnvironmentName]view.Terms{}
 	for _, env := range all {
-		terms[env.Name] = view.Terms{Reviews: env.Reviews(), Promotion: cmp.Or(env.Ledger.Header().Rules.Promotion, env.Rules().Promotion)}
+		terms[env.Name] = view.Terms{Reviews: env.Reviews(), Promotion: cmp.Or(env.Ledger.Header().Rules.Promotion, env.Rules().Promotion), Loosened: env.LoosensReview()}
 	}
 	return terms
 }

@@ -165,7 +165,33 @@ func (p *promoter) takeNewest(ctx context.Context) error {
 			nearest = &proof
 		}
 	}
+	if !p.dryRun {
+		c.Report.Warn(p.recordReview(ctx)...)
+	}
 	return p.nothingProven(ctx, nearest)
+}
+
+// recordReview records the review that the checked-out commit declares, as a reconcile of it would, so that the rule holds from the first promotion.
+func (p *promoter) recordReview(ctx context.Context) (faults finding.List) {
+	o := p.options.Common
+	o.Source = "HEAD"
+	p.command.Engine.InProject(ctx, promoteCommand, o, func(c *engine.Command) error {
+		env, err := c.Environment(ctx, p.env)
+		if err != nil {
+			return err // a commit that can't be read has no rule, and promote does not depend on it
+		}
+		k := upkeep{env: env, frozen: true}
+		if change, _ := k.change(ctx); change == nil || env.Source.RequireProtected(ctx) != nil {
+			return nil
+		}
+		defer env.Unlock()
+		if err = env.Lock(ctx); err == nil {
+			err = k.record(ctx)
+		}
+		faults = finding.From(err, finding.Internal)
+		return nil
+	})
+	return faults
 }
 
 // try judges a commit by the rule on record, and then by what it declares itself.

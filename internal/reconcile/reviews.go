@@ -32,8 +32,7 @@ func (g *gate) askReviewers(ctx context.Context, o *outcome, name unit.Name) rev
 
 // reviewReasons says what a waiting plan's review lacks. tally is nil if no pull request was read.
 func (g *gate) reviewReasons(tally *review.Tally) (reasons []string) {
-	recorded, declared := g.env.Ledger.Header().Rules.Review, g.env.Declared.Units.Rules.Review
-	if recorded != nil && (declared == nil || !declared.Demands(*recorded)) {
+	if g.env.LoosensReview() {
 		reasons = append(reasons, "this commit loosens its environment's review, and the recorded rule holds until the commit is applied")
 	}
 	if tally != nil {

@@ -20,7 +20,7 @@ type upkeep struct {
 	selected  unit.Set
 	renames   map[unit.Name]unit.ID
 	rollsBack bool
-	// frozen says that the commit is not proven, so that nothing of its manifests may be recorded.
+	// frozen says that the commit is not proven, so that nothing of its manifests may be recorded but a stricter review.
 	frozen bool
 }
 
@@ -38,7 +38,12 @@ func (k upkeep) record(ctx context.Context) error {
 
 func (k upkeep) header(ctx context.Context) receipt.Header {
 	if k.frozen {
-		return k.env.Ledger.Header()
+		// Otherwise the next commit could take the rule away before it has ever held.
+		header := k.env.Ledger.Header()
+		if !k.env.LoosensReview() {
+			header.Rules.Review = k.env.Declared.Units.Rules.Review
+		}
+		return header
 	}
 	rules := k.env.Rules()
 	next := lifecycle.NextHeader(k.env.Ledger.Header(), k.env.Command.Project.Tree.Commit(), rules, k.rollsBack)
@@ -61,7 +66,10 @@ func (k upkeep) nothingWaits(ctx context.Context) bool {
 // a Retain that went unrecorded would be lost with its manifest.
 func (k upkeep) change(ctx context.Context) (*receipt.Change, error) {
 	if k.frozen {
-		return nil, nil
+		if same(k.env.Ledger.Header(), k.header(ctx)) {
+			return nil, nil
+		}
+		return &receipt.Change{Subject: "record the review", Body: fmt.Sprintf("Source: commit %s", k.env.Command.Project.Tree.Commit())}, nil
 	}
 	var change receipt.Change
 	var notes []string

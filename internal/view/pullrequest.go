@@ -34,6 +34,8 @@ type Post struct {
 type Terms struct {
 	Reviews   []unit.Review
 	Promotion *unit.Promotion
+	// Loosened says that the commit asks for less of a review than the recorded rule.
+	Loosened bool
 }
 
 const (
@@ -50,6 +52,9 @@ func (p Post) Comments() []string {
 	}
 	out := newPages(title, p.Limit)
 	out.paragraph(p.introduction())
+	for _, name := range p.Loosened() {
+		out.paragraph("Merging this ⚠️ **loosens or removes the review** of " + codeSpan(string(name)) + " for later changes. The plans here still need the rule on record.")
+	}
 	var untouched []string
 	for _, part := range p.Report.Parts() {
 		if names := p.shown(part); len(names) > 0 || stopped(part) {
@@ -67,6 +72,13 @@ func (p Post) Comments() []string {
 	p.outputs(out, whole)
 	p.folds(out, whole)
 	return out.bodies(p.Mark)
+}
+
+// Loosened returns the environments whose review a plan's commit would loosen.
+func (p Post) Loosened() []unit.EnvironmentName {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Terms)), func(name unit.EnvironmentName) bool {
+		return p.Mark.Topic != review.TopicPlan || !p.Terms[name].Loosened
+	})
 }
 
 func (p Post) introduction() string {

@@ -62,7 +62,7 @@ func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
 		m.desk.Write("environments.yaml", environments(""))
 	})
 	m.plan(n, 0).WantStates("staging/app=due", "prod/app=awaiting-approval")
-	m.wantPost(n, "plan", 1, "| not needed |", "| needed |", "`team:sre`", "Once `staging` has proven")
+	m.wantPost(n, "plan", 1, "| not needed |", "| needed |", "`team:sre`", "Once `staging` has proven", "**loosens or removes the review** of `prod`")
 	m.approve(forges.Alice, n)
 	m.Merge(n, forges.MergeCommit)
 	m.apply(0, "-e", "staging").WantExecuted("app")
@@ -82,6 +82,29 @@ func aCommitCannotLiftItsRule(t *testing.T, server forges.Server) {
 	m.writeCommand("app", "later")
 	m.push("main")
 	m.apply(0, "--all-environments").WantExecuted("staging/app", "prod/app")
+}
+
+func aRuleHoldsBeforeTheFirstPromotion(t *testing.T, server forges.Server) {
+	environments := func(review string) string {
+		promoted := "promotion: {from: staging}" + review
+		return environmentManifest("staging", "") + environmentManifest("eu", promoted) + environmentManifest("us", promoted)
+	}
+	m := newTeam(t, server, environments(", review: {}"))
+	job := m.job(m.BranchJob("main"))
+	m.run(job, 2, "promote", "-e", "eu").WantFinding("NYL-PROMOTION-PENDING")
+	job.Run("reconcile", "-e", "us")
+
+	n, _ := m.propose("lift", func() { m.writeCommand("app", "app") })
+	m.plan(n, 0)
+	m.approve(forges.Alice, n)
+	// The digests stay the same, but alice has not seen this.
+	m.desk.Write("environments.yaml", environments(""))
+	m.push("lift")
+	m.plan(n, 0)
+	m.Merge(n, forges.Squash)
+	r := m.apply(2, "--all-environments").WantExecuted("staging/app")
+	m.wantReason(r, "eu/app", "the recorded rule holds")
+	m.wantReason(r, "us/app", "alice does not count: it is not later")
 }
 
 func aPullRequestThatCannotBeAppliedIsRed(t *testing.T, server forges.Server) {

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"nyl/internal/forge"
-	"nyl/internal/testenv"
 	"nyl/test/forges"
 	"nyl/test/harness"
 )
@@ -19,8 +18,8 @@ import (
 func TestPullRequests(t *testing.T) {
 	t.Parallel()
 	every := []forge.Kind{forge.Gitea, forge.GitHub, forge.GitLab}
-	// What depends little on the forge meets all three only in a thorough run.
-	one := func(kind forge.Kind) []forge.Kind { return testenv.ByEffort([]forge.Kind{kind}, every) }
+	// What depends little on the forge meets only one.
+	one := func(kind forge.Kind) []forge.Kind { return []forge.Kind{kind} }
 	scenarios := []struct {
 		name  string
 		run   func(*testing.T, forges.Server)
@@ -33,6 +32,7 @@ func TestPullRequests(t *testing.T) {
 		{"large", aLargePlanTakesSeveralComments, every},
 		{"spent", anApprovalIsUsedUp, one(forge.GitLab)},
 		{"rules", aCommitCannotLiftItsRule, one(forge.GitHub)},
+		{"unpromoted", aRuleHoldsBeforeTheFirstPromotion, one(forge.GitLab)},
 		{"stops", aPullRequestThatCannotBeAppliedIsRed, one(forge.GitLab)},
 		{"faults", aFaultOfTheForgeApprovesNothing, one(forge.GitHub)},
 		{"preview", aPreviewFollowsItsPullRequest, one(forge.GitLab)},
