@@ -98,7 +98,12 @@ func versionOf(post view.Post) string {
 	var facts []string
 	addErrors := func(findings finding.List) {
 		for _, f := range findings {
-			if f.Severity == finding.SeverityError {
+			switch {
+			case f.Severity != finding.SeverityError:
+			case post.Mark.Topic == review.TopicReport:
+				// A message may hold a time or a request's id, and each retry would add a comment.
+				facts = append(facts, fmt.Sprint(post.Commit, f.Code))
+			default:
 				facts = append(facts, f.Message)
 			}
 		}

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -206,6 +208,27 @@ func wantGreenInAQueue(m *team, ahead forge.Number, aheadHead git.CommitID) {
 		m.t.Errorf("the queue's check found: %s", r.Result)
 	}
 	m.wantStatus(queued, forge.Success, "")
+}
+
+func aWatchDoesNotRepeatItself(t *testing.T, server forges.Server) {
+	m := newTeam(t, server, reviewed())
+	n, _ := m.propose("app", func() {
+		m.desk.Write("sick.yaml", harness.Manifest("Command", "sick", `command: [sh, -c, 'cue count sick; echo "request $$ failed" >&2; exit 1']`, "files: []", "idempotent: true"))
+	})
+	m.plan(n, 0)
+	m.approve(forges.Alice, n)
+	m.Merge(n, forges.Squash)
+	m.fromMain()
+	m.writeCommand("app", "app")
+	m.push("main")
+
+	watch := m.job(m.BranchJob("main")).Start("reconcile", "--approve-reviews", "--watch", "--follow=origin/main", "--interval=1s")
+	watch.WaitFor("two runs to have ended", func() bool { return m.desk.Runs("sick") > 2 })
+	post := m.wantPost(n, "report", 1, "failed", "nyl approve ")
+	m.Comment(forges.Bob, n, regexp.MustCompile(`nyl approve sha256:\w+`).FindString(post.Body))
+	watch.WaitFor("the approved unit", func() bool { return m.desk.Runs("app") == 1 })
+	watch.Signal(syscall.SIGTERM)
+	watch.Wait().Want(0)
 }
 
 func aPreviewFollowsItsPullRequest(t *testing.T, server forges.Server) {

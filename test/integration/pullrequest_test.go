@@ -35,6 +35,7 @@ func TestPullRequests(t *testing.T) {
 		{"unpromoted", aRuleHoldsBeforeTheFirstPromotion, one(forge.GitLab)},
 		{"stops", aPullRequestThatCannotBeAppliedIsRed, one(forge.GitLab)},
 		{"faults", aFaultOfTheForgeApprovesNothing, one(forge.GitHub)},
+		{"watch", aWatchDoesNotRepeatItself, one(forge.GitLab)},
 		{"preview", aPreviewFollowsItsPullRequest, one(forge.GitLab)},
 	}
 	for _, kind := range every {
