@@ -213,14 +213,11 @@ func wantGreenInAQueue(m *team, ahead forge.Number, aheadHead git.CommitID) {
 func aWatchDoesNotRepeatItself(t *testing.T, server forges.Server) {
 	m := newTeam(t, server, reviewed())
 	n, _ := m.propose("app", func() {
-		m.desk.Write("sick.yaml", harness.Manifest("Command", "sick", `command: [sh, -c, 'cue count sick; echo "request $$ failed" >&2; exit 1']`, "files: []", "idempotent: true"))
+		m.writeCommand("app", "app")
+		// Its error is worded differently each time.
+		m.writeModule("sick", `output "a" { value = tonumber(plantimestamp()) }`, "hooks: {beforePlan: [[cue, count, sick]]}")
 	})
-	m.plan(n, 0)
-	m.approve(forges.Alice, n)
 	m.Merge(n, forges.Squash)
-	m.fromMain()
-	m.writeCommand("app", "app")
-	m.push("main")
 
 	watch := m.job(m.BranchJob("main")).Start("reconcile", "--approve-reviews", "--watch", "--follow=origin/main", "--interval=1s")
 	watch.WaitFor("two runs to have ended", func() bool { return m.desk.Runs("sick") > 2 })
