@@ -104,6 +104,8 @@ func TestAnotherRepositorysPreviewsAreRefused(t *testing.T) {
 	store := cheapest(t)
 	ours, _ := newServer(t)
 	theirs, _ := newServer(t)
+	// The servers' own addresses differ only in their ports, as two transports of one repository would.
+	ours.URL, theirs.URL = "file://"+ours.Bare.Dir, "file://"+theirs.Bare.Dir
 	check(t, openPreviews(t, theirs.Clone("--depth=1"), store.URL).InitPreviews(t.Context(), "ada"))
 	must(openPreviews(t, theirs.Clone("--depth=1"), store.URL).Previews(t.Context()))(t)
 	_, err := openPreviews(t, ours.Clone("--depth=1"), store.URL).Previews(t.Context())

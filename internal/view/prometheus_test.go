@@ -39,6 +39,8 @@ nyl_unit_last_success_timestamp_seconds{…unit="db",kind="OpenTofu"} 100
 nyl_unit_last_verified_timestamp_seconds{…unit="db",kind="OpenTofu"} 200
 # TYPE nyl_unit_state_size_bytes gauge
 nyl_unit_state_size_bytes{…unit="db",kind="OpenTofu"} 512
+# TYPE nyl_unit_state_size_limit_bytes gauge
+# TYPE nyl_unit_secret_pending gauge
 # TYPE nyl_unit_resources gauge
 nyl_unit_resources{…unit="db",kind="OpenTofu"} 3
 `)
