@@ -11,7 +11,7 @@ WITH_RACE = CGO_ENABLED=1 GORACE=atexit_sleep_ms=0
 # The end-to-end tests build nyl themselves, which Go's test cache can't see.
 GO_TEST = go test -count=1 -timeout=40m
 
-.PHONY: help build install demo example-docker example-aws test test-thorough test-race test-oldest test-integration test-kubernetes test-crash lint bench bench-kubernetes dist
+.PHONY: help build install demo example-docker example-aws test test-race test-oldest test-integration test-kubernetes test-crash lint bench bench-kubernetes dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -32,11 +32,8 @@ example-docker: tools-docker build ## Run examples/docker on your Docker daemon
 example-aws: tools-aws build ## Run examples/aws against moto, with no AWS account
 	@$(WITH_NYL) examples/aws/run.sh
 
-test: tools-test ## Run the quick tests, on real tofu and terraform
-	$(GO_TEST) -parallel=4 ./...
-
-test-thorough: tools-test ## Run every test on both tools, with the race detector in the test processes
-	$(WITH_RACE) NYL_TEST_THOROUGH=1 $(GO_TEST) -race -parallel=4 ./...
+test: tools-test ## Run the quick tests, on real tofu and terraform; THOROUGH=1 runs all, with the race detector
+	$(if $(THOROUGH),$(WITH_RACE) NYL_TEST_THOROUGH=1 $(GO_TEST) -race,$(GO_TEST)) -parallel=4 ./...
 
 test-race: tools-test ## Run the concurrent end-to-end tests on a nyl built with the race detector
 	scripts/test-race.sh
