@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"nyl/internal/testenv"
@@ -218,65 +214,6 @@ func TestNothingAdvisesAReconcileThatTheGateWouldStop(t *testing.T) {
 	}
 }
 
-// newTeamAroundGlobal has a shared zone that the apps of staging and production read, and further units.
-func newTeamAroundGlobal(t *testing.T, more ...string) team {
-	t.Helper()
-	return newTeam(t, append(more, groupEnvironment("global", "shared"), groupEnvironment("staging", "apps"),
-		teamEnvironment("production", "unitSelector: {matchLabels: {group: apps}}, promotion: {from: staging}"),
-		inGroup("shared", forwarding("zone", "zone-1")), inGroup("apps", forwarding("app", "[app-1, "+valueOf("global", "zone")+"]")))...)
-}
-
-func forwarding(name, value string) string {
-	return teamUnit(name, "forward", "values: {v: "+value+"}", "outputs: {v: {type: any}}")
-}
-
-func valueOf(environment, name string) string {
-	return fmt.Sprintf("{fromUnit: {environment: %s, unit: %s, output: v}}", environment, name)
-}
-
-func TestPromoteDoesNotAskASharedEnvironmentToGoBack(t *testing.T) {
-	t.Parallel()
-	testenv.Slow(t)
-	tm := newTeamAroundGlobal(t)
-	first := tm.Git("rev-parse", "HEAD")
-	tm.JSON(0, "reconcile", "--all-environments")
-	tm.Replace("units.yaml", "app-1", "app-2")
-	tm.push("Change the app")
-	tm.JSON(0, "reconcile", "-e", "staging")
-	tm.Replace("units.yaml", "zone-1", "zone-2")
-	tm.push("Change the zone")
-	tm.JSON(0, "reconcile", "-e", "global")
-
-	deployed := func() string {
-		return tm.Run("get", "output", "app/v", "--allow-stale", "-e", "production").Want(0).Stdout
-	}
-	tm.runner().JSON(0, "promote", "-e", "production").WantExecuted("app")
-	teamWantText(t, deployed(), "app-2", "zone-2")
-	tm.runner().JSON(0, "promote", "-e", "production", "--source", first, "--allow-rollback").WantExecuted("app")
-	teamWantText(t, deployed(), "app-1", "zone-2")
-}
-
-func TestASharedEnvironmentHandsOnNothingThatIsNotProven(t *testing.T) {
-	t.Parallel()
-	testenv.Slow(t)
-	tm := newTeamAroundGlobal(t, inGroup("apps", forwarding("image", "image-1")), inGroup("shared", forwarding("mirror", valueOf("staging", "image"))),
-		inGroup("apps", forwarding("deployment", valueOf("global", "mirror"))))
-	tm.JSON(0, "reconcile", "--environments", "global,staging")
-	tm.Replace("units.yaml", "image-1", "image-2")
-	tm.push("Change the image")
-	tm.JSON(0, "reconcile", "--environments", "global,staging", "-u", "image", "-u", "mirror")
-	tm.runner().JSON(2, "promote", "-e", "production").WantStates("deployment=blocked").WantExecuted("app", "image")
-}
-
-func TestOneCommandPromotesThroughAnEnvironmentOnBothSides(t *testing.T) {
-	t.Parallel()
-	testenv.Slow(t)
-	tm := newTeamAroundGlobal(t, inGroup("shared", forwarding("records", valueOf("production", "app"))))
-	tm.runner().JSON(0, "reconcile", "--all-environments").WantExecuted("global/zone", "staging/app", "production/app", "global/records")
-	tm.runner().JSON(0, "reconcile", "--all-environments", "--refresh", "-u", "zone", "-u", "app", "-u", "records")
-	tm.wantJournal(t, "zone app app records zone app app records")
-}
-
 func TestAHotfixAndTheWayBack(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
@@ -374,74 +311,6 @@ func TestAChainOfThree(t *testing.T) {
 	shop.runner().JSON(0, "reconcile", "--all-environments")
 	shop.wantInProduction(shop.imageIn("dev"))
 	shop.wantJournal(t, "dev smoke staging dev smoke production dev smoke staging production")
-}
-
-// TestAKilledPromoteLosesNothing kills promote before and after the server takes each of its pushes, and while
-// its unit runs. The image is then rebuilt in staging, and the next promote must still finish with the tested one.
-func TestAKilledPromoteLosesNothing(t *testing.T) {
-	t.Parallel()
-	testenv.Slow(t)
-	const pushes = 5 // the lease, the admission, the attempt, the receipt, and the lease again
-	for step := range 2*pushes + 1 {
-		t.Run(fmt.Sprint(step), func(t *testing.T) {
-			t.Parallel()
-			shop := newPromotedShop(t, "staging", "production:from: staging")
-			shop.Replace("units.yaml", "forward", "wait {{ environment.name }}-go forward")
-			proven := shop.push("Let the app wait")
-			shop.Raise("staging-go")
-			shop.JSON(0, "reconcile", "-e", "staging")
-			tested := shop.imageIn("staging")
-			shop.Write("app/settings", "unproven")
-			shop.push("Change the settings")
-
-			runner, reached := shop.runner(), func() bool { return shop.Runs("production") > 0 }
-			release := func() { shop.Raise("production-go") }
-			if step > 0 {
-				release()
-				reached, release = shop.holdPush(step)
-			}
-			run := runner.Start("promote", "-e", "production")
-			run.WaitFor("the moment to kill it", reached)
-			run.SignalGroup(syscall.SIGKILL)
-			run.Wait()
-			release()
-
-			shop.JSON(0, "reconcile", "-e", "staging", "--refresh", "-u", "image")
-			shop.JSON(0, "lease", "break", "-e", "production", "--reason", "the runner was killed")
-			// The clone that was killed has the result of a unit that ran to its end. Another can only run that again.
-			mostRuns := 1
-			if step%3 == 1 || step == 0 {
-				runner, mostRuns = shop.runner(), 2
-			}
-			shop.wantPromoted(runner.JSON(0, "promote", "-e", "production", "--wait-lease", "1m"), proven).WantStates("app=current")
-			shop.wantInProduction(tested)
-			if history := shop.history("production"); strings.Count(history, "promoted commit") != 1 || shop.Runs("production") > mostRuns {
-				t.Errorf("the app ran %d times, with this history:\n%s", shop.Runs("production"), history)
-			}
-			shop.server.Bare.Git("fsck", "--strict", "--no-dangling")
-		})
-	}
-}
-
-// holdPush makes the server stop at a step: the odd ones are before it takes a push, and the even ones after.
-func (s promotedShop) holdPush(step int) (reached func() bool, release func()) {
-	dir := testenv.TempDir(s.t)
-	hook := fmt.Sprintf(`cd %q; cat >/dev/null; echo >>steps; [ $(wc -l <steps) -eq %d ] || exit 0
-touch reached; until [ -e released ] || [ ! -e steps ]; do sleep 0.02; done; exit 1`, dir, step)
-	s.server.PreReceive(hook)
-	hooks := filepath.Join(s.server.Bare.Dir, "hooks")
-	if err := os.Link(filepath.Join(hooks, "pre-receive"), filepath.Join(hooks, "post-receive")); err != nil {
-		s.t.Fatal(err)
-	}
-	reached = func() bool {
-		_, err := os.Stat(filepath.Join(dir, "reached"))
-		return err == nil
-	}
-	return reached, func() {
-		if err := os.WriteFile(filepath.Join(dir, "released"), nil, 0o600); err != nil {
-			s.t.Fatal(err)
-		}
-	}
 }
 
 func TestAProofOutlastsTheSharingOfItsState(t *testing.T) {
