@@ -8,38 +8,33 @@ import (
 	"nyl/internal/terragrunt/evaluate"
 )
 
-// environment is a unit's env.
-type environment struct {
-	values      map[string]string
-	secrets     map[string]secretSource
-	passthrough []string
-	credentials []string
+// fields is the fields of a manifest that nothing else depends on.
+type fields []proposal.Field
+
+// set replaces any earlier field of that name. The value is spelled for a manifest already.
+func (all *fields) set(field proposal.Field) {
+	*all = append(slices.DeleteFunc(*all, func(f proposal.Field) bool { return f.Name == field.Name }), field)
 }
 
-// setField sets one of the last fields. Its value is spelled for a manifest already.
-func (t *translation) setField(field proposal.Field) {
-	t.rest = append(slices.DeleteFunc(t.rest, func(f proposal.Field) bool { return f.Name == field.Name }), field)
-}
-
-func (t *translation) document(provider secretsProvider, read map[evaluate.Output]bool) *proposal.Document {
+func (t *translation) document(im *importer, provider secretsProvider, read map[evaluate.Output]bool) *proposal.Document {
 	plain := func(name string, value digest.Value) proposal.Field {
 		return proposal.Field{Name: name, Value: proposal.Literal(value)}
 	}
 	spec := append([]proposal.Field{
-		plain("source", t.sourceField()),
-		plain("files", digest.Strings(t.fileGlobs())),
+		plain("source", t.module.origin.field(im.tree)),
+		plain("files", digest.Strings(t.module.fileGlobs(im.tree, im.repository.Files.FS))),
 		plain("backend", digest.Object(t.state.settings)),
 		plain("workspace", digest.String(t.arguments.workspace)),
-		plain("extraFiles", t.extraFiles()),
-		plain("externalFiles", digest.Strings(t.external)),
+		plain("extraFiles", t.files.extraFiles()),
+		plain("externalFiles", digest.Strings(t.files.external)),
 		plain("varFiles", digest.Strings(t.arguments.varFiles)),
 		{Name: "variables", Value: digest.Object(t.variables)},
-		plain("env", t.envField(provider)),
-		plain("outputs", t.outputs(read)),
-		plain("dependsOn", digest.Strings(t.dependsOn())),
+		plain("env", t.env.field(t.state.backend, t.module.loaded, provider, im.repository.Files.Project)),
+		plain("outputs", t.outputs(im, read)),
+		plain("dependsOn", digest.Strings(t.references.dependsOn())),
 	}, t.rest...)
 	return &proposal.Document{
-		Kind: t.tool.Kind, Name: t.names[t.dir], From: t.shown(t.dir), Findings: t.findings,
+		Kind: t.tool.Kind, Name: im.names[t.unit.dir], From: im.shown(t.unit.dir), Findings: t.unit.findings,
 		Spec: slices.DeleteFunc(spec, func(f proposal.Field) bool { return isBlank(f.Value) }),
 	}
 }
@@ -48,47 +43,32 @@ func isBlank(v digest.Value) bool {
 	return v.Equal(digest.String("")) || v.Len() == 0 && (v.Type() == digest.TypeArray || v.Type() == digest.TypeObject)
 }
 
-func (t *translation) extraFiles() digest.Value {
-	var entries []digest.Value
-	for _, extra := range t.extras {
-		entry := digest.Object(nil).With("destination", digest.String(extra.Destination))
-		if extra.Source != "" {
-			entry = entry.With("source", digest.String(extra.Source))
-		} else {
-			entry = entry.With("content", digest.String(extra.Content))
+// outputs declares what other units read. A unit that handles no secret declares
+// the rest too, for units that are imported later.
+func (t *translation) outputs(im *importer, read map[evaluate.Output]bool) digest.Value {
+	var names []string
+	for output := range read {
+		if output.Dir == t.unit.dir {
+			names = append(names, output.Name)
 		}
-		if extra.Replace {
-			entry = entry.With("replace", digest.Bool(true))
-		}
-		entries = append(entries, entry)
 	}
-	return digest.Array(entries...)
+	if t.module.isKnown() && !t.handlesSecrets() {
+		names = append(names, sortedKeys(t.module.loaded.Outputs)...)
+	}
+	declared := map[string]digest.Value{}
+	for _, name := range names {
+		if declared[name] = digest.Object(nil).With("type", digest.String("any")); im.isSensitive(evaluate.Output{Dir: t.unit.dir, Name: name}) {
+			declared[name] = declared[name].With("sensitive", digest.Bool(true))
+		}
+	}
+	return digest.Object(declared)
 }
 
-func (t *translation) envField(provider secretsProvider) digest.Value {
-	var providers []string
-	if t.module != nil {
-		providers = t.module.Plugins
+func (t *translation) handlesSecrets() bool {
+	for _, variable := range t.module.loaded.Variables {
+		if variable.Sensitive || variable.Ephemeral {
+			return true
+		}
 	}
-	// Under Terragrunt the shell can set any variable of the module, and a secret often comes that way.
-	passthrough := slices.Concat(proposal.Passthrough([]string{t.state.backend}, providers), t.env.passthrough, []string{inputPrefix + "*"})
-	slices.Sort(passthrough)
-	env := digest.Object(nil).With("passthrough", digest.Strings(slices.Compact(passthrough)))
-	values, secrets := map[string]digest.Value{}, map[string]digest.Value{}
-	for name, text := range t.env.values {
-		values[name] = digest.String(text)
-	}
-	for name, source := range t.env.secrets {
-		secrets[name] = digest.String(provider.key(source, t.repository.Files.Project))
-	}
-	if len(values) > 0 {
-		env = env.With("values", digest.Object(values))
-	}
-	if len(secrets) > 0 {
-		env = env.With("secrets", digest.Object(secrets))
-	}
-	if t.env.credentials != nil {
-		env = env.With("credentials", digest.Object(nil).With("command", digest.Strings(t.env.credentials)))
-	}
-	return env
+	return len(t.env.secrets) > 0 || len(t.files.external) > 0
 }

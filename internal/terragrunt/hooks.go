@@ -14,33 +14,39 @@ import (
 	"nyl/internal/tofu/config"
 )
 
-func (t *translation) translateHooks() {
+// hookTranslator turns a unit's hooks into nyl's. It adds the scripts that a remote module lacks to the files.
+type hookTranslator struct {
+	unit  *unitReader
+	files *moduleFiles
+}
+
+func (h hookTranslator) translate() proposal.Field {
 	stages := map[string]digest.Value{}
-	for _, b := range t.terraform().Blocks {
-		if !strings.HasSuffix(b.Type, "_hook") || !t.flag(b.Settings["if"], true) {
+	for _, b := range h.unit.terraform().Blocks {
+		if !strings.HasSuffix(b.Type, "_hook") || !h.unit.flag(b.Settings["if"], true) {
 			continue
 		}
-		commands := t.texts(b.Settings["commands"])
+		commands := h.unit.texts(b.Settings["commands"])
 		if commands == nil {
 			continue
 		}
-		wanted := stagesOf(b.Type, commands, t.flag(b.Settings["run_on_error"], false))
+		wanted := stagesOf(b.Type, commands, h.unit.flag(b.Settings["run_on_error"], false))
 		if wanted == nil {
-			t.report(differs(b.At, "the hook %q runs at no step that nyl has, so it is left out", b.Name).WithHint("to judge a plan, add the program under checks"))
+			h.unit.report(differs(b.At, "the hook %q runs at no step that nyl has, so it is left out", b.Name).WithHint("to judge a plan, add the program under checks"))
 			continue
 		}
-		program := t.hookProgram(b)
+		program := h.hookProgram(b)
 		if program == nil {
 			continue
 		}
-		if patterns := t.texts(b.Settings["on_errors"]); len(patterns) > 0 && !slices.Contains(patterns, ".*") {
-			t.report(differs(b.At, "the hook %q runs after every failure, since nyl has no on_errors", b.Name))
+		if patterns := h.unit.texts(b.Settings["on_errors"]); len(patterns) > 0 && !slices.Contains(patterns, ".*") {
+			h.unit.report(differs(b.At, "the hook %q runs after every failure, since nyl has no on_errors", b.Name))
 		}
 		for _, stage := range wanted {
 			stages[string(stage)] = digest.Array(append(stages[string(stage)].Items(), digest.Strings(forOperations(stage, commands, program)))...)
 		}
 	}
-	t.setField(proposal.Field{Name: "hooks", Value: proposal.Literal(digest.Object(stages))})
+	return proposal.Field{Name: "hooks", Value: proposal.Literal(digest.Object(stages))}
 }
 
 // setUpCommands are those that Terragrunt runs before any plan.
@@ -87,52 +93,52 @@ func forOperations(stage driver.Stage, commands, program []string) []string {
 }
 
 // hookProgram returns a hook's arguments for a run in the module's folder of a checkout, or nil.
-func (t *translation) hookProgram(b *evaluate.Block) []string {
-	program := t.texts(b.Settings["execute"])
+func (h hookTranslator) hookProgram(b *evaluate.Block) []string {
+	program := h.unit.texts(b.Settings["execute"])
 	script := strings.Join(program, " ")
 	switch {
 	case program == nil:
 		return nil
 	case argumentsHoldSecret(program):
-		t.report(evaluate.Faultf(b.At, "the hook %q holds a secret, so it is left out", b.Name).
+		h.unit.report(evaluate.Faultf(b.At, "the hook %q holds a secret, so it is left out", b.Name).
 			WithHint("add it under hooks, and give it the secret through env.secrets"))
 		return nil
 	case strings.Contains(script, "workspace select") || strings.Contains(script, "workspace new"):
-		t.report(evaluate.Faultf(b.At, "the hook %q chooses the workspace, and so the state", b.Name).WithHint("set workspace to that name"))
+		h.unit.report(evaluate.Faultf(b.At, "the hook %q chooses the workspace, and so the state", b.Name).WithHint("set workspace to that name"))
 		return nil
 	}
 	if strings.Contains(script, inputPrefix) {
-		t.report(differs(b.At, "the hook %q reads an input, and nyl does not put variables into the environment", b.Name).
+		h.unit.report(differs(b.At, "the hook %q reads an input, and nyl does not put variables into the environment", b.Name).
 			WithHint("repeat the value under env.values"))
 	}
-	folder := t.text(b.Settings["working_dir"])
-	if folder == "" && hasAny(t.texts(b.Settings["commands"]), "terragrunt-read-config", "init-from-module") {
-		folder = path.Join(t.tree.Root, t.dir)
+	folder := h.unit.text(b.Settings["working_dir"])
+	if folder == "" && hasAny(h.unit.texts(b.Settings["commands"]), "terragrunt-read-config", "init-from-module") {
+		folder = path.Join(h.unit.tree.Root, h.unit.dir)
 	}
-	if folder = t.inCheckout(folder); folder != "" && folder != "." {
+	if folder = h.inCheckout(folder); folder != "" && folder != "." {
 		// Paths in its arguments would start elsewhere, so they stay absolute.
 		program = append([]string{"sh", "-c", `cd "$0" && exec "$@"`, folder}, program...)
 	} else {
 		for i := range program {
-			program[i] = t.inCheckout(program[i])
+			program[i] = h.inCheckout(program[i])
 		}
 	}
-	t.noteMachinePath("the hook "+digest.String(b.Name).String(), strings.Join(program, " "), b.At)
+	h.unit.noteMachinePath("the hook "+digest.String(b.Name).String(), strings.Join(program, " "), b.At)
 	return program
 }
 
 // inCheckout spells the absolute path of a committed file from the module's folder. Any other word stays as it is.
-func (t *translation) inCheckout(word string) string {
+func (h hookTranslator) inCheckout(word string) string {
 	if !path.IsAbs(word) {
 		return word
 	}
-	name := t.tree.Real(t.tree.Resolve(".", word))
-	info, absent := fs.Stat(t.repository.Files.FS, name)
+	name := h.unit.tree.Real(h.unit.tree.Resolve(".", word))
+	info, absent := fs.Stat(h.files.tracked.FS, name)
 	switch {
 	case absent != nil:
 		return word
-	case t.origin.dir != "":
-		if word = relativePath(t.origin.dir, name); strings.HasPrefix(word, "../") || word == "." || word == ".." {
+	case h.files.origin.dir != "":
+		if word = relativePath(h.files.origin.dir, name); strings.HasPrefix(word, "../") || word == "." || word == ".." {
 			return word
 		}
 		return "./" + word
@@ -140,11 +146,11 @@ func (t *translation) inCheckout(word string) string {
 		return word
 	}
 	// A checkout of a remote module has none of the project's files.
-	if i := slices.IndexFunc(t.extras, func(extra config.ExtraFile) bool { return extra.Source == t.shown(name) }); i >= 0 {
-		return "./" + t.extras[i].Destination
+	if i := slices.IndexFunc(h.files.extras, func(extra config.ExtraFile) bool { return extra.Source == h.unit.tree.Display(name) }); i >= 0 {
+		return "./" + h.files.extras[i].Destination
 	}
 	destination := path.Join("nyl_hooks", name)
-	t.putExtra(config.ExtraFile{Source: t.shown(name), Destination: destination})
+	h.files.putExtra(config.ExtraFile{Source: h.unit.tree.Display(name), Destination: destination})
 	return "./" + destination
 }
 

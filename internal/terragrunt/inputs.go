@@ -13,8 +13,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/digest"
+	"nyl/internal/driver"
 	"nyl/internal/expression"
-	"nyl/internal/finding"
 	"nyl/internal/proposal"
 	"nyl/internal/terragrunt/evaluate"
 	"nyl/internal/tofu/config"
@@ -42,23 +42,36 @@ func (in input) isText() bool {
 
 func (in input) isSensitive() bool { return in.variable.Sensitive || in.variable.Ephemeral }
 
-// translateInputs gives each variable the value that it has under Terragrunt.
-func (t *translation) translateInputs() {
-	inputs := t.config.First("inputs")
+// inputTranslator passes a unit's inputs on, each under variables or through the environment.
+type inputTranslator struct {
+	unit      *unitReader
+	module    *rootModule
+	files     *moduleFiles
+	arguments arguments
+	lookupEnv lookupFunc
+
+	env        *environment
+	references *references
+	variables  map[string]digest.Value
+}
+
+// translate gives each variable the value that it has under Terragrunt.
+func (t *inputTranslator) translate() {
+	inputs := t.unit.config.First("inputs")
 	if inputs.Whole.IsSet() {
 		_, fault := evaluate.Express(inputs.Whole.Value, inputs.Whole.At)
-		if t.check(fault) {
-			t.report(evaluate.Faultf(inputs.Whole.At, "the names of the inputs are not known before a run").WithHint("write each under variables"))
+		if t.unit.check(fault) {
+			t.unit.report(evaluate.Faultf(inputs.Whole.At, "the names of the inputs are not known before a run").WithHint("write each under variables"))
 		}
 	}
 	settings := map[string]evaluate.Setting{}
 	for name, setting := range inputs.Settings {
 		// The shell's own variable wins over an input.
-		_, inShell := t.host.LookupEnv(inputPrefix + name)
+		_, inShell := t.lookupEnv(inputPrefix + name)
 		if from, ok := evaluate.SymbolOf(setting.Value).(*evaluate.Variable); !inShell || !setting.IsSet() || ok && from.Name == inputPrefix+name {
 			settings[name] = setting
 		} else if _, used := t.inputFor(name, setting); used {
-			t.report(differs(setting.At, "%s is set and wins over the input, so the unit takes it from the environment", inputPrefix+name).
+			t.unit.report(differs(setting.At, "%s is set and wins over the input, so the unit takes it from the environment", inputPrefix+name).
 				WithHint("set it wherever nyl runs, or write the value under variables"))
 		}
 	}
@@ -79,28 +92,28 @@ func (t *translation) translateInputs() {
 		}
 	}
 	if overrides.Len() > 0 {
-		t.putExtra(config.ExtraFile{Destination: "nyl_inputs_override.tf", Content: overrides.String()})
+		t.files.putExtra(config.ExtraFile{Destination: "nyl_inputs_override.tf", Content: overrides.String()})
 	}
 }
 
-func (t *translation) inputFor(name string, setting evaluate.Setting) (in input, used bool) {
+func (t *inputTranslator) inputFor(name string, setting evaluate.Setting) (in input, used bool) {
 	in = input{name: name, Setting: setting}
 	_, in.isOption = t.arguments.options[name]
-	if t.module != nil {
-		in.variable, in.declared = t.module.Variables[name]
+	if t.module.loaded != nil {
+		in.variable, in.declared = t.module.loaded.Variables[name]
 	}
-	return in, in.declared || !t.knowsModule()
+	return in, in.declared || !t.module.isKnown()
 }
 
 // setByFiles names a variable file for each variable that one sets, since a file wins over an input.
-func (t *translation) setByFiles() map[string]string {
+func (t *inputTranslator) setByFiles() map[string]string {
 	var automatic []string
-	if t.origin.dir != "" {
-		for _, name := range module.AutoVarFiles(t.tree.Disk, t.origin.dir) {
+	if t.module.origin.dir != "" {
+		for _, name := range module.AutoVarFiles(t.unit.tree.Disk, t.module.origin.dir) {
 			automatic = append(automatic, path.Base(name))
 		}
 	}
-	for _, extra := range t.extras {
+	for _, extra := range t.files.extras {
 		if name := strings.TrimSuffix(extra.Destination, ".json"); name == "terraform.tfvars" || path.Dir(name) == "." && strings.HasSuffix(name, ".auto.tfvars") {
 			automatic = append(automatic, extra.Destination)
 		}
@@ -114,8 +127,8 @@ func (t *translation) setByFiles() map[string]string {
 		}
 	}
 	for _, written := range t.arguments.varFiles {
-		name, _ := t.repository.Files.Resolve(written) // it was made from a path of the worktree
-		for variable := range t.valuesIn(name) {
+		name, _ := t.files.tracked.Resolve(written) // it was made from a path of the worktree
+		for variable := range valuesIn(t.unit.tree, name) {
 			files[variable] = "-var-file"
 		}
 	}
@@ -123,23 +136,23 @@ func (t *translation) setByFiles() map[string]string {
 }
 
 // automaticValues reads a variable file of the root module. It drops a generated one that sets a sensitive variable.
-func (t *translation) automaticValues(name string) map[string]digest.Value {
-	i := t.extraAt(name)
-	if i < 0 || t.extras[i].Source != "" {
-		return t.valuesIn(t.fileAt(name))
+func (t *inputTranslator) automaticValues(name string) map[string]digest.Value {
+	i := t.files.extraAt(name)
+	if i < 0 || t.files.extras[i].Source != "" {
+		return valuesIn(t.unit.tree, t.files.fileAt(name))
 	}
-	values, _ := module.ReadVarFile(name, []byte(t.extras[i].Content)) // validation reports one that does not parse
+	values, _ := module.ReadVarFile(name, []byte(t.files.extras[i].Content)) // validation reports one that does not parse
 	for variable, value := range values {
 		if in, _ := t.inputFor(variable, evaluate.Setting{}); in.isSensitive() && !config.IsEmpty(value) {
-			t.dropExtra(name)
-			t.report(secretInFile(name, t.config.At))
+			t.files.dropExtra(name)
+			t.unit.report(secretInFile(name, t.unit.config.At))
 		}
 	}
 	return values
 }
 
 // give passes one input on. It returns the argument that the variable's block must gain for that, if any.
-func (t *translation) give(in input) (override string) {
+func (t *inputTranslator) give(in input) (override string) {
 	from, _ := evaluate.SymbolOf(in.Value).(*evaluate.Variable)
 	keepsSecret := in.isSensitive() || config.NamesSecret(in.name)
 	if from != nil && from.Name == inputPrefix+in.name {
@@ -153,26 +166,26 @@ func (t *translation) give(in input) (override string) {
 		}
 	}
 	if source, ok := secretOf(in.Value); ok || from != nil && keepsSecret {
-		t.giveFrom(inputPrefix+in.name, source, in.At)
+		t.env.giveFrom(inputPrefix+in.name, source, in.At)
 		return ""
 	}
-	switch value := t.evaluated.Freeze(in.Value); {
+	switch value := t.unit.evaluated.Freeze(in.Value); {
 	case evaluate.HoldsSymbol(value) && evaluate.HoldsSecret(in.name, value):
-		t.report(evaluate.Faultf(in.At, "the input %s holds a secret beside other units' outputs, so it is left out", in.name).
+		t.unit.report(evaluate.Faultf(in.At, "the input %s holds a secret beside other units' outputs, so it is left out", in.name).
 			WithHint("give the secret to a variable of its own through env.secrets"))
 	case evaluate.HoldsSymbol(value):
 		in.Value = value
 		return t.giveReferences(in)
 	case evaluate.HoldsSecret(in.name, value), in.isSensitive() && !config.IsEmpty(exact(value)):
-		t.withhold(inputPrefix+in.name, in.Value, in.At)
+		t.env.withhold(inputPrefix+in.name, in.Value, in.At)
 	default:
 		t.giveConstant(in, value)
 	}
 	return ""
 }
 
-func (t *translation) giveConstant(in input, value cty.Value) {
-	t.noteMachinePath("the input "+in.name, exact(value).Text(), in.At)
+func (t *inputTranslator) giveConstant(in input, value cty.Value) {
+	t.unit.noteMachinePath("the input "+in.name, exact(value).Text(), in.At)
 	given, ok := typed(in, value)
 	switch {
 	case value.IsNull():
@@ -182,6 +195,50 @@ func (t *translation) giveConstant(in input, value cty.Value) {
 	default:
 		t.env.values[inputPrefix+in.name] = environmentText(value)
 	}
+}
+
+// giveReferences passes on an input that holds other units' outputs. Like give, it returns an override.
+func (t *inputTranslator) giveReferences(in input) (override string) {
+	whole, fault := evaluate.Express(in.Value, in.At)
+	if !t.unit.check(fault) {
+		return ""
+	}
+	sensitive := t.references.readsSensitive(in.Value)
+	if conversion := t.conversion(in, whole); conversion != "" && !sensitive {
+		t.variables[in.name] = t.references.reference(&evaluate.Computed{Text: conversion, Reads: whole.Reads}, in.At)
+	} else {
+		t.variables[in.name] = t.references.withReferences(in.Value, in.At)
+	}
+	if !sensitive || !in.declared || in.isSensitive() {
+		return ""
+	}
+	t.unit.report(differs(in.At, "the input %s gets a sensitive output, so an override file marks its variable sensitive", in.name).
+		WithHint("if nyl adopt shows only that mark as a change, apply it; mark the variable in the module to keep both tools in step"))
+	return "sensitive = true"
+}
+
+// conversion returns the expression that does to a value what its trip through TF_VAR_ does, or "" if that does nothing.
+func (t *inputTranslator) conversion(in input, whole *evaluate.Computed) string {
+	var kind driver.OutputType
+	_, isTemplate := evaluate.SymbolOf(in.Value).(*evaluate.Template)
+	switch {
+	case isTemplate, strings.HasPrefix(whole.Text, "jsonencode("), strings.HasPrefix(whole.Text, "yamlencode("):
+		kind = driver.OutputString
+	case evaluate.SymbolOf(in.Value) == nil:
+		kind = driver.OutputObject
+	case whole.Plain && whole.Pointer == "":
+		kind = t.references.producers.outputOf(whole.Reads[0]).Type
+	}
+	switch isString := kind == driver.OutputString; {
+	case !in.declared:
+	case !in.isText() && isString:
+		return "jsondecode(" + whole.Text + ")"
+	case in.isText() && (kind == driver.OutputObject || kind == driver.OutputArray):
+		return "jsonencode(" + whole.Text + ")"
+	case in.variable.Type == "" && !isString:
+		return "try(tostring(" + whole.Text + "), jsonencode(" + whole.Text + "))"
+	}
+	return ""
 }
 
 // typed returns the value that a variable gets from an input's text, unless that text does not parse.
@@ -211,18 +268,4 @@ func environmentText(value cty.Value) string {
 	var text bytes.Buffer
 	json.HTMLEscape(&text, exact(value).AppendJSON(nil))
 	return strings.ReplaceAll(text.String(), "${", "$${")
-}
-
-// giveSecret gives a generated variable its value if that is a secret, and reports whether it is.
-func (t *translation) giveSecret(variable string, value cty.Value, at finding.Position) bool {
-	source, ok := secretOf(value)
-	switch {
-	case ok:
-		t.giveFrom(inputPrefix+variable, source, at)
-	case evaluate.SymbolOf(value) == nil:
-		t.withhold(inputPrefix+variable, value, at)
-	default:
-		return false
-	}
-	return true
 }

@@ -57,51 +57,52 @@ func (f *newFiles) shareGenerated(units []*translation) {
 	type generated struct{ base, content string }
 	users := map[generated]int{}
 	for _, t := range units {
-		for _, extra := range t.extras {
+		for _, extra := range t.files.extras {
 			users[generated{path.Base(extra.Destination), extra.Content}]++
 		}
 	}
 	for _, t := range units {
-		for i, extra := range t.extras {
+		for i, extra := range t.files.extras {
 			base := path.Base(extra.Destination)
 			if extra.Source != "" || users[generated{base, extra.Content}] < 2 {
 				continue
 			}
 			// With the ending of a module's file, the folder would pass for a module, and Git often ignores such names.
 			if base += ".in"; !f.isIgnored(sharedFolder, base) {
-				t.extras[i].Source, t.extras[i].Content = f.add(sharedFolder, base, extra.Content), ""
+				t.files.extras[i].Source, t.files.extras[i].Content = f.add(sharedFolder, base, extra.Content), ""
 			}
 		}
 	}
 }
 
 // giveLockFile lets a unit keep the provider versions that it has under Terragrunt.
-func (f *newFiles) giveLockFile(t *translation, all []*translation) {
-	home := t.tree.Real(t.dir)
-	own, base := path.Join(home, module.LockFile), t.names[t.dir]+".lock.hcl"
-	content, err := fs.ReadFile(t.tree.Disk, own)
-	if t.origin.dir == t.dir {
+func (f *newFiles) giveLockFile(t *translation, unitName string, all []*translation) {
+	home := t.unit.tree.Real(t.unit.dir)
+	own, base := path.Join(home, module.LockFile), unitName+".lock.hcl"
+	content, err := fs.ReadFile(t.unit.tree.Disk, own)
+	if t.module.origin.dir == t.unit.dir {
 		return // its lock file is the module's
 	}
-	if errors.Is(err, fs.ErrNotExist) && home != t.dir {
-		content, err = fs.ReadFile(t.tree.Disk, path.Join(t.dir, module.LockFile)) // in a generated stack
-	} else if err == nil && !t.tree.Ignored(own) {
-		t.putExtra(config.ExtraFile{Source: t.shown(own), Destination: module.LockFile})
+	if errors.Is(err, fs.ErrNotExist) && home != t.unit.dir {
+		content, err = fs.ReadFile(t.unit.tree.Disk, path.Join(t.unit.dir, module.LockFile)) // in a generated stack
+	} else if err == nil && !t.unit.tree.Ignored(own) {
+		t.files.putExtra(config.ExtraFile{Source: t.unit.tree.Display(own), Destination: module.LockFile})
 		return
 	}
 	needsOwn := slices.ContainsFunc(all, func(other *translation) bool { return t.sharesModuleButNotProviders(other) })
 	if err != nil && !needsOwn || f.isIgnored(lockFolder, base) {
 		return // nyl update provider-locks finds a place
 	}
-	t.putExtra(config.ExtraFile{Source: f.add(lockFolder, base, string(content)), Destination: module.LockFile})
+	t.files.putExtra(config.ExtraFile{Source: f.add(lockFolder, base, string(content)), Destination: module.LockFile})
 	if err != nil {
-		t.report(finding.Warnf(config.CodeLockFile, "the unit's lock file is still empty").WithHint("run `nyl update provider-locks --track`"))
+		t.unit.report(finding.Warnf(config.CodeLockFile, "the unit's lock file is still empty").WithHint("run `nyl update provider-locks --track`"))
 	}
 }
 
 // sharesModuleButNotProviders reports whether one lock file in the module's folder would not serve both units.
 func (t *translation) sharesModuleButNotProviders(other *translation) bool {
-	return t.origin.dir != "" && t.origin.dir == other.origin.dir && t.module != nil && other.module != nil &&
-		(t.tool != other.tool || !slices.Equal(t.module.Plugins, other.module.Plugins) || !maps.EqualFunc(t.module.Requirements, other.module.Requirements,
+	dir, ours, theirs := t.module.origin.dir, t.module.loaded, other.module.loaded
+	return dir != "" && dir == other.module.origin.dir && ours != nil && theirs != nil &&
+		(t.tool != other.tool || !slices.Equal(ours.Plugins, theirs.Plugins) || !maps.EqualFunc(ours.Requirements, theirs.Requirements,
 			func(a, b module.Requirement) bool { return a.Source == b.Source && a.Version == b.Version }))
 }

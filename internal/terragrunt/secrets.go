@@ -7,7 +7,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/digest"
-	"nyl/internal/finding"
 	"nyl/internal/proposal"
 	"nyl/internal/secret"
 	"nyl/internal/terragrunt/evaluate"
@@ -33,42 +32,9 @@ func secretOf(v cty.Value) (source secretSource, ok bool) {
 	return secretSource{encrypted: encrypted}, encrypted != nil
 }
 
-// giveFrom sets one of the unit's environment variables to a secret.
-func (t *translation) giveFrom(name string, source secretSource, at finding.Position) {
-	if source.program != nil {
-		if command := source.program.Command; argumentsHoldSecret(command) {
-			t.report(evaluate.Faultf(at, "the arguments of run_cmd hold a secret, so %s is left out", name).WithHint("give it through env.secrets"))
-			return
-		}
-		t.report(differs(at, "the value for %s may be a secret, so each run gets it from the program of run_cmd", name).
-			WithHint("if it is no secret, write it into the unit"))
-		t.noteMachinePath("the program for "+name, strings.Join(source.program.Command, " "), at)
-	}
-	if _, isSet := t.host.LookupEnv(source.variable); source.variable != "" && !isSet {
-		t.report(differs(at, "%s is taken for a secret, so it has no default and must be set", source.variable).
-			WithHint("export it wherever nyl runs; to do without it, move %s from env.secrets to env.values, with the default as its value", name))
-	}
-	t.env.secrets[name] = source
-}
-
 func argumentsHoldSecret(words []string) bool {
 	return config.IsCredential("", "args", digest.Strings(words)) || config.HasSecretForm(strings.Join(words, " ")) ||
 		slices.ContainsFunc(words, config.HasSecretForm)
-}
-
-// withhold keeps a secret out of the manifest. A run takes it from the environment, and fails without it.
-func (t *translation) withhold(name string, value cty.Value, at finding.Position) {
-	source, _ := secretOf(value)
-	if value.Type() == cty.String && !value.IsNull() {
-		source.program = t.evaluated.ProgramWith(value.AsString())
-	}
-	if source != (secretSource{}) {
-		t.giveFrom(name, source, at)
-		return
-	}
-	t.env.secrets[name] = secretSource{variable: name}
-	t.report(differs(at, "the value for %s is or holds a secret, so it is not written down", name).
-		WithHint("export that variable wherever nyl runs; if the value is no secret, move the entry from env.secrets to env.values"))
 }
 
 // secretsProvider is the one provider that serves all units.
@@ -86,7 +52,7 @@ func providerFor(all []*translation) (p secretsProvider) {
 			p.needsScript = p.needsScript || source.variable == ""
 			if p.sopsFile = ""; source.encrypted != nil {
 				// nyl's own provider has no key for a whole file, and takes a leading / for the machine's root.
-				if shown := t.shown(source.encrypted.File); source.encrypted.Path != nil && !strings.HasPrefix(shown, "/") {
+				if shown := t.unit.tree.Display(source.encrypted.File); source.encrypted.Path != nil && !strings.HasPrefix(shown, "/") {
 					p.sopsFile = shown
 				}
 			}

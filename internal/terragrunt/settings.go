@@ -17,30 +17,30 @@ import (
 const mostAttempts = 20
 
 // translateRetry joins all rules into nyl's one, with the most attempts and the longest pause of any.
-func (t *translation) translateRetry() {
+func translateRetry(u *unitReader, rest *fields) {
 	var patterns []string
 	var attempts, seconds int
 	take := func(b *evaluate.Block, attemptsName, secondsName string) {
 		number := func(name string) int {
-			n, _ := strconv.Atoi(t.text(b.Settings[name])) // 0 stands for nyl's default
+			n, _ := strconv.Atoi(u.text(b.Settings[name])) // 0 stands for nyl's default
 			return n
 		}
-		for _, pattern := range t.texts(b.Settings["retryable_errors"]) {
+		for _, pattern := range u.texts(b.Settings["retryable_errors"]) {
 			if strings.HasPrefix(pattern, "!") {
-				t.report(differs(b.At, "nyl has no pattern that forbids a retry, so %q is left out", pattern))
+				u.report(differs(b.At, "nyl has no pattern that forbids a retry, so %q is left out", pattern))
 			} else if !slices.Contains(patterns, pattern) {
 				patterns = append(patterns, pattern)
 			}
 		}
 		attempts, seconds = max(attempts, number(attemptsName)), max(seconds, number(secondsName))
 	}
-	take(t.config, "retry_max_attempts", "retry_sleep_interval_sec")
-	errors := t.config.First("errors")
+	take(u.config, "retry_max_attempts", "retry_sleep_interval_sec")
+	errors := u.config.First("errors")
 	for _, rule := range errors.All("retry") {
 		take(rule, "max_attempts", "sleep_interval_sec")
 	}
 	for _, rule := range errors.All("ignore") {
-		t.report(differs(rule.At, "nyl ignores no error, so the rule %q is left out", rule.Name))
+		u.report(differs(rule.At, "nyl ignores no error, so the rule %q is left out", rule.Name))
 	}
 	if patterns == nil {
 		return
@@ -52,55 +52,55 @@ func (t *translation) translateRetry() {
 	if seconds > 0 {
 		retry = retry.With("delay", digest.String(strconv.Itoa(seconds)+"s"))
 	}
-	t.setField(proposal.Field{Name: "retry", Value: retry})
+	rest.set(proposal.Field{Name: "retry", Value: retry})
 }
 
 // translateRole assumes iam_role for each run, with the AWS CLI.
-func (t *translation) translateRole() {
-	settings := t.config.Settings
-	role := t.text(settings["iam_role"])
+func translateRole(u *unitReader, host evaluate.Host, env *environment) {
+	settings := u.config.Settings
+	role := u.text(settings["iam_role"])
 	for _, variable := range []string{"TERRAGRUNT_IAM_ROLE", "TG_IAM_ASSUME_ROLE"} {
-		if set, _ := t.host.LookupEnv(variable); set != "" {
+		if set, _ := host.LookupEnv(variable); set != "" {
 			role = set
-			t.report(differs(t.config.At, "the role is fixed at the value that %s had during the import", variable))
+			u.report(differs(u.config.At, "the role is fixed at the value that %s had during the import", variable))
 		}
 	}
 	if role == "" {
 		return
 	}
-	at := cmp.Or(settings["iam_role"].At, t.config.At)
+	at := cmp.Or(settings["iam_role"].At, u.config.At)
 	if token := settings["iam_web_identity_token"]; token.IsSet() {
-		t.report(evaluate.Faultf(token.At, "nyl does not assume a role with a web identity token").WithHint("write a command for it under env.credentials"))
+		u.report(evaluate.Faultf(token.At, "nyl does not assume a role with a web identity token").WithHint("write a command for it under env.credentials"))
 		return
 	}
-	if t.evaluated.AsksAccount && t.host.Run != nil {
-		t.report(evaluate.Faultf(at, "Terragrunt asks for the AWS account after it has assumed iam_role, and the import asked without that role").
+	if u.evaluated.AsksAccount && host.Run != nil {
+		u.report(evaluate.Faultf(at, "Terragrunt asks for the AWS account after it has assumed iam_role, and the import asked without that role").
 			WithHint("check each account id in the unit, above all in backend"))
 	}
 	command := []string{
-		"aws", "sts", "assume-role", "--role-arn", role, "--role-session-name", cmp.Or(t.text(settings["iam_assume_role_session_name"]), "nyl"),
+		"aws", "sts", "assume-role", "--role-arn", role, "--role-session-name", cmp.Or(u.text(settings["iam_assume_role_session_name"]), "nyl"),
 		"--output", "json", "--query", "Credentials.{AWS_ACCESS_KEY_ID: AccessKeyId, AWS_SECRET_ACCESS_KEY: SecretAccessKey, AWS_SESSION_TOKEN: SessionToken}",
 	}
-	if seconds := t.text(settings["iam_assume_role_duration"]); seconds != "" {
+	if seconds := u.text(settings["iam_assume_role_duration"]); seconds != "" {
 		command = append(command, "--duration-seconds", seconds)
 	}
-	t.env.credentials = command
+	env.credentials = command
 }
 
 var exactVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*=?\s*v?(\d+\.\d+\.\d+)\s*$`) })
 
 // translateSafeguards carries over what keeps a unit from the wrong tool or a destroy.
-func (t *translation) translateSafeguards() {
-	if version := exactVersion().FindStringSubmatch(t.text(t.config.Settings["terraform_version_constraint"])); version != nil {
-		t.setField(proposal.Field{Name: "version", Value: digest.String(version[1])})
+func translateSafeguards(u *unitReader, source origin, rest *fields) {
+	if version := exactVersion().FindStringSubmatch(u.text(u.config.Settings["terraform_version_constraint"])); version != nil {
+		rest.set(proposal.Field{Name: "version", Value: digest.String(version[1])})
 	}
-	if t.flag(t.config.Settings["prevent_destroy"], false) {
-		t.setField(proposal.Field{Name: "deletionPolicy", Value: digest.String("Retain"), Comment: "Terragrunt has prevent_destroy."})
+	if u.flag(u.config.Settings["prevent_destroy"], false) {
+		rest.set(proposal.Field{Name: "deletionPolicy", Value: digest.String("Retain"), Comment: "Terragrunt has prevent_destroy."})
 	}
-	if t.origin.refUnknown {
-		t.setField(proposal.Field{Name: "policy", Value: digest.String("observe"), Comment: "Remove this when source.module has the deployed ref."})
+	if source.refUnknown {
+		rest.set(proposal.Field{Name: "policy", Value: digest.String("observe"), Comment: "Remove this when source.module has the deployed ref."})
 	}
-	if engine := t.config.First("engine"); engine.Type != "" {
-		t.report(differs(engine.At, "nyl runs the tool itself, and uses no engine"))
+	if engine := u.config.First("engine"); engine.Type != "" {
+		u.report(differs(engine.At, "nyl runs the tool itself, and uses no engine"))
 	}
 }

@@ -23,8 +23,19 @@ import (
 type state struct {
 	backend  string
 	settings map[string]digest.Value
+}
+
+// stateLocator works out a unit's backend and its settings.
+type stateLocator struct {
+	unit      *unitReader
+	module    *rootModule
+	files     *moduleFiles
+	env       *environment
+	arguments arguments
 	// overruled says that remote_state generates no file, since the module has one of that name.
 	overruled bool
+
+	state state
 	// ownKeys says that the backend may have AWS's variables, since no provider would then act on another account.
 	ownKeys bool
 }
@@ -33,94 +44,71 @@ func backendBlock(backend string) string {
 	return fmt.Sprintf("terraform {\n  backend %q {}\n}\n", backend)
 }
 
-// generateBackend writes the block that remote_state generates. Its settings go under backend.
-func (t *translation) generateBackend() {
-	remote := t.config.First("remote_state")
-	generate := remote.Settings["generate"]
-	if !generate.IsSet() {
-		return
-	}
-	if !evaluate.IsMap(generate.Value) {
-		t.text(generate) // for its fault
-		return
-	}
-	b := &evaluate.Block{At: generate.At, Settings: map[string]evaluate.Setting{}}
-	for name, value := range generate.Value.AsValueMap() {
-		b.Settings[name] = evaluate.Setting{Value: value, At: generate.At}
-	}
-	extra, wanted := t.placeGenerated(b)
-	if t.state.overruled = !wanted; wanted {
-		if extra.Content = backendBlock(t.text(remote.Settings["backend"])); strings.HasSuffix(extra.Destination, ".json") {
-			extra.Content = fmt.Sprintf(`{"terraform": {"backend": {%q: {}}}}`+"\n", t.text(remote.Settings["backend"]))
-		}
-		t.putExtra(extra)
-	}
-}
-
-// locateState lays remote_state and -backend-config over the module's own block, as init does.
-func (t *translation) locateState() {
-	remote := t.config.First("remote_state")
-	t.text(remote.Whole) // for its fault
-	t.state.backend, t.state.settings = t.text(remote.Settings["backend"]), map[string]digest.Value{}
+// locate lays remote_state and -backend-config over the module's own block, as init does.
+func (l *stateLocator) locate() state {
+	remote := l.unit.config.First("remote_state")
+	l.unit.text(remote.Whole) // for its fault
+	l.state.backend, l.state.settings = l.unit.text(remote.Settings["backend"]), map[string]digest.Value{}
 	given := map[string]evaluate.Setting{}
-	if !t.state.overruled {
-		given = t.remoteSettings(remote)
+	if !l.overruled {
+		given = l.remoteSettings(remote)
 	}
-	maps.Copy(given, t.arguments.backend)
+	maps.Copy(given, l.arguments.backend)
 	if encryption := remote.Settings["encryption"]; encryption.IsSet() {
-		t.report(evaluate.Faultf(encryption.At, "nyl does not generate the encryption block of remote_state").
+		l.unit.report(evaluate.Faultf(encryption.At, "nyl does not generate the encryption block of remote_state").
 			WithHint("give the same configuration as TF_ENCRYPTION, through env.secrets"))
 	}
-	if t.module == nil {
-		return
+	if l.module.loaded == nil {
+		return l.state
 	}
-	switch own := t.module.Backend; {
-	case own != nil && t.state.backend != "" && own.Type != t.state.backend && !t.state.overruled:
-		t.report(evaluate.Faultf(remote.At, "remote_state is for the backend %q, but the module's is %q", t.state.backend, own.Type))
+	switch own := l.module.loaded.Backend; {
+	case own != nil && l.state.backend != "" && own.Type != l.state.backend && !l.overruled:
+		l.unit.report(evaluate.Faultf(remote.At, "remote_state is for the backend %q, but the module's is %q", l.state.backend, own.Type))
 	case own != nil:
-		t.state.backend = own.Type
-		t.takeOwnSettings(own, given)
-	case t.state.backend != "" && t.knowsModule():
-		t.report(evaluate.Faultf(remote.At, "the module has no backend block, and remote_state generates none"))
-	case t.state.backend == "" && t.findings.HasErrors():
-		return
-	case t.state.backend == "" && !t.knowsModule():
-		t.report(evaluate.Faultf(remote.At, "there is no remote_state, and the module is yet to be fetched, so its state can't be located").
+		l.state.backend = own.Type
+		l.takeOwnSettings(own, given)
+	case l.state.backend != "" && l.module.isKnown():
+		l.unit.report(evaluate.Faultf(remote.At, "the module has no backend block, and remote_state generates none"))
+	case l.state.backend == "" && l.unit.findings.HasErrors():
+		return l.state
+	case l.state.backend == "" && !l.module.isKnown():
+		l.unit.report(evaluate.Faultf(remote.At, "there is no remote_state, and the module is yet to be fetched, so its state can't be located").
 			WithHint("repeat the settings of the module's backend block under backend"))
-		return
-	case t.state.backend == "":
-		t.state.backend = "local"
-		t.putExtra(config.ExtraFile{Destination: "nyl_backend.tf", Content: backendBlock("local")})
+		return l.state
+	case l.state.backend == "":
+		l.state.backend = "local"
+		l.files.putExtra(config.ExtraFile{Destination: "nyl_backend.tf", Content: backendBlock("local")})
 	}
-	t.state.ownKeys = t.hasOtherS3Server(given) || t.knowsModule() && len(t.module.Calls) == 0 && !hasAny(t.module.Plugins, "aws", "awscc")
+	l.ownKeys = l.hasOtherS3Server(given) || l.module.isKnown() && len(l.module.loaded.Calls) == 0 && !hasAny(l.module.loaded.Plugins, "aws", "awscc")
 	for _, name := range sortedKeys(given) {
-		t.takeSetting(name, given[name])
+		l.takeSetting(name, given[name])
 	}
-	if !t.findings.HasErrors() {
-		t.checkState(remote)
+	if !l.unit.findings.HasErrors() {
+		l.checkState(remote)
 	}
+	return l.state
 }
 
 // hasOtherS3Server reports whether the state is not at AWS, which would refuse its keys.
-func (t *translation) hasOtherS3Server(given map[string]evaluate.Setting) bool {
+func (l *stateLocator) hasOtherS3Server(given map[string]evaluate.Setting) bool {
 	return slices.ContainsFunc([]string{"endpoint", "endpoints"}, func(name string) bool {
-		address, _ := t.evaluated.Known(given[name], cty.DynamicPseudoType) // takeSetting reports its fault
+		address, _ := l.unit.evaluated.Known(given[name], cty.DynamicPseudoType) // takeSetting reports its fault
 		return !address.IsNull() && !strings.Contains(exact(address).Text(), "amazonaws.com")
 	})
 }
 
 // remoteSettings returns the config of remote_state, less what only tells Terragrunt how to make a bucket.
-func (t *translation) remoteSettings(remote *evaluate.Block) map[string]evaluate.Setting {
+func (l *stateLocator) remoteSettings(remote *evaluate.Block) map[string]evaluate.Setting {
 	settings, written := map[string]evaluate.Setting{}, remote.Settings["config"]
 	if !written.IsSet() || !evaluate.IsMap(written.Value) {
-		t.text(written) // for its fault
+		l.unit.text(written) // for its fault
 		return settings
 	}
 	for name, value := range written.Value.AsValueMap() {
-		if t.state.backend == "s3" && name == "lock_table" {
+		if l.state.backend == "s3" && name == "lock_table" {
 			name = "dynamodb_table"
 		}
-		if !isBootstrapSetting(t.state.backend, name) {
+		if !isBootstrapSetting(l.state.backend, name) {
 			settings[name] = evaluate.Setting{Value: value, At: written.At}
 		}
 	}
@@ -141,20 +129,20 @@ func isBootstrapSetting(backend, name string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-func (t *translation) takeOwnSettings(own *module.Backend, given map[string]evaluate.Setting) {
+func (l *stateLocator) takeOwnSettings(own *module.Backend, given map[string]evaluate.Setting) {
 	for _, name := range sortedKeys(own.Settings) {
 		switch setting := own.Settings[name]; {
 		case given[name].IsSet():
 		case !setting.Known:
-			t.report(evaluate.Faultf(setting.Position, "the backend's %s is not known before a run", name).WithHint("write its value under backend"))
+			l.unit.report(evaluate.Faultf(setting.Position, "the backend's %s is not known before a run", name).WithHint("write its value under backend"))
 		default:
-			t.takeSetting(name, evaluate.Setting{Value: expression.ToCty(setting.Value), At: t.config.At})
+			l.takeSetting(name, evaluate.Setting{Value: expression.ToCty(setting.Value), At: l.unit.config.At})
 		}
 	}
 	// With its settings under backend, a file that has nothing else is the same for every unit.
-	for i, extra := range t.extras {
+	for i, extra := range l.files.extras {
 		if path.Ext(extra.Destination) == ".tf" && isBackendAlone(extra.Content) {
-			t.extras[i].Content = backendBlock(own.Type)
+			l.files.extras[i].Content = backendBlock(own.Type)
 		}
 	}
 }
@@ -171,33 +159,33 @@ func isBackendAlone(content string) bool {
 	return len(body.Blocks) == 0
 }
 
-func (t *translation) takeSetting(name string, setting evaluate.Setting) {
+func (l *stateLocator) takeSetting(name string, setting evaluate.Setting) {
 	if !setting.IsSet() {
 		return
 	}
-	variable := credentialVariable(t.state.backend, name)
+	variable := credentialVariable(l.state.backend, name)
 	if from, ok := evaluate.SymbolOf(setting.Value).(*evaluate.Variable); ok && from.Name == variable {
-		t.env.passthrough = append(t.env.passthrough, variable)
+		l.env.passthrough = append(l.env.passthrough, variable)
 		return
 	}
-	movable := variable != "" && (t.state.backend != "s3" || t.state.ownKeys)
+	movable := variable != "" && (l.state.backend != "s3" || l.ownKeys)
 	if source, ok := secretOf(setting.Value); ok && movable {
-		t.giveFrom(variable, source, setting.At)
+		l.env.giveFrom(variable, source, setting.At)
 		return
 	}
-	known, fault := t.evaluated.Known(setting, cty.DynamicPseudoType)
-	if !t.check(fault) {
+	known, fault := l.unit.evaluated.Known(setting, cty.DynamicPseudoType)
+	if !l.unit.check(fault) {
 		return
 	}
 	value, _ := expression.FromCty(known) // it is wholly known
 	switch {
-	case !config.IsCredential(t.state.backend, name, value):
-		t.state.settings[name] = value
-		t.noteMachinePath("the backend's "+name, value.Text(), setting.At)
+	case !config.IsCredential(l.state.backend, name, value):
+		l.state.settings[name] = value
+		l.unit.noteMachinePath("the backend's "+name, value.Text(), setting.At)
 	case movable:
-		t.withhold(variable, setting.Value, setting.At)
+		l.env.withhold(variable, setting.Value, setting.At)
 	default:
-		t.report(evaluate.Faultf(setting.At, "the backend's %s is a credential, so it is left out", name).
+		l.unit.report(evaluate.Faultf(setting.At, "the backend's %s is a credential, so it is left out", name).
 			WithHint("give the backend's environment variable through env.secrets or env.passthrough"))
 	}
 }
@@ -212,39 +200,39 @@ func credentialVariable(backend, setting string) string {
 	}[backend+" "+setting]
 }
 
-func (t *translation) checkState(remote *evaluate.Block) {
-	missing := slices.DeleteFunc(config.MissingSettings(t.state.backend, digest.Object(t.state.settings)), func(name string) bool {
+func (l *stateLocator) checkState(remote *evaluate.Block) {
+	missing := slices.DeleteFunc(config.MissingSettings(l.state.backend, digest.Object(l.state.settings)), func(name string) bool {
 		// These two backends take their address from the environment too.
 		return remote.Type != "" && (name == "conn_str" || name == "address")
 	})
-	switch backend := t.state.backend; {
+	switch backend := l.state.backend; {
 	case backend == "remote" || backend == module.BackendCloud:
-		t.report(evaluate.Faultf(remote.At, "nyl does not support the %s backend", backend).WithHint("move the state to another backend"))
+		l.unit.report(evaluate.Faultf(remote.At, "nyl does not support the %s backend", backend).WithHint("move the state to another backend"))
 	case len(missing) > 0:
-		t.report(evaluate.Faultf(remote.At, "the backend has no value for %s", strings.Join(missing, ", ")).WithHint("write it under backend"))
+		l.unit.report(evaluate.Faultf(remote.At, "the backend has no value for %s", strings.Join(missing, ", ")).WithHint("write it under backend"))
 	case backend == "local":
-		t.anchorLocalState(remote.At)
+		l.anchorLocalState(remote.At)
 	}
 }
 
 // anchorLocalState finds the file of a relative path. Terragrunt once ran a unit with no source in its folder, and now runs each in its cache.
-func (t *translation) anchorLocalState(at finding.Position) {
+func (l *stateLocator) anchorLocalState(at finding.Position) {
 	setting, fallback := "path", "terraform.tfstate"
-	if t.arguments.workspace != "" {
+	if l.arguments.workspace != "" {
 		setting, fallback = "workspace_dir", "terraform.tfstate.d"
 	}
 	written := fallback
-	if given := t.state.settings[setting]; !given.IsZero() {
+	if given := l.state.settings[setting]; !given.IsZero() {
 		written = cmp.Or(given.Text(), fallback)
 	}
 	if path.IsAbs(written) {
 		return
 	}
-	if file := path.Join(t.dir, written); t.origin.dir == t.dir && t.tree.Exists(file) && !t.tree.Exists(path.Join(t.dir, cacheFolder)) {
-		t.state.settings[setting] = digest.String(path.Join(t.tree.Root, file))
-		t.noteMachinePath("the backend's "+setting, t.tree.Root, at)
+	if file := path.Join(l.unit.dir, written); l.module.origin.dir == l.unit.dir && l.unit.tree.Exists(file) && !l.unit.tree.Exists(path.Join(l.unit.dir, cacheFolder)) {
+		l.state.settings[setting] = digest.String(path.Join(l.unit.tree.Root, file))
+		l.unit.noteMachinePath("the backend's "+setting, l.unit.tree.Root, at)
 		return
 	}
-	t.report(evaluate.Faultf(at, "the local state has a relative path, so it lies in Terragrunt's cache").
+	l.unit.report(evaluate.Faultf(at, "the local state has a relative path, so it lies in Terragrunt's cache").
 		WithHint("move it to a remote backend or an absolute path with `terragrunt init -migrate-state`, delete this unit, and import again"))
 }

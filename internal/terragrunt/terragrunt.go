@@ -13,6 +13,7 @@ import (
 	"nyl/internal/proposal"
 	"nyl/internal/terragrunt/evaluate"
 	"nyl/internal/tofu/config"
+	"nyl/internal/tofu/module"
 )
 
 // Options is what the import takes beside proposal.Options.
@@ -87,18 +88,35 @@ func (im *importer) shown(name string) string { return im.repository.Files.Displ
 func (im *importer) unit(dir string) *translation {
 	if im.units[dir] == nil {
 		im.units[dir] = newTranslation(im, dir)
-		im.units[dir].translate()
+		im.units[dir].translate(im)
 	}
 	return im.units[dir]
 }
 
 func (im *importer) outputNames(dir string) (names []string, known bool) {
 	producer := im.unit(dir)
-	if !producer.knowsModule() {
+	if !producer.module.isKnown() {
 		return nil, false
 	}
-	return slices.Sorted(maps.Keys(producer.module.Outputs)), true
+	return slices.Sorted(maps.Keys(producer.module.loaded.Outputs)), true
 }
+
+// outputOf returns what is known of an output. Of a module that is yet to be fetched, that is only its name.
+func (im *importer) outputOf(o evaluate.Output) module.Output {
+	if producer := im.unit(o.Dir); producer.module.loaded != nil {
+		if declared, ok := producer.module.loaded.Outputs[o.Name]; ok {
+			return declared
+		}
+	}
+	return module.Output{Sensitive: config.NamesSecret(o.Name)}
+}
+
+func (im *importer) mayBeNull(o evaluate.Output) bool {
+	output := im.outputOf(o)
+	return !output.Sensitive && (output.Type == "" || output.Nullable)
+}
+
+func (im *importer) isSensitive(o evaluate.Output) bool { return im.outputOf(o).Sensitive }
 
 // propose does what needs all units in view, and writes the documents of the new ones.
 func (im *importer) propose(all []*translation) proposal.Proposal {
@@ -106,20 +124,20 @@ func (im *importer) propose(all []*translation) proposal.Proposal {
 	provider := providerFor(all)
 	read, labels := map[evaluate.Output]bool{}, folderLabels(sortedKeys(im.places))
 	for _, t := range all {
-		for _, output := range t.reads {
+		for _, output := range t.references.reads {
 			read[output] = true
 		}
 	}
 	added := slices.DeleteFunc(slices.Clone(all), func(t *translation) bool {
-		return slices.ContainsFunc(im.repository.Existing, func(e proposal.Existing) bool { return e.MadeFrom(im.shown(t.dir)) })
+		return slices.ContainsFunc(im.repository.Existing, func(e proposal.Existing) bool { return e.MadeFrom(im.shown(t.unit.dir)) })
 	})
 	files.shareGenerated(added)
 	var proposed proposal.Proposal
 	for _, t := range added {
-		files.giveLockFile(t, all)
-		document := t.document(provider, read)
-		if labels[t.dir] != "" {
-			document.Labels = map[string]string{"folder": labels[t.dir]}
+		files.giveLockFile(t, im.names[t.unit.dir], all)
+		document := t.document(im, provider, read)
+		if labels[t.unit.dir] != "" {
+			document.Labels = map[string]string{"folder": labels[t.unit.dir]}
 		}
 		proposed.Documents = append(proposed.Documents, document)
 		if len(t.env.secrets) > 0 && proposed.Secrets == nil {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"nyl/internal/driver"
 	"nyl/internal/terragrunt/evaluate"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
@@ -57,19 +58,21 @@ func toolByFiles(tree *evaluate.Tree, dir string) (config.Tool, bool) {
 }
 
 // chooseTool takes --kind, then what Terragrunt is told to run, and then what the files show.
-func (t *translation) chooseTool() {
-	binary := t.text(t.config.Settings["terraform_binary"])
+func chooseTool(u *unitReader, kind driver.Kind, fallback config.Tool, lookupEnv lookupFunc) config.Tool {
+	binary := u.text(u.config.Settings["terraform_binary"])
 	for _, variable := range []string{"TERRAGRUNT_TFPATH", "TG_TF_PATH"} {
-		if set, _ := t.host.LookupEnv(variable); set != "" {
+		if set, _ := lookupEnv(variable); set != "" {
 			binary = set
 		}
 	}
-	if tool, ok := toolByFiles(t.tree, t.dir); ok {
-		t.tool = tool
+	chosen := fallback
+	if tool, ok := toolByFiles(u.tree, u.dir); ok {
+		chosen = tool
 	}
 	for _, tool := range []config.Tool{config.Terraform, config.OpenTofu} {
-		if t.repository.Kind == tool.Kind || t.repository.Kind == "" && strings.Contains(path.Base(binary), tool.Executable) {
-			t.tool = tool
+		if kind == tool.Kind || kind == "" && strings.Contains(path.Base(binary), tool.Executable) {
+			chosen = tool
 		}
 	}
+	return chosen
 }

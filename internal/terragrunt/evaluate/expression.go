@@ -1,74 +1,18 @@
 package evaluate
 
 import (
-	"fmt"
-	"maps"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-
-	"nyl/internal/finding"
 )
-
-// scope evaluates expressions of one file. HCL itself works out each operation
-// whose operands are known, and any other becomes a symbol.
-type scope struct {
-	file *file
-	// bound holds the names of the enclosing for expressions and templates.
-	bound map[string]cty.Value
-	// items holds the current item of each enclosing splat.
-	items map[*hclsyntax.AnonSymbolExpr]cty.Value
-}
-
-// failure is the panic by which an expression that Terragrunt would refuse ends, as far as a try.
-type failure struct{ reason finding.Finding }
-
-func (s scope) at(node hcl.Expression) finding.Position { return s.file.unit.position(node.Range()) }
-
-func (s scope) fail(node hcl.Expression, format string, args ...any) {
-	panic(failure{Faultf(s.at(node), format, args...)})
-}
-
-func (s scope) unknown(node hcl.Expression, format string, args ...any) cty.Value {
-	return wrap(&Unknown{Reason: Faultf(s.at(node), format, args...)})
-}
-
-// attempt returns the expression's value, or the reason why Terragrunt would refuse it.
-func (s scope) attempt(expr hcl.Expression) (value cty.Value, reason *finding.Finding) {
-	defer func() {
-		switch caught := recover().(type) {
-		case nil:
-		case failure:
-			value, reason = wrap(&Unknown{Reason: caught.reason}), &caught.reason
-		default:
-			panic(caught)
-		}
-	}()
-	return s.value(expr), nil
-}
-
-func (s scope) check(node hcl.Expression, value cty.Value, faults hcl.Diagnostics) cty.Value {
-	if faults.HasErrors() {
-		s.fail(node, "%s: %s", strings.ToLower(faults[0].Summary), strings.TrimSuffix(faults[0].Detail, "."))
-	}
-	return value
-}
-
-func (s scope) native(node hcl.Expression) cty.Value {
-	value, faults := node.Value(nil)
-	return s.check(node, value, faults)
-}
 
 func literal(v cty.Value) hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: v} }
 
 // operand is value, with each environment variable fixed at what it is now.
 func (s scope) operand(expr hcl.Expression) cty.Value { return s.file.unit.Freeze(s.value(expr)) }
-
-func (s scope) writer(node hcl.Expression) *writer { return &writer{at: s.at(node)} }
 
 func (s scope) value(expr hcl.Expression) cty.Value {
 	s.file.unit.spend(1, s.at(expr))
@@ -155,14 +99,6 @@ func (s scope) binary(e *hclsyntax.BinaryOpExpr) cty.Value {
 		return w.result("(" + w.value(left) + " " + operators()[e.Op] + " " + w.value(right) + ")")
 	}
 	return s.native(&hclsyntax.BinaryOpExpr{LHS: literal(left), Op: e.Op, RHS: literal(right), SrcRange: e.SrcRange})
-}
-
-func (s scope) convert(node hcl.Expression, v cty.Value, to cty.Type) cty.Value {
-	converted, err := convert.Convert(v, to)
-	if err != nil || converted.IsNull() {
-		s.fail(node, "a %s is needed here", to.FriendlyName())
-	}
-	return converted
 }
 
 func (s scope) conditional(e *hclsyntax.ConditionalExpr) cty.Value {
@@ -277,107 +213,4 @@ func (s scope) index(node hcl.Expression, collection, key cty.Value) cty.Value {
 		s.fail(node, "there is nothing called %q here", key.AsString())
 	}
 	return s.check(node, value, faults)
-}
-
-func (s scope) with(names map[string]cty.Value) scope {
-	bound := map[string]cty.Value{}
-	maps.Copy(bound, s.bound)
-	maps.Copy(bound, names)
-	s.bound = bound
-	return s
-}
-
-func (s scope) loop(e *hclsyntax.ForExpr) cty.Value {
-	collection := s.value(e.CollExpr)
-	if SymbolOf(collection) != nil {
-		return s.deferLoop(e, collection)
-	}
-	if !IsMap(collection) && !IsList(collection) {
-		s.fail(e.CollExpr, "a for expression needs a list or a map")
-	}
-	var items []cty.Value
-	groups := map[string][]cty.Value{}
-	for key, item := range collection.Elements() {
-		inner := s.with(map[string]cty.Value{e.KeyVar: key, e.ValVar: item})
-		if e.CondExpr != nil {
-			if keep := inner.operand(e.CondExpr); SymbolOf(keep) != nil {
-				return s.deferLoop(e, collection)
-			} else if s.convert(e.CondExpr, keep, cty.Bool).False() {
-				continue
-			}
-		}
-		if e.KeyExpr == nil {
-			items = append(items, inner.value(e.ValExpr))
-			continue
-		}
-		newKey := inner.operand(e.KeyExpr)
-		if SymbolOf(newKey) != nil {
-			return s.deferLoop(e, collection)
-		}
-		name := s.convert(e.KeyExpr, newKey, cty.String).AsString()
-		if groups[name] != nil && !e.Group {
-			s.fail(e.KeyExpr, "a for expression gives one key twice")
-		}
-		groups[name] = append(groups[name], inner.value(e.ValExpr))
-	}
-	if e.KeyExpr == nil {
-		return cty.TupleVal(items)
-	}
-	fields := map[string]cty.Value{}
-	for name, group := range groups {
-		if fields[name] = group[0]; e.Group {
-			fields[name] = cty.TupleVal(group)
-		}
-	}
-	return cty.ObjectVal(fields)
-}
-
-// loopName numbers a loop's variable by its depth, so that it hides no other name in the expression.
-func (s scope) loopName(kind string) string {
-	return fmt.Sprintf("%s%d", kind, s.file.unit.openLoops)
-}
-
-// deferLoop leaves a for expression to the run.
-func (s scope) deferLoop(e *hclsyntax.ForExpr, collection cty.Value) cty.Value {
-	s.file.unit.openLoops++
-	defer func() { s.file.unit.openLoops-- }()
-	w, key, item := s.writer(e), s.loopName("key"), s.loopName("item")
-	inner := s.with(map[string]cty.Value{e.KeyVar: wrap(&Computed{Text: key}), e.ValVar: wrap(&Computed{Text: item})})
-	text := "for " + key + ", " + item + " in " + w.value(s.file.unit.Freeze(collection)) + " : "
-	if e.KeyExpr != nil {
-		text += w.value(inner.doubtful(e.KeyExpr)) + " => "
-	}
-	text += w.value(inner.doubtful(e.ValExpr))
-	if e.Group {
-		text += " ..."
-	}
-	if e.CondExpr != nil {
-		text += " if " + w.value(inner.doubtful(e.CondExpr))
-	}
-	if e.KeyExpr != nil {
-		return w.result("{" + text + "}")
-	}
-	return w.result("[" + text + "]")
-}
-
-func (s scope) splat(e *hclsyntax.SplatExpr) cty.Value {
-	each := func(item cty.Value) cty.Value {
-		inner := s
-		inner.items = map[*hclsyntax.AnonSymbolExpr]cty.Value{e.Item: item}
-		return inner.value(e.Each)
-	}
-	source := s.value(e.Source)
-	if w := s.writer(e); SymbolOf(source) != nil {
-		return w.result("(" + w.value(s.file.unit.Freeze(source)) + "[*]" + w.value(each(wrap(&Computed{}))) + ")")
-	}
-	var items []cty.Value
-	if IsList(source) {
-		items = source.AsValueSlice()
-	} else if !source.IsNull() {
-		items = []cty.Value{source}
-	}
-	for i := range items {
-		items[i] = each(items[i])
-	}
-	return cty.TupleVal(items)
 }
