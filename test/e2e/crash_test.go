@@ -63,11 +63,13 @@ const (
 	afterApply  crashStage = "after the apply"
 )
 
-func stageOf(killed harness.Result) crashStage {
+// stageOf asks the journal too, because a kill loses the lines that nyl had yet to flush.
+func (c *crashRound) stageOf(killed harness.Result) crashStage {
+	made := slices.ContainsFunc(c.Journal(), func(entry string) bool { return strings.HasPrefix(entry, "id:") })
 	switch {
-	case strings.Contains(killed.Stderr, "db] applied"):
+	case c.Runs("migrate") > 0 || strings.Contains(killed.Stderr, "db] applied"):
 		return afterApply
-	case strings.Contains(killed.Stderr, "a: Creating"):
+	case made || strings.Contains(killed.Stderr, "a: Creating"):
 		return duringApply
 	default:
 		return beforeApply
@@ -170,7 +172,7 @@ func (c *crashRound) crash() crashStage {
 	}
 	killed := run.Wait()
 	c.t.Logf("%s: killed %s after landmark %d (workers too: %t): %s", c.way.name, delay, n, c.total, killed)
-	return stageOf(killed)
+	return c.stageOf(killed)
 }
 
 // converge runs nyl unattended, and then does what an operator would. Until a
