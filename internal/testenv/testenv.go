@@ -147,7 +147,9 @@ func toolsBin(t testing.TB) string {
 func searchPath(t testing.TB) string {
 	t.Helper()
 	folders := filepath.SplitList(os.Getenv("PATH"))
-	if shims := filepath.Join(Root(t), "internal", "testenv", "shims"); !slices.Contains(folders, shims) {
+	// The shims trade memory for time. A benchmark must measure the tools as users have them.
+	_, benchmark := t.(*testing.B)
+	if shims := filepath.Join(Root(t), "internal", "testenv", "shims"); !benchmark && !slices.Contains(folders, shims) {
 		folders = slices.Insert(folders, 0, shims)
 	}
 	if bin := toolsBin(t); !slices.Contains(folders, bin) {
