@@ -85,11 +85,7 @@ func (s *server) open(ctx context.Context) *Result {
 	if !ok {
 		return failed(finding.Errorf(finding.Internal, "this nyl has no driver for the kind %q", s.Request.Kind))
 	}
-	err := s.Scratch.create()
-	if err == nil && s.Attempt != "" {
-		err = s.claim()
-	}
-	if err != nil {
+	if err := s.makeFolders(); err != nil {
 		return failed(setupFault("make the unit's private folder", err))
 	}
 	host := driver.Host{Log: s.transcript, Masker: s.masker, Report: func(p driver.Progress) {
@@ -106,6 +102,16 @@ func (s *server) open(ctx context.Context) *Result {
 		s.hooks = hooks{declared: s.Hooks, request: s.Request, host: host, dir: filepath.Join(folders.Source, folder)}
 	}
 	return nil
+}
+
+// makeFolders notes the private folder before it makes it, so that no kill leaves one that nobody knows of.
+func (s *server) makeFolders() error {
+	if s.Attempt != "" {
+		if err := s.claim(); err != nil {
+			return err
+		}
+	}
+	return s.Scratch.create()
 }
 
 func (s *server) claim() (err error) {
