@@ -112,7 +112,7 @@ linters:
                   nyl/internal/receipt, nyl/internal/unit, nyl/internal/source, nyl/internal/git,
                   nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
                   nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
-                  nyl/internal/review]
+                  nyl/internal/review, nyl/internal/lazy]
         scaffold:
           list-mode: lax
           files: ["**/internal/scaffold/**"]
@@ -123,7 +123,7 @@ linters:
                   nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         terragrunt:
           list-mode: lax
           files: ["**/internal/terragrunt/**"]
@@ -134,7 +134,7 @@ linters:
                   nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         firestartr:
           list-mode: lax
           files: ["**/internal/firestartr/**"]
@@ -145,7 +145,7 @@ linters:
                   nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         proposal:
           list-mode: lax
           files: ["**/internal/proposal/**"]
@@ -156,7 +156,7 @@ linters:
                   nyl/internal/lifecycle, nyl/internal/approval, nyl/internal/receipt, nyl/internal/unit,
                   nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         previewrun:
           list-mode: lax
           files: ["**/internal/previewrun/**"]
@@ -297,28 +297,28 @@ linters:
           deny: *upward
           allow: [nyl/internal/tofu, nyl/internal/expression, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
-                  nyl/internal/testenv]
+                  nyl/internal/testenv, nyl/internal/lazy]
         ociimage:
           list-mode: lax
           files: ["**/internal/ociimage/**"]
           deny: *upward
           allow: [nyl/internal/ociimage, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
-                  nyl/internal/testenv]
+                  nyl/internal/testenv, nyl/internal/lazy]
         command:
           list-mode: lax
           files: ["**/internal/command/**"]
           deny: *upward
           allow: [nyl/internal/command, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
-                  nyl/internal/testenv]
+                  nyl/internal/testenv, nyl/internal/lazy]
         worker:
           list-mode: lax
           files: ["**/internal/worker/**"]
           deny: *upward
           allow: [nyl/internal/worker, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
-                  nyl/internal/testenv]
+                  nyl/internal/testenv, nyl/internal/lazy]
         preview:
           list-mode: lax
           files: ["**/internal/preview/**"]
@@ -366,33 +366,33 @@ linters:
           allow: [nyl/internal/unit, nyl/internal/expression, nyl/internal/source, nyl/internal/git, nyl/internal/driver,
                   nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
                   nyl/internal/durable, nyl/internal/words, nyl/internal/testenv,
-                  nyl/internal/forge$]
+                  nyl/internal/forge$, nyl/internal/lazy]
         source:
           list-mode: lax
           files: ["**/internal/source/**"]
           deny: *upward
           allow: [nyl/internal/source, nyl/internal/git, nyl/internal/driver, nyl/internal/secret,
                   nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         git:
           list-mode: lax
           files: ["**/internal/git/**"]
           deny: *upward
           allow: [nyl/internal/git, nyl/internal/driver, nyl/internal/secret, nyl/internal/digest,
                   nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable, nyl/internal/words,
-                  nyl/internal/testenv]
+                  nyl/internal/testenv, nyl/internal/lazy]
         driver:
           list-mode: lax
           files: ["**/internal/driver/**"]
           deny: *upward
           allow: [nyl/internal/driver, nyl/internal/secret, nyl/internal/digest, nyl/internal/finding,
-                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/parallel, nyl/internal/durable, nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         secret:
           list-mode: lax
           files: ["**/internal/secret/**"]
           deny: *upward
           allow: [nyl/internal/secret, nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel,
-                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/durable, nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         expression:
           list-mode: lax
           files: ["**/internal/expression/**"]
@@ -414,7 +414,7 @@ linters:
           files: ["**/internal/digest/**"]
           deny: *upward
           allow: [nyl/internal/digest, nyl/internal/finding, nyl/internal/parallel, nyl/internal/durable,
-                  nyl/internal/words, nyl/internal/testenv]
+                  nyl/internal/words, nyl/internal/testenv, nyl/internal/lazy]
         finding:
           list-mode: lax
           files: ["**/internal/finding/**"]
@@ -431,6 +431,11 @@ linters:
           files: ["**/internal/durable/**"]
           deny: *upward
           allow: [nyl/internal/durable, nyl/internal/testenv]
+        lazy:
+          list-mode: lax
+          files: ["**/internal/lazy/**"]
+          deny: *upward
+          allow: [nyl/internal/lazy]
         words:
           list-mode: lax
           files: ["**/internal/words/**"]

@@ -3,20 +3,20 @@ package command
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 var (
 	// scriptFlag matches the option after which a shell takes its script: -c, or -ec and the like.
-	scriptFlag = regexp.MustCompile(`^-[a-zA-Z]*c$`)
+	scriptFlag = lazy.Regexp(`^-[a-zA-Z]*c$`)
 	// shellWord matches a quoted text, or a run of characters that are not the shell's own.
-	shellWord = regexp.MustCompile(`"[^"]*"|'[^']*'|[^\s"'` + "`" + `;&|<>()=]+`)
+	shellWord = lazy.Regexp(`"[^"]*"|'[^']*'|[^\s"'` + "`" + `;&|<>()=]+`)
 )
 
 // uncoveredFiles warns of the files that a shell's script names and that are no
@@ -24,7 +24,7 @@ var (
 func uncoveredFiles(s spec, request driver.InspectRequest) (faults finding.List) {
 	for _, step := range s.steps() {
 		for i := 1; i < len(step.args); i++ {
-			if !scriptFlag.MatchString(step.args[i-1]) {
+			if !scriptFlag().MatchString(step.args[i-1]) {
 				continue
 			}
 			for _, name := range filesInScript(step.args[i], s.folder, request.Project.FS) {
@@ -42,7 +42,7 @@ func uncoveredFiles(s spec, request driver.InspectRequest) (faults finding.List)
 // undone or never reached, so a word is looked for in every folder that came before it.
 func filesInScript(script, folder string, tree fs.FS) (names []string) {
 	folders, previous := []string{folder}, ""
-	for _, word := range shellWord.FindAllString(script, -1) {
+	for _, word := range shellWord().FindAllString(script, -1) {
 		word = strings.Trim(word, `"'`)
 		for _, here := range []string{"$PWD/", "${PWD}/", "$(pwd)/"} {
 			word = strings.TrimPrefix(word, here)

@@ -4,8 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 // Digest is "sha256:" and 64 hexadecimal digits.
@@ -16,7 +17,7 @@ type Key Digest
 
 const prefix = "sha256:"
 
-var digestSyntax = regexp.MustCompile(`^` + prefix + `[0-9a-f]{64}$`)
+var digestSyntax = lazy.Regexp(`^` + prefix + `[0-9a-f]{64}$`)
 
 // Of returns the digest of a value's canonical JSON.
 func Of(v Value) Digest { return OfBytes(v.AppendJSON(make([]byte, 0, 512))) }
@@ -29,7 +30,7 @@ func OfBytes(data []byte) Digest {
 
 // ParseDigest checks a digest that a user gave.
 func ParseDigest(text string) (Digest, error) {
-	if !digestSyntax.MatchString(text) {
+	if !digestSyntax().MatchString(text) {
 		return "", fmt.Errorf("%q is not a digest: expected %s and 64 hexadecimal digits", text, prefix)
 	}
 	return Digest(text), nil

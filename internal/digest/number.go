@@ -2,21 +2,22 @@ package digest
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 // maxExponent bounds how far a short text can expand. It is far beyond what
 // the tools' own numbers reach.
 const maxExponent = 4096
 
-var decimal = regexp.MustCompile(`^([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+))?$`)
+var decimal = lazy.Regexp(`^([-+]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+))?$`)
 
 // Number reads decimal text of any precision. It is kept in one plain form, so
 // that 1.0 equals 1 and 1e3 equals 1000.
 func Number(text string) (Value, error) {
-	parts := decimal.FindStringSubmatch(text)
+	parts := decimal().FindStringSubmatch(text)
 	if parts == nil || parts[2]+parts[3] == "" {
 		return Value{}, fmt.Errorf("%q is not a decimal number", text)
 	}

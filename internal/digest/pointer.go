@@ -3,24 +3,25 @@ package digest
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 // Pointer is a JSON pointer (RFC 6901). The empty one means the whole value.
 type Pointer string
 
 var (
-	pointerSyntax   = regexp.MustCompile(`^(/([^/~]|~[01])*)*$`)
+	pointerSyntax   = lazy.Regexp(`^(/([^/~]|~[01])*)*$`)
 	escapeSegment   = strings.NewReplacer("~", "~0", "/", "~1")
 	unescapeSegment = strings.NewReplacer("~1", "/", "~0", "~")
 )
 
 // ParsePointer checks a pointer's syntax.
 func ParsePointer(text string) (Pointer, error) {
-	if !pointerSyntax.MatchString(text) {
+	if !pointerSyntax().MatchString(text) {
 		return "", fmt.Errorf("%q is not a JSON pointer: it starts with /, and writes ~ as ~0 and / as ~1", text)
 	}
 	return Pointer(text), nil

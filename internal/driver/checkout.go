@@ -2,14 +2,15 @@ package driver
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 var (
-	noRepository = regexp.MustCompile(`(?i)not a git repository`)
+	noRepository = lazy.Regexp(`(?i)not a git repository`)
 	// missingFile captures a path, as the tools, Go programs and shells name one that is not there.
-	missingFile = regexp.MustCompile(`(?i)no file exists at "?([^\s";]+)|missing (?:file|directory): (\S+)|` +
+	missingFile = lazy.Regexp(`(?i)no file exists at "?([^\s";]+)|missing (?:file|directory): (\S+)|` +
 		`([^\s'"‘’]+)['"’]?: no such file|no such file or directory: '([^']+)|(\S*/\S+): not found`)
 )
 
@@ -17,11 +18,11 @@ var (
 // the user's own folder. It is empty if the program's output shows no such cause.
 func (r Request) CheckoutHint(output string) string {
 	output = strings.Join(strings.Fields(output), " ") // the tools wrap their diagnostics
-	if noRepository.MatchString(output) {
+	if noRepository().MatchString(output) {
 		return "a unit runs in a checkout that has no .git, and Git is kept from finding a repository above it, which would be another one; " +
 			"pass what Git would tell as a variable or a value"
 	}
-	for _, match := range missingFile.FindAllStringSubmatch(output, -1) {
+	for _, match := range missingFile().FindAllStringSubmatch(output, -1) {
 		if file, ok := r.Folders.inCheckout(strings.Join(match[1:], "")); ok {
 			return file + " is not in the checkout. If an earlier apply built it, it is gone, because every run starts from a fresh checkout; " +
 				"commit it, or build it before the run and list it under externalFiles" + r.withNewSource()

@@ -2,13 +2,12 @@ package firestartr
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/proposal"
 	"nyl/internal/unit/exact"
 )
@@ -17,7 +16,7 @@ import (
 const renderedPlace = "rendered"
 
 // configSecret captures the name of one of a FirestartrProviderConfig's secrets.
-var configSecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\{\s*secrets\.([\w.-]+)\s*\}\}`) })
+var configSecret = lazy.Regexp(`\$\{\{\s*secrets\.([\w.-]+)\s*\}\}`)
 
 // role is what a claim uses a FirestartrProviderConfig for. Nothing in the document says so.
 type role string

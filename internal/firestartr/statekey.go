@@ -2,20 +2,19 @@ package firestartr
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 	"nyl/internal/unit/exact"
 )
 
 const hintRendered = "add --rendered with the folder or file that has Firestartr's resources"
 
 var (
-	keyInName         = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12,})$`) })
-	notInResourceName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9-]`) })
+	keyInName         = lazy.Regexp(`-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12,})$`)
+	notInResourceName = lazy.Regexp(`[^a-z0-9-]`)
 )
 
 // locate finds the state's key. Firestartr keeps the key of a rendered resource

@@ -4,10 +4,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/proposal"
 	"nyl/internal/tofu/config"
 	"nyl/internal/unit/exact"
@@ -15,13 +15,9 @@ import (
 
 var (
 	// outputReference captures a claim and one of its outputs.
-	outputReference = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\$\{\{\s*tfworkspace:([\w.-]+):outputs\.([\w.-]+)\s*\}\}`)
-	})
+	outputReference = lazy.Regexp(`(?i)\$\{\{\s*tfworkspace:([\w.-]+):outputs\.([\w.-]+)\s*\}\}`)
 	// secretReference captures a SecretsClaim and its key in either spelling, or a bare name.
-	secretReference = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\$\{\{\s*secret:([\w.-]+)\.([\w.-]+)\s*\}\}|^ref:secretsclaim:([\w.-]+):([\w.-]+)$|\$\{\{\s*secrets\.([\w.-]+)\s*\}\}`)
-	})
+	secretReference = lazy.Regexp(`(?i)\$\{\{\s*secret:([\w.-]+)\.([\w.-]+)\s*\}\}|^ref:secretsclaim:([\w.-]+):([\w.-]+)$|\$\{\{\s*secrets\.([\w.-]+)\s*\}\}`)
 )
 
 // values is what becomes of a workspace's values.

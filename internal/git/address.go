@@ -2,8 +2,9 @@ package git
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 // Address returns a repository's address for git, given one that may be a path
@@ -17,9 +18,9 @@ func (r *Repo) Address(folder, repository string) string {
 	return filepath.Join(r.Root, folder, repository)
 }
 
-var repositoryAddress = regexp.MustCompile(`^(?:[a-z+]+://([^/:]*)(?::\d+)?|(?:[^@/]*@)?([^/:]+):)/*(.*?)(?:\.git)?/*$`)
+var repositoryAddress = lazy.Regexp(`^(?:[a-z+]+://([^/:]*)(?::\d+)?|(?:[^@/]*@)?([^/:]+):)/*(.*?)(?:\.git)?/*$`)
 
 // RepositoryAt returns an address less its transport, so that SSH and HTTPS give the same.
 func RepositoryAt(url string) string {
-	return strings.ToLower(repositoryAddress.ReplaceAllString(url, "$1$2/$3"))
+	return strings.ToLower(repositoryAddress().ReplaceAllString(url, "$1$2/$3"))
 }

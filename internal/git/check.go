@@ -1,22 +1,22 @@
 package git
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 var (
-	userInfo     = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*://)([^/\s]*)@`)
-	urlQuery     = regexp.MustCompile(`(?i)(https?://[^\s?]*)\?[^\s'"]*`)
-	remoteHelper = regexp.MustCompile(`(?i)^(ext|fd):(:|//)`)
+	userInfo     = lazy.Regexp(`([A-Za-z][A-Za-z0-9+.-]*://)([^/\s]*)@`)
+	urlQuery     = lazy.Regexp(`(?i)(https?://[^\s?]*)\?[^\s'"]*`)
+	remoteHelper = lazy.Regexp(`(?i)^(ext|fd):(:|//)`)
 )
 
 // Redact removes whatever may be a credential from the URLs in a text.
 func Redact(text string) string {
-	return urlQuery.ReplaceAllString(userInfo.ReplaceAllString(text, "$1"), "$1")
+	return urlQuery().ReplaceAllString(userInfo().ReplaceAllString(text, "$1"), "$1")
 }
 
 // CheckURL refuses a repository's address that holds a credential, that git
@@ -26,7 +26,7 @@ func CheckURL(url string) error {
 	case holdsCredential(url):
 		return finding.Errorf(CodeURL, "the address of repository %q holds a credential", Redact(url)).
 			WithHint("remove it, and give it to Git through a credential helper or an SSH key")
-	case url == "", url[0] == '-', strings.ContainsFunc(url, unicode.IsControl), remoteHelper.MatchString(url):
+	case url == "", url[0] == '-', strings.ContainsFunc(url, unicode.IsControl), remoteHelper().MatchString(url):
 		return finding.Errorf(CodeURL, "%q is not a repository's address", Redact(url)).
 			WithHint("give an https:// or SSH address, a path, or the name of a remote")
 	}
@@ -35,10 +35,10 @@ func CheckURL(url string) error {
 
 // holdsCredential lets a user's name pass for SSH alone: over HTTP, hosts take a token in its place.
 func holdsCredential(url string) bool {
-	if urlQuery.MatchString(url) {
+	if urlQuery().MatchString(url) {
 		return true
 	}
-	parts := userInfo.FindStringSubmatch(url)
+	parts := userInfo().FindStringSubmatch(url)
 	return parts != nil && (!strings.Contains(parts[1], "ssh") || strings.Contains(parts[2], ":"))
 }
 

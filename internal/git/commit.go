@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"nyl/internal/lazy"
 )
 
 // Identity is the author or committer of a commit, as "Name <email>".
@@ -16,15 +17,15 @@ type Identity string
 // nylIdentity makes commits that need no Git configuration.
 const nylIdentity Identity = "nyl <nyl@localhost>"
 
-var identitySyntax = regexp.MustCompile(`^([^<>\s\pC](?:[^<>\pC]*[^<>\s\pC])?) <([^<>\s\pC]+)>$`)
+var identitySyntax = lazy.Regexp(`^([^<>\s\pC](?:[^<>\pC]*[^<>\s\pC])?) <([^<>\s\pC]+)>$`)
 
 // Valid reports whether the identity has a name and an address.
-func (i Identity) Valid() bool { return identitySyntax.MatchString(string(i)) }
+func (i Identity) Valid() bool { return identitySyntax().MatchString(string(i)) }
 
 // variables gives the identity to git, in the role AUTHOR or COMMITTER. An empty
 // one leaves that role to the user's configuration.
 func (i Identity) variables(role string) []string {
-	parts := identitySyntax.FindStringSubmatch(string(i))
+	parts := identitySyntax().FindStringSubmatch(string(i))
 	if parts == nil {
 		return nil
 	}

@@ -6,10 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"nyl/internal/lazy"
 )
 
 // RefName is a ref's full name, such as refs/heads/main.
@@ -35,7 +36,7 @@ var durably = []string{"-c", "core.fsync=objects,derived-metadata,reference", "-
 func (r *Repo) ListRefs(ctx context.Context, patterns ...string) (Refs, error) {
 	var warnings strings.Builder
 	out, err := r.Run(ctx, Call{Args: append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...), Warnings: &warnings})
-	for _, broken := range brokenRef.FindAllStringSubmatch(warnings.String(), -1) {
+	for _, broken := range brokenRef().FindAllStringSubmatch(warnings.String(), -1) {
 		if slices.ContainsFunc(patterns, func(pattern string) bool { return selects(pattern, broken[1]) }) {
 			return nil, &BrokenRefError{File: filepath.Join(r.CommonDir, broken[1])}
 		}
@@ -43,7 +44,7 @@ func (r *Repo) ListRefs(ctx context.Context, patterns ...string) (Refs, error) {
 	return parseRefs(string(out)), err
 }
 
-var brokenRef = regexp.MustCompile(`ignoring broken ref (refs/nyl\S+)`)
+var brokenRef = lazy.Regexp(`ignoring broken ref (refs/nyl\S+)`)
 
 func selects(pattern, ref string) bool {
 	matched, _ := path.Match(pattern, ref) // a malformed glob selects nothing

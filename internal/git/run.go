@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/term"
+
+	"nyl/internal/lazy"
 )
 
 // Call is one run of git, in the worktree's root.
@@ -57,25 +58,25 @@ func (e *Error) Error() string {
 // a terminal it is run again in the foreground, where it can ask.
 func (r *Repo) Run(ctx context.Context, call Call) ([]byte, error) {
 	out, err := run(ctx, r.detached(ctx, call), call)
-	if failed, ok := errors.AsType[*Error](err); ok && !call.Unattended && wantsPrompt.MatchString(failed.Stderr) && onTerminal() {
+	if failed, ok := errors.AsType[*Error](err); ok && !call.Unattended && wantsPrompt().MatchString(failed.Stderr) && onTerminal() {
 		return run(ctx, r.command(ctx, call), call)
 	}
 	return out, err
 }
 
-var wantsPrompt = regexp.MustCompile(`terminal prompts disabled|Permission denied \(|Host key verification failed`)
+var wantsPrompt = lazy.Regexp(`terminal prompts disabled|Permission denied \(|Host key verification failed`)
 
 func onTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
 }
 
-var complaint = regexp.MustCompile(`(?m)^(error|fatal): `)
+var complaint = lazy.Regexp(`(?m)^(error|fatal): `)
 
 // answeredNo reports whether git answered a question with status 1. Some versions
 // end with that status too when they can't read an object, and say so.
 func answeredNo(err error) bool {
 	failed, ok := errors.AsType[*Error](err)
-	return ok && failed.Status == 1 && !complaint.MatchString(failed.Stderr)
+	return ok && failed.Status == 1 && !complaint().MatchString(failed.Stderr)
 }
 
 // output runs git for an answer in text, less its last line break.

@@ -2,31 +2,26 @@ package ociimage
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // The patterns are compiled on first use, since most commands build no image.
 var (
-	tagSyntax      = lazyPattern(`^\w[\w.-]*$`)
-	platformSyntax = lazyPattern(`^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$`)
-	argumentSyntax = lazyPattern(`^[A-Za-z_]\w*$`)
-	pathSyntax     = lazyPattern(`^[a-z0-9]+(([./]|__?|-+)[a-z0-9]+)*$`)
+	tagSyntax      = lazy.Regexp(`^\w[\w.-]*$`)
+	platformSyntax = lazy.Regexp(`^[a-z0-9]+/[a-z0-9_]+(/[a-z0-9.]+)?$`)
+	argumentSyntax = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	pathSyntax     = lazy.Regexp(`^[a-z0-9]+(([./]|__?|-+)[a-z0-9]+)*$`)
 )
 
 const longestTag = 128
-
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func invalid(field digest.Pointer, format string, args ...any) finding.Finding {
 	return finding.Errorf(CodeSpec, format, args...).InField(string(field))

@@ -11,11 +11,12 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // pushSummary is the last line of docker push. An image's RepoDigests would not
 // do: it lists every manifest that the image was ever pushed as, in no order.
-var pushSummary = lazyPattern(`digest: (\S+) size: `)
+var pushSummary = lazy.Regexp(`digest: (\S+) size: `)
 
 func (b *build) withDocker(ctx context.Context) (string, error) {
 	if b.succeeds(ctx, "buildx", "version") {

@@ -3,13 +3,12 @@ package proposal
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/lazy"
 )
 
 const configHead = `# This file makes its folder a nyl project. Every setting is optional.
@@ -92,7 +91,7 @@ func fitsTOML(value digest.Value) bool {
 	return !value.IsZero() && value.String() != "null" && !strings.Contains(value.String(), "\x7f")
 }
 
-var bareKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
+var bareKey = lazy.Regexp(`^[\w-]+$`)
 
 func tomlKey(name string) string {
 	if bareKey().MatchString(name) {

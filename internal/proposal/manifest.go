@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 const (
@@ -117,7 +116,7 @@ func (l layout) documentAt(at finding.Position) (found *Document) {
 	return found
 }
 
-var specField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^  (\w+):`) })
+var specField = lazy.Regexp(`^  (\w+):`)
 
 // fieldAt returns the field of a spec that a position lies in, or "".
 func (l layout) fieldAt(at finding.Position) (name string) {

@@ -2,18 +2,18 @@ package proposal
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/unicode/norm"
+
+	"nyl/internal/lazy"
 )
 
 var (
-	accents   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Mn}`) })
-	notInName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9_]+`) })
+	accents   = lazy.Regexp(`\p{Mn}`)
+	notInName = lazy.Regexp(`[^a-z0-9_]+`)
 )
 
 // longestName leaves room for a number, and for a variant's name.

@@ -3,15 +3,14 @@ package proposal
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/lazy"
 )
 
 // provisionalLead starts the first line of a provisional document.
@@ -43,7 +42,7 @@ func (e Existing) isAmong(all []Existing) bool {
 // revision takes provisional documents out of a file. It removes the file if nothing is left.
 type revision struct{ path, before, after string }
 
-var separator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^---\r?\n`) })
+var separator = lazy.Regexp(`(?m)^---\r?\n`)
 
 // withdraw makes the repository look as if its untouched provisional documents had never been written.
 func (r *Repository) withdraw() {

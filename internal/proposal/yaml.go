@@ -1,13 +1,12 @@
 package proposal
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 )
 
 // widestFlow is the longest list or map that is written on one line.
@@ -122,9 +121,9 @@ func flow(value digest.Value) string {
 }
 
 var (
-	plainText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_/][\w./-]*$`) })
+	plainText = lazy.Regexp(`^[A-Za-z_/][\w./-]*$`)
 	// keyword is what some reader of YAML takes for a boolean or null.
-	keyword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(true|false|null|yes|no|on|off|y|n)$`) })
+	keyword = lazy.Regexp(`(?i)^(true|false|null|yes|no|on|off|y|n)$`)
 )
 
 // scalar writes text so that YAML makes nothing else of it.

@@ -2,6 +2,8 @@ package receipt
 
 import (
 	"context"
+	"maps"
+	"strings"
 	"sync"
 
 	"nyl/internal/git"
@@ -22,15 +24,15 @@ func (r *stateRefs) list(ctx context.Context) (v view, err error) {
 	if v.clone, err = r.at.Repo.ListRefs(ctx, n.asLocal().prefix(), n.seenPrefix(), n.trackingPattern()); err != nil {
 		return v, explainBrokenRef(err)
 	}
-	listTips := func() (err error) {
+	if !r.shared() {
+		v.tips = maps.Clone(v.clone)
+		maps.DeleteFunc(v.tips, func(ref git.RefName, _ git.CommitID) bool { return !strings.HasPrefix(string(ref), n.prefix()) })
+		return v, nil
+	}
+	err = r.at.Backoff.Read(ctx, r.remote, func() (err error) {
 		v.tips, err = r.tips(ctx)
 		return err
-	}
-	if r.shared() {
-		err = r.at.Backoff.Read(ctx, r.remote, listTips)
-	} else {
-		err = listTips()
-	}
+	})
 	return v, err
 }
 

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/proposal"
 	"nyl/internal/tofu/config"
 )
@@ -28,19 +28,15 @@ type mentions struct {
 	varFiles, variables []string
 }
 
-type mentionPatterns struct{ workspace, workspaceInput, action, relocation, backendFile, varFile, variable *regexp.Regexp }
-
-var patterns = sync.OnceValue(func() mentionPatterns {
-	return mentionPatterns{
-		workspace:      regexp.MustCompile(`(?:\bworkspace[ \t]+(?:new|select)\b(?:[ \t]+-\S+)*|\bTF_WORKSPACE["']?[ \t]*[:?]?[:=])[ \t]*["']?([^\s"'` + "`" + `;&|),}]*)`),
-		relocation:     regexp.MustCompile(`-backend-config[= ]["']?(?:bucket|key|prefix|path|container_name|storage_account_name|workspace_key_prefix|schema_name)=`),
-		workspaceInput: regexp.MustCompile(`^\s*(?:(?:tf|terraform)[_-])?workspace:[ \t]*["']?([^\s"'].*?)["']?\s*$`),
-		action:         regexp.MustCompile(`(?i)\buses:.*(?:terraform|tofu)`),
-		backendFile:    regexp.MustCompile(`-backend-config[= ]["']?[^\s=]*[$%{][^\s=]*(?:\s|$)`),
-		varFile:        regexp.MustCompile(`-var-file[= ]["']?([^\s"'` + "`" + `]+)`),
-		variable:       regexp.MustCompile(`\bTF_VAR_(\w+)`),
-	}
-})
+var (
+	workspaceMention      = lazy.Regexp(`(?:\bworkspace[ \t]+(?:new|select)\b(?:[ \t]+-\S+)*|\bTF_WORKSPACE["']?[ \t]*[:?]?[:=])[ \t]*["']?([^\s"'` + "`" + `;&|),}]*)`)
+	relocationMention     = lazy.Regexp(`-backend-config[= ]["']?(?:bucket|key|prefix|path|container_name|storage_account_name|workspace_key_prefix|schema_name)=`)
+	workspaceInputMention = lazy.Regexp(`^\s*(?:(?:tf|terraform)[_-])?workspace:[ \t]*["']?([^\s"'].*?)["']?\s*$`)
+	actionMention         = lazy.Regexp(`(?i)\buses:.*(?:terraform|tofu)`)
+	backendFileMention    = lazy.Regexp(`-backend-config[= ]["']?[^\s=]*[$%{][^\s=]*(?:\s|$)`)
+	varFileMention        = lazy.Regexp(`-var-file[= ]["']?([^\s"'` + "`" + `]+)`)
+	variableMention       = lazy.Regexp(`\bTF_VAR_(\w+)`)
+)
 
 func isScript(name string) bool {
 	base := strings.ToLower(path.Base(name))
@@ -89,13 +85,13 @@ func readMentions(r proposal.Repository, roots []*root) {
 }
 
 func mentionsIn(file, text string) (m mentions) {
-	usesAction := patterns().action.MatchString(text)
+	usesAction := actionMention().MatchString(text)
 	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
 		at := &finding.Position{File: file, Line: i + 1}
-		for _, match := range patterns().workspace.FindAllStringSubmatch(line, -1) {
+		for _, match := range workspaceMention().FindAllStringSubmatch(line, -1) {
 			name := match[1]
 			if name != config.DefaultWorkspace {
 				m.add(mentions{workspaceUse: at})
@@ -106,20 +102,20 @@ func mentionsIn(file, text string) (m mentions) {
 			}
 		}
 		// Another action may take an input of this name too, so its value is no evidence.
-		if input := patterns().workspaceInput.FindStringSubmatch(line); usesAction && input != nil &&
+		if input := workspaceInputMention().FindStringSubmatch(line); usesAction && input != nil &&
 			input[1] != config.DefaultWorkspace && !strings.Contains(input[1], "github.workspace") {
 			m.add(mentions{workspaceUse: at})
 		}
-		if !isManual(file) && patterns().relocation.MatchString(line) {
+		if !isManual(file) && relocationMention().MatchString(line) {
 			m.add(mentions{relocation: at})
 		}
-		if !isManual(file) && patterns().backendFile.MatchString(line) {
+		if !isManual(file) && backendFileMention().MatchString(line) {
 			m.add(mentions{backendFile: at})
 		}
-		for _, match := range patterns().varFile.FindAllStringSubmatch(line, -1) {
+		for _, match := range varFileMention().FindAllStringSubmatch(line, -1) {
 			m.varFiles = append(m.varFiles, path.Base(match[1]))
 		}
-		for _, match := range patterns().variable.FindAllStringSubmatch(line, -1) {
+		for _, match := range variableMention().FindAllStringSubmatch(line, -1) {
 			m.variables = append(m.variables, match[1])
 		}
 	}

@@ -1,18 +1,19 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // ShellWords joins words so that a user can paste them into a shell, whatever they hold.
 func ShellWords(words ...string) string {
 	words = slices.Clone(words)
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
+		if !plainWord().MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

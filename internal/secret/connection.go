@@ -2,58 +2,61 @@ package secret
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 // passwordEndings end the name of a setting or of a field that holds a password.
 const passwordEndings = `password|passwd|pwd|passphrase|pass|pw|psk|secret|token|` +
 	`api[_-]?key|account[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key|sharedaccesssignature`
 
+const spacedSettingEnd = `\s+[\w.-]+\s*=|\s+-|;\s*$|[\r\n]`
+
 var (
 	// userinfos capture the password that stands before an @.
-	userinfos = []*regexp.Regexp{
-		regexp.MustCompile(`(?:://[^\s/:]*|^[^\s/:@]*):([^\s/]+)@`),
+	userinfos = []lazy.Pattern{
+		lazy.Regexp(`(?:://[^\s/:]*|^[^\s/:@]*):([^\s/]+)@`),
 		// A URL's password may hold a slash that nobody escaped. Digits before the slash are a port.
-		regexp.MustCompile(`://[\w.%+-]*:((?:\d*[A-Za-z+=_!*~%-][^\s/@]*)?/[^\s@]*)@[\w\[]`),
+		lazy.Regexp(`://[\w.%+-]*:((?:\d*[A-Za-z+=_!*~%-][^\s/@]*)?/[^\s@]*)@[\w\[]`),
 		// A token may take the place of the user.
-		regexp.MustCompile(`https?://([^\s/:@]{20,})@`),
+		lazy.Regexp(`https?://([^\s/:@]{20,})@`),
 		// Go's MySQL driver escapes nothing: user:password@tcp(host)/database.
-		regexp.MustCompile(`^(?:\w+://)?[\w.@-]*:(.+)@(?:[\w-]+\(.*\))?/[\w-]*(?:\?|$)`),
+		lazy.Regexp(`^(?:\w+://)?[\w.@-]*:(.+)@(?:[\w-]+\(.*\))?/[\w-]*(?:\?|$)`),
 		// Oracle has user/password@host:port/service.
-		regexp.MustCompile(`jdbc:oracle:\w+:\w+/"?([^@"]+)"?@`),
-		regexp.MustCompile(`^\w+/"?([^\s@"]+)"?@(?://|\(|[\w.-]+:\d+[/:])`),
+		lazy.Regexp(`jdbc:oracle:\w+:\w+/"?([^@"]+)"?@`),
+		lazy.Regexp(`^\w+/"?([^\s@"]+)"?@(?://|\(|[\w.-]+:\d+[/:])`),
 	}
 	// mongoToken is one of MongoDB's authMechanismProperties.
-	mongoToken = regexp.MustCompile(`AWS_SESSION_TOKEN(?::|%3A)([^\s,&]+)`)
+	mongoToken = lazy.Regexp(`AWS_SESSION_TOKEN(?::|%3A)([^\s,&]+)`)
 
 	// passwordSetting captures the separator before a setting, and its name.
-	passwordSetting = regexp.MustCompile(`(?i)(^|[?&,(:/{="']|;\s*|\s)([\w.-]*(?:` + passwordEndings + `)|sig)[ \t]*=[ \t]*`)
-	passwordName    = regexp.MustCompile(`(?i)^[\w.-]*(?:` + passwordEndings + `)$`)
+	passwordSetting = lazy.Regexp(`(?i)(^|[?&,(:/{="']|;\s*|\s)([\w.-]*(?:` + passwordEndings + `)|sig)[ \t]*=[ \t]*`)
+	passwordName    = lazy.Regexp(`(?i)^[\w.-]*(?:` + passwordEndings + `)$`)
 	// plainPassword matches the names that count after any separator. Others may be a part of a path or of a label.
-	plainPassword = regexp.MustCompile(`(?i)password|passwd|pwd`)
+	plainPassword = lazy.Regexp(`(?i)password|passwd|pwd`)
 
 	// quotedValues capture a value in each way of quoting it, and undo its escapes.
 	quotedValues = []struct {
-		syntax  *regexp.Regexp
+		syntax  lazy.Pattern
 		unquote *strings.Replacer
 	}{
-		{regexp.MustCompile(`^'((?:[^'\\]|\\.)*)'`), strings.NewReplacer(`\'`, `'`, `\\`, `\`)},
-		{regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"`), strings.NewReplacer(`\"`, `"`, `\\`, `\`)},
-		{regexp.MustCompile(`^'((?:[^']|'')*)'`), strings.NewReplacer(`''`, `'`)},
-		{regexp.MustCompile(`^"((?:[^"]|"")*)"`), strings.NewReplacer(`""`, `"`)},
-		{regexp.MustCompile(`^\{((?:[^}]|\}\})*)\}`), strings.NewReplacer(`}}`, `}`)},
+		{lazy.Regexp(`^'((?:[^'\\]|\\.)*)'`), strings.NewReplacer(`\'`, `'`, `\\`, `\`)},
+		{lazy.Regexp(`^"((?:[^"\\]|\\.)*)"`), strings.NewReplacer(`\"`, `"`, `\\`, `\`)},
+		{lazy.Regexp(`^'((?:[^']|'')*)'`), strings.NewReplacer(`''`, `'`)},
+		{lazy.Regexp(`^"((?:[^"]|"")*)"`), strings.NewReplacer(`""`, `"`)},
+		{lazy.Regexp(`^\{((?:[^}]|\}\})*)\}`), strings.NewReplacer(`}}`, `}`)},
 	}
 
-	anySeparator   = regexp.MustCompile(`[\s&;]`)
-	querySeparator = regexp.MustCompile(`[\s&]`)
-	listSeparator  = regexp.MustCompile(`[;\r\n]`)
-	spacedSetting  = regexp.MustCompile(`\s+[\w.-]+\s*=|\s+-|;\s*$|[\r\n]`)
-	anySetting     = regexp.MustCompile(spacedSetting.String() + `|;\s*[\w ]+=`)
-	commaSetting   = regexp.MustCompile(`,\s*[\w.-]+\s*=|,$`)
+	anySeparator   = lazy.Regexp(`[\s&;]`)
+	querySeparator = lazy.Regexp(`[\s&]`)
+	listSeparator  = lazy.Regexp(`[;\r\n]`)
+	spacedSetting  = lazy.Regexp(spacedSettingEnd)
+	anySetting     = lazy.Regexp(spacedSettingEnd + `|;\s*[\w ]+=`)
+	commaSetting   = lazy.Regexp(`,\s*[\w.-]+\s*=|,$`)
 	// enclosedSetting ends a value where the next setting starts, or where a bracket or a quote closes.
-	enclosedSetting = regexp.MustCompile(`[,;]\s*[\w .-]+=|[)}"']+(?:[\s(,/]|$)|;\s*$|[\r\n]`)
+	enclosedSetting = lazy.Regexp(`[,;]\s*[\w .-]+=|[)}"']+(?:[\s(,/]|$)|;\s*$|[\r\n]`)
 )
 
 // connectionPasswords returns the passwords in URLs, connection strings and documents, both as
@@ -61,7 +64,7 @@ var (
 func connectionPasswords(value string) []string {
 	found := append(userinfoPasswords(value), documentPasswords(value)...)
 	if strings.Contains(value, "AWS_SESSION_TOKEN") {
-		for _, match := range mongoToken.FindAllStringSubmatch(value, -1) {
+		for _, match := range mongoToken().FindAllStringSubmatch(value, -1) {
 			found = append(found, match[1])
 		}
 	}
@@ -81,7 +84,7 @@ func userinfoPasswords(value string) (found []string) {
 		return nil
 	}
 	for _, userinfo := range userinfos {
-		for _, match := range userinfo.FindAllStringSubmatch(value, -1) {
+		for _, match := range userinfo().FindAllStringSubmatch(value, -1) {
 			// In an image's name:tag@digest, the tag is no password.
 			if !strings.Contains(value, match[1]+"@sha256:") {
 				found = append(found, match[1])
@@ -93,7 +96,7 @@ func userinfoPasswords(value string) (found []string) {
 
 // isPasswordName is narrower than IsCredentialName, since it judges text that nobody called a secret.
 func isPasswordName(name string) bool {
-	if !passwordName.MatchString(name) {
+	if !passwordName().MatchString(name) {
 		return false
 	}
 	words := wordsOf(name)
@@ -131,9 +134,9 @@ func passwordSettings(text string) []setting {
 		return nil
 	}
 	var settings []setting
-	for _, at := range passwordSetting.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range passwordSetting().FindAllStringSubmatchIndex(text, -1) {
 		separator, name, rest := text[at[2]:at[3]], text[at[4]:at[5]], text[at[1]:]
-		if !isPasswordName(name) && !strings.EqualFold(name, "sig") || strings.ContainsAny(separator, `(:/{="'`) && !plainPassword.MatchString(name) {
+		if !isPasswordName(name) && !strings.EqualFold(name, "sig") || strings.ContainsAny(separator, `(:/{="'`) && !plainPassword().MatchString(name) {
 			continue
 		}
 		passwords, length := quotedPasswords(rest)
@@ -150,7 +153,7 @@ func passwordSettings(text string) []setting {
 
 func quotedPasswords(text string) (passwords []string, length int) {
 	for _, quoting := range quotedValues {
-		if match := quoting.syntax.FindStringSubmatch(text); match != nil {
+		if match := quoting.syntax().FindStringSubmatch(text); match != nil {
 			passwords, length = append(passwords, match[1], quoting.unquote.Replace(match[1])), max(length, len(match[0]))
 		}
 	}
@@ -171,6 +174,6 @@ func barePasswords(separator, text string) (passwords []string, length int) {
 	case strings.TrimSpace(separator) != "":
 		end = enclosedSetting
 	}
-	whole := strings.TrimSpace(end.Split(text, 2)[0])
-	return []string{whole, anySeparator.Split(whole, 2)[0], commaSetting.Split(whole, 2)[0]}, len(whole)
+	whole := strings.TrimSpace(end().Split(text, 2)[0])
+	return []string{whole, anySeparator().Split(whole, 2)[0], commaSetting().Split(whole, 2)[0]}, len(whole)
 }

@@ -51,7 +51,7 @@ func (s *Store) Credentials(ctx context.Context, command []string, request Crede
 	variables := map[string]string{}
 	for name, value := range printed.Fields() {
 		switch {
-		case !nameSyntax.MatchString(name):
+		case !nameSyntax().MatchString(name):
 			return nil, refuse("printed a key that is no name of a variable")
 		case value.Type() != digest.TypeString && value.Type() != digest.TypeNumber:
 			return nil, refuse("gave %s a value of type %s, not a string", name, value.Type())

@@ -1,20 +1,21 @@
 package secret
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"nyl/internal/lazy"
 )
 
-var quotedAssignment = regexp.MustCompile(`([\w-]+)"?\s*[=:]\s*("(?:[^"\\]|\\.)*")`)
+var quotedAssignment = lazy.Regexp(`([\w-]+)"?\s*[=:]\s*("(?:[^"\\]|\\.)*")`)
 
 // assignedValues returns the quoted values of the wanted names in HCL or JSON, which may stand amid other text.
 func assignedValues(document string, wanted func(name string) bool) []string {
 	var found []string
-	for _, match := range quotedAssignment.FindAllStringSubmatch(document, -1) {
+	for _, match := range quotedAssignment().FindAllStringSubmatch(document, -1) {
 		if name, quoted := match[1], match[2]; wanted(name) {
 			found = append(found, unquoted(quoted))
 			if text, err := strconv.Unquote(quoted); err == nil {
@@ -26,10 +27,10 @@ func assignedValues(document string, wanted func(name string) bool) []string {
 }
 
 // storedSecret matches the fields in which charts and manifests give the name of a Kubernetes Secret.
-var storedSecret = regexp.MustCompile(`(?i)(existing|pull|tls).*secret$`)
+var storedSecret = lazy.Regexp(`(?i)(existing|pull|tls).*secret$`)
 
 func isPasswordField(name string) bool {
-	return isPasswordName(name) && !storedSecret.MatchString(name)
+	return isPasswordName(name) && !storedSecret().MatchString(name)
 }
 
 // documentPasswords returns the passwords in JSON, YAML or HCL: those

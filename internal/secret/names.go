@@ -2,17 +2,17 @@ package secret
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 var (
-	nameSyntax    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
-	patternSyntax = regexp.MustCompile(`^[A-Za-z0-9_.*?\[\]^-]+$`)
-	wordBreak     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	nameSyntax    = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+	patternSyntax = lazy.Regexp(`^[A-Za-z0-9_.*?\[\]^-]+$`)
+	wordBreak     = lazy.Regexp(`([a-z0-9])([A-Z])`)
 )
 
 // reserved lists the variables that no unit may have, each with what to do instead.
@@ -56,7 +56,7 @@ func reservation(name string) (remedy string, isReserved bool) {
 // CheckVariable refuses a name that is malformed, or that would change what nyl
 // asked a tool to do.
 func CheckVariable(name string) error {
-	if !nameSyntax.MatchString(name) {
+	if !nameSyntax().MatchString(name) {
 		// What follows an equals sign may be a secret.
 		shown, _, _ := strings.Cut(name, "=")
 		return finding.Errorf(CodeVariable, "the name of the environment variable %q is malformed", shown).
@@ -76,7 +76,7 @@ func CheckPassthrough(pattern string) error {
 	if fixed < 0 {
 		return CheckVariable(pattern)
 	}
-	if _, err := path.Match(pattern, ""); err != nil || !patternSyntax.MatchString(pattern) {
+	if _, err := path.Match(pattern, ""); err != nil || !patternSyntax().MatchString(pattern) {
 		return finding.Errorf(CodeVariable, "%q is not a glob of variable names", pattern).
 			WithHint("write a name, or a glob such as AWS_*")
 	}
@@ -140,7 +140,7 @@ func IsCredentialName(name string) bool {
 }
 
 func wordsOf(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_${2}")), func(r rune) bool { return !isWordRune(r) })
+	return strings.FieldsFunc(strings.ToLower(wordBreak().ReplaceAllString(name, "${1}_${2}")), func(r rune) bool { return !isWordRune(r) })
 }
 
 // unnumbered drops the counters of names such as DB_PASSWORD1 and SSHPASS_2. Auth0 is a company.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"nyl/internal/finding"
 	"nyl/internal/git"
+	"nyl/internal/lazy"
 )
 
 // File is an input: a file, or a symlink on the way to one.
@@ -197,9 +197,9 @@ func (m *matcher) throughLink(link git.Entry, parts []string) error {
 
 func coversAll(parts []string) bool { return len(parts) == 0 || len(parts) == 1 && parts[0] == "**" }
 
-var toolFile = regexp.MustCompile(`(^|/)\.terraform(/|$)|\.tfstate(\.backup|\.\d+\.backup|\.lock\.info)?$`)
+var toolFile = lazy.Regexp(`(^|/)\.terraform(/|$)|\.tfstate(\.backup|\.\d+\.backup|\.lock\.info)?$`)
 
 // isToolFile reports whether the native tool keeps the path for itself.
 func isToolFile(name string) bool {
-	return (strings.Contains(name, ".terraform") || strings.Contains(name, ".tfstate")) && toolFile.MatchString(name)
+	return (strings.Contains(name, ".terraform") || strings.Contains(name, ".tfstate")) && toolFile().MatchString(name)
 }

@@ -2,13 +2,12 @@ package terragrunt
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 	"nyl/internal/proposal"
 	"nyl/internal/terragrunt/evaluate"
 )
@@ -87,7 +86,7 @@ func translateRole(u *unitReader, host evaluate.Host, env *environment) {
 	env.credentials = command
 }
 
-var exactVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*=?\s*v?(\d+\.\d+\.\d+)\s*$`) })
+var exactVersion = lazy.Regexp(`^\s*=?\s*v?(\d+\.\d+\.\d+)\s*$`)
 
 // translateSafeguards carries over what keeps a unit from the wrong tool or a destroy.
 func translateSafeguards(u *unitReader, source origin, rest *fields) {

@@ -3,11 +3,10 @@ package terragrunt
 import (
 	"io/fs"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 	"nyl/internal/terragrunt/evaluate"
 )
 
@@ -27,13 +26,11 @@ type origin struct {
 const generatedModule = "# All files of this module are under extraFiles.\n"
 
 var (
-	remoteAddress = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\w+::|\w+://|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org|[\w.-]+\.(amazonaws|googleapis)\.com)/)`)
-	})
+	remoteAddress = lazy.Regexp(`^(\w+::|\w+://|[\w.-]+@[\w.-]+:|(github\.com|gitlab\.com|bitbucket\.org|[\w.-]+\.(amazonaws|googleapis)\.com)/)`)
 	// rootFolder matches a // that names the package's own root.
-	rootFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`//[./]?(\?|$)`) })
-	webLogin   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(https?://)[^/]*@`) })
-	gitCommit  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^git::.*\?ref=[0-9a-fA-F]{40}$`) })
+	rootFolder = lazy.Regexp(`//[./]?(\?|$)`)
+	webLogin   = lazy.Regexp(`(https?://)[^/]*@`)
+	gitCommit  = lazy.Regexp(`^git::.*\?ref=[0-9a-fA-F]{40}$`)
 )
 
 func locateSource(u *unitReader, tracked fs.FS) (o origin) {

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
@@ -20,14 +20,14 @@ import (
 const mostDiagnosticBytes = 8 << 10
 
 var (
-	rawStateStart = regexp.MustCompile(`(?m)^\{\s*"(?:version|serial|lineage|meta|encrypted_data)"\s*:`)
-	errorPlace    = regexp.MustCompile(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
-	lockDetail    = regexp.MustCompile(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
-	httpLockID    = regexp.MustCompile(`HTTP remote state already locked: ID=(\S+)`)
-	staleLockFile = regexp.MustCompile(`Provider dependency changes detected|Inconsistent dependency lock file|` +
+	rawStateStart = lazy.Regexp(`(?m)^\{\s*"(?:version|serial|lineage|meta|encrypted_data)"\s*:`)
+	errorPlace    = lazy.Regexp(`(?m)^Error: .*\n\n(?: +with .*\n)? +on (.+?\.(?:tf|tofu)(?:\.json)?) line (\d+)`)
+	lockDetail    = lazy.Regexp(`(?m)^ +(ID|Who|Created): +(\S.*)$`)
+	httpLockID    = lazy.Regexp(`HTTP remote state already locked: ID=(\S+)`)
+	staleLockFile = lazy.Regexp(`Provider dependency changes detected|Inconsistent dependency lock file|` +
 		`match any of the checksums|does not match configured version constraint`)
-	preventsDestroy = regexp.MustCompile(`(?:Instance|Resource instance) cannot be destroyed`)
-	truncatedState  = regexp.MustCompile(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
+	preventsDestroy = lazy.Regexp(`(?:Instance|Resource instance) cannot be destroyed`)
+	truncatedState  = lazy.Regexp(`(?i)(?:loading|refreshing|load) (?:the )?state[^.]*unexpected EOF`)
 )
 
 // cutRawState takes out of the tool's standard error the state that it prints
@@ -42,7 +42,7 @@ func cutRawState(stderr string) (rest string, state []byte) {
 }
 
 func splitState(text string) (rest string, state []byte) {
-	start := rawStateStart.FindStringIndex(text)
+	start := rawStateStart().FindStringIndex(text)
 	if start == nil {
 		return text, nil
 	}
@@ -114,7 +114,7 @@ func (e explainer) ending(failed *callError) string {
 
 func (e explainer) advise(found finding.Finding, failed *callError) finding.Finding {
 	switch {
-	case staleLockFile.MatchString(failed.folded()):
+	case staleLockFile().MatchString(failed.folded()):
 		found.Code = config.CodeLockFile
 		return found.WithHint("run `nyl update provider-locks --platform %s` and commit %s; "+
 			"a provider must stay in required_providers until its last resource is destroyed", e.tool.platform, module.LockFile)
@@ -128,7 +128,7 @@ func (e explainer) advise(found finding.Finding, failed *callError) finding.Find
 		return found.WithHint("the state is not encrypted yet; add a fallback to an unencrypted method, and run `nyl reconcile %s --rewrite-state`", e.unit.selection())
 	case failed.says("can not be read without an encryption configuration"):
 		return found.WithHint("the state is encrypted; restore the encryption block, or admit %s through the unit's env", encryptionVariable)
-	case preventsDestroy.MatchString(failed.folded()) && e.unit.request.Operation == driver.OperationDestroy:
+	case preventsDestroy().MatchString(failed.folded()) && e.unit.request.Operation == driver.OperationDestroy:
 		return found.WithHint("commit the module without prevent_destroy, then run `nyl teardown %s --source REV`", e.unit.selection())
 	case failed.interrupted() || failed.died():
 		return found.WithHint("`nyl plan %s` shows what is left to do", e.unit.selection())
@@ -155,14 +155,14 @@ func (e explainer) heldLock(failed *callError) (finding.Finding, bool) {
 			failed.says("already locked") || failed.says("Cannot lock workspace")
 	}
 	lock := map[string]string{}
-	for _, detail := range lockDetail.FindAllStringSubmatch(details, 3) {
+	for _, detail := range lockDetail().FindAllStringSubmatch(details, 3) {
 		lock[detail[1]] = detail[2]
 	}
 	if !hasDetails || lock["ID"] == "" {
 		return finding.Finding{}, false
 	}
 	holder := "by " + lock["Who"] + " since " + lock["Created"]
-	if id := httpLockID.FindStringSubmatch(failed.folded()); id != nil && id[1] != lock["ID"] {
+	if id := httpLockID().FindStringSubmatch(failed.folded()); id != nil && id[1] != lock["ID"] {
 		// Some versions of the http backend give their own details too.
 		lock["ID"], holder = id[1], "by a run that the backend doesn't name"
 	}
@@ -174,7 +174,7 @@ func (e explainer) heldLock(failed *callError) (finding.Finding, bool) {
 // place returns where the first error points, if that is a file of the project.
 func (e explainer) place(diagnostics string) finding.Position {
 	folders := e.unit.request.Folders
-	match := errorPlace.FindStringSubmatch(diagnostics)
+	match := errorPlace().FindStringSubmatch(diagnostics)
 	if match == nil || folders.Source != folders.Worktree || within(e.unit.dataDir(), filepath.Join(e.unit.root.Dir, match[1])) {
 		return finding.Position{}
 	}
@@ -192,7 +192,7 @@ func (e explainer) unreadable(what string, err error) finding.Finding {
 }
 
 func (e explainer) chunked(failed *callError) bool {
-	return e.unit.inKubernetes() && truncatedState.MatchString(failed.folded())
+	return e.unit.inKubernetes() && truncatedState().MatchString(failed.folded())
 }
 
 func (e explainer) chunkedFinding() finding.Finding {

@@ -355,7 +355,7 @@ func TestAnApplyThatMeetsANetworkFailureIsNotRetried(t *testing.T) {
 	w.files["main.tf"] = `resource "terraform_data" "a" {
   provisioner "local-exec" { command = "echo run >>'` + runs + `'; echo connection reset by peer; exit 1" }
 }`
-	equal(w, "init would take it for transient", transientFault.MatchString(w.fail(CodeFailed).text), true)
+	equal(w, "init would take it for transient", transientFault().MatchString(w.fail(CodeFailed).text), true)
 	content, err := os.ReadFile(runs)
 	w.must(err)
 	equal(w, "runs", string(content), "run\n")

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -15,6 +14,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/config"
 )
@@ -82,9 +82,9 @@ func installedAt(dataDir string) string {
 }
 
 // urlSecrets matches the user and the query of a URL.
-var urlSecrets = regexp.MustCompile(`(://)[^/\s]*@|\?[^\s"']+`)
+var urlSecrets = lazy.Regexp(`(://)[^/\s]*@|\?[^\s"']+`)
 
 // withoutURLSecrets is needed because a registry may answer with a signed address, which the tool's error quotes.
 func withoutURLSecrets(failed error) error {
-	return errors.New(urlSecrets.ReplaceAllString(finding.From(failed, CodeFailed)[0].Message, "$1"))
+	return errors.New(urlSecrets().ReplaceAllString(finding.From(failed, CodeFailed)[0].Message, "$1"))
 }

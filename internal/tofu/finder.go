@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/config"
 )
 
@@ -83,7 +83,7 @@ func (f finder) notFound(code finding.Code, pin string, found []string) error {
 			f.Executable, pin, toolPathVariable).InField("/version")
 }
 
-var toldVersion = regexp.MustCompile(`"terraform_version":\s*"([^"]+)"`)
+var toldVersion = lazy.Regexp(`"terraform_version":\s*"([^"]+)"`)
 
 // ask returns nil if the program does not tell its version. A shim may print more than the tool's JSON.
 func (f finder) ask(ctx context.Context, program, dir string) *version.Version {
@@ -92,7 +92,7 @@ func (f finder) ask(ctx context.Context, program, dir string) *version.Version {
 		Args: []string{program, "version", "-json"}, Dir: dir, Output: &output,
 		Env: append(slices.Clone(f.env), "CHECKPOINT_DISABLE=1", "TF_CLI_ARGS=", flagsVariable("version")+"="),
 	})
-	parts := toldVersion.FindStringSubmatch(output.String())
+	parts := toldVersion().FindStringSubmatch(output.String())
 	if err != nil || !exit.Success() || parts == nil {
 		return nil
 	}

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"time"
 
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/providercache"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // transientFault is a network failure that may pass by itself.
-var transientFault = regexp.MustCompile(`(?i)connection (?:reset|refused|timed out)|i/o timeout|handshake timeout|` +
+var transientFault = lazy.Regexp(`(?i)connection (?:reset|refused|timed out)|i/o timeout|handshake timeout|` +
 	`Client\.Timeout|deadline exceeded|: (?:unexpected )?EOF|broken pipe|temporary failure|server misbehaving|` +
 	`could not resolve host|early EOF|network is unreachable|stream error|Too Many Requests|Internal Server Error|` +
 	`Bad Gateway|Service Unavailable|Gateway Time-?out|(?:code|error):? (?:429|50[0234])\b|request failed.* after \d+ attempts|giving up after`)
@@ -106,7 +106,7 @@ func (i *installer) initWithRetries(ctx context.Context, flags []string) *callEr
 		if failed == nil || attempt == initAttempts || !i.transient(failed) {
 			return failed
 		}
-		i.unit.logf("init met a network failure (%s); trying again in %s", transientFault.FindString(failed.folded()), backoff)
+		i.unit.logf("init met a network failure (%s); trying again in %s", transientFault().FindString(failed.folded()), backoff)
 		select {
 		case <-ctx.Done():
 			failed.cause = ctx.Err()
@@ -118,7 +118,7 @@ func (i *installer) initWithRetries(ctx context.Context, flags []string) *callEr
 }
 
 func (i *installer) transient(failed *callError) bool {
-	return !failed.interrupted() && !i.explainer.chunked(failed) && transientFault.MatchString(failed.folded())
+	return !failed.interrupted() && !i.explainer.chunked(failed) && transientFault().MatchString(failed.folded())
 }
 
 func (i *installer) providerCache() providercache.Cache {

@@ -12,15 +12,16 @@ import (
 	"strings"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/providercache"
 )
 
 // The first two capture the provider whose lock entry init has refused.
 var (
-	unmatchedPackage = regexp.MustCompile(`package for (\S+) \S+ doesn't match any of the checksums`)
-	outdatedVersion  = regexp.MustCompile(`locked provider (\S+) \S+ does not match configured version constraint`)
-	packageAbsent    = regexp.MustCompile(`is not available for|was not found in any of the search locations|` +
+	unmatchedPackage = lazy.Regexp(`package for (\S+) \S+ doesn't match any of the checksums`)
+	outdatedVersion  = lazy.Regexp(`locked provider (\S+) \S+ does not match configured version constraint`)
+	packageAbsent    = lazy.Regexp(`is not available for|was not found in any of the search locations|` +
 		`no available releases match|is no longer available`)
 )
 
@@ -41,7 +42,7 @@ func (l *locking) install(ctx context.Context, before []providercache.Provider, 
 		if failed == nil {
 			return l.restoreHashes(unmatched)
 		}
-		outdated, mismatched := takeNamed(&untouched, outdatedVersion, failed), takeNamed(&untouched, unmatchedPackage, failed)
+		outdated, mismatched := takeNamed(&untouched, outdatedVersion(), failed), takeNamed(&untouched, unmatchedPackage(), failed)
 		if len(outdated)+len(mismatched) == 0 {
 			return failed
 		}
@@ -157,7 +158,7 @@ func (l *locking) fetchHashes(ctx context.Context, entry providercache.Provider,
 		} else {
 			fetched, err = l.lockAlone(ctx, entry, append(method.flags(), "-platform="+platform))
 		}
-		if err == nil || !packageAbsent.MatchString(oneLine(err)) {
+		if err == nil || !packageAbsent().MatchString(oneLine(err)) {
 			return fetched, err
 		}
 	}

@@ -2,21 +2,21 @@ package tofu
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/native"
 )
 
 var (
 	// excerpt captures the heading of the source that a diagnostic quotes, and its file.
-	excerpt    = regexp.MustCompile(`(?m)^( +on (.+?) line \d+.*):\n(?: *\d+:.*\n)+`)
-	moduleFile = regexp.MustCompile(`\.(?:tf|tofu)(?:\.json)?$`)
+	excerpt    = lazy.Regexp(`(?m)^( +on (.+?) line \d+.*):\n(?: *\d+:.*\n)+`)
+	moduleFile = lazy.Regexp(`\.(?:tf|tofu)(?:\.json)?$`)
 	// blockHeader captures the type, which a module has not, and the name.
-	blockHeader = regexp.MustCompile(`(?m)^(?:(?:resource|data) +"([^"]+)"|module) +"([^"]+)"`)
+	blockHeader = lazy.Regexp(`(?m)^(?:(?:resource|data) +"([^"]+)"|module) +"([^"]+)"`)
 )
 
 // masks learns an execution's secrets, and knows where each may not show.
@@ -69,8 +69,8 @@ func (m *masks) judgeParts() {
 // dropExcerpts leaves only the module's own lines quoted. One from a var file,
 // whatever its name, may show a value too short to be masked, or another unit's.
 func dropExcerpts(text string) string {
-	return excerpt.ReplaceAllStringFunc(text, func(quoted string) string {
-		if parts := excerpt.FindStringSubmatch(quoted); !moduleFile.MatchString(parts[2]) {
+	return excerpt().ReplaceAllStringFunc(text, func(quoted string) string {
+		if parts := excerpt().FindStringSubmatch(quoted); !moduleFile().MatchString(parts[2]) {
 			return parts[1] + "\n"
 		}
 		return quoted
@@ -94,7 +94,7 @@ func (m *masks) learnFromEnvironment(values ...digest.Value) {
 // names of its blocks are needed before there is a plan, for the lines of progress.
 func (m *masks) learnSource(text string) {
 	m.plain.source = text
-	for _, header := range blockHeader.FindAllStringSubmatch(text, -1) {
+	for _, header := range blockHeader().FindAllStringSubmatch(text, -1) {
 		m.spare(cmp.Or(header[1], "module") + "." + header[2])
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/hashicorp/hcl/v2/gohcl"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/config"
 	"nyl/internal/tofu/module"
 	"nyl/internal/tofu/providercache"
@@ -204,12 +204,12 @@ func parseSettings(file string, content []byte) (hcl.Body, hcl.Diagnostics) {
 	}
 	// The tools read an older HCL, in which a name may be quoted, as in dev_overrides.
 	// No method has such an argument, so those are left out.
-	parsed, diagnostics := module.Parse(strings.TrimSuffix(file, ".json"), providerArgument.ReplaceAll(content, nil))
+	parsed, diagnostics := module.Parse(strings.TrimSuffix(file, ".json"), providerArgument().ReplaceAll(content, nil))
 	return parsed.Body, diagnostics
 }
 
 // providerArgument is an argument whose name is a quoted address, and whose value is a string.
-var providerArgument = regexp.MustCompile(`"[^"\n]*[/.][^"\n]*"[ \t]*=[ \t]*"[^"\n]*",?`)
+var providerArgument = lazy.Regexp(`"[^"\n]*[/.][^"\n]*"[ \t]*=[ \t]*"[^"\n]*",?`)
 
 func blockSchema(types ...methodKind) *hcl.BodySchema {
 	schema := &hcl.BodySchema{}

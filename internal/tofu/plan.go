@@ -79,7 +79,7 @@ func (p planner) savePlan(ctx context.Context) (string, error) {
 		return err
 	})
 	if failed == nil {
-		return planTrailer.ReplaceAllString(output.rest(), ""), nil
+		return planTrailer().ReplaceAllString(output.rest(), ""), nil
 	}
 	// Nothing says what is sensitive in the part of a diff that a failed plan
 	// prints, so it is withheld. The diagnostics can quote only what the state has.

@@ -3,13 +3,13 @@ package tofu
 import (
 	"fmt"
 	"io"
-	"regexp"
 
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 )
 
 // provisionerLine captures the tool's label, and what the provisioner printed.
-var provisionerLine = regexp.MustCompile(`^([\w-]+\.\S.*? \((?:local-exec|remote-exec|file)\):)(.*)$`)
+var provisionerLine = lazy.Regexp(`^([\w-]+\.\S.*? \((?:local-exec|remote-exec|file)\):)(.*)$`)
 
 // provisioners logs what provisioners print. The tools cut a line wherever its
 // writer pauses, and label each piece, so each one's text is masked as a stream
@@ -26,7 +26,7 @@ type provisioners struct {
 
 // take reports whether the line is a provisioner's.
 func (p *provisioners) take(line string) bool {
-	parts := provisionerLine.FindStringSubmatch(line)
+	parts := provisionerLine().FindStringSubmatch(line)
 	switch {
 	case parts == nil:
 		return false

@@ -3,18 +3,19 @@ package tofu
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 var (
 	// progressLine captures an address, what is happening to it, and the bracketed details.
-	progressLine = regexp.MustCompile(`^([\w-]+\.[^ \[]*(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\][^ \[]*)*)( \(deposed object \w+\))?: ` +
+	progressLine = lazy.Regexp(`^([\w-]+\.[^ \[]*(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\][^ \[]*)*)( \(deposed object \w+\))?: ` +
 		`([A-Z][a-z]+(?: [a-z]+)*(?:\.\.\.| after \S+| complete))(?: \[(.*))?$`)
-	announcement = regexp.MustCompile(`^[\w-]+\.\S.*: Provisioning with '[\w-]+'\.\.\.$| state lock\. This may take a few moments\.\.\.$`)
-	elapsed      = regexp.MustCompile(`\w+ elapsed\]$`)
-	stepEnd      = regexp.MustCompile(`^(?:Creation|Modifications|Destruction) complete`)
-	applyEnd     = regexp.MustCompile(`^(?:Apply|Destroy) complete! `)
+	announcement = lazy.Regexp(`^[\w-]+\.\S.*: Provisioning with '[\w-]+'\.\.\.$| state lock\. This may take a few moments\.\.\.$`)
+	elapsed      = lazy.Regexp(`\w+ elapsed\]$`)
+	stepEnd      = lazy.Regexp(`^(?:Creation|Modifications|Destruction) complete`)
+	applyEnd     = lazy.Regexp(`^(?:Apply|Destroy) complete! `)
 )
 
 // transcript sorts the readable output of plan and apply. Lines of progress
@@ -73,27 +74,27 @@ func (t *transcript) sort(line string) {
 	case line == "Outputs:":
 		t.dropping = true
 	default:
-		t.finished = t.finished || applyEnd.MatchString(line)
+		t.finished = t.finished || applyEnd().MatchString(line)
 		t.held.WriteString(line + "\n")
 	}
 }
 
 // stream logs a line of progress, and reports whether it was one.
 func (t *transcript) stream(line string) bool {
-	switch parts := progressLine.FindStringSubmatch(line); {
+	switch parts := progressLine().FindStringSubmatch(line); {
 	case parts != nil:
 		address, event, details := parts[1], parts[3], parts[4]
 		line = address + parts[2] + ": " + event
-		if time := elapsed.FindString(details); time != "" {
+		if time := elapsed().FindString(details); time != "" {
 			line += " [" + time
 		}
 		t.inID = details != "" && !strings.HasSuffix(details, "]")
-		if t.stepDone != nil && stepEnd.MatchString(event) {
+		if t.stepDone != nil && stepEnd().MatchString(event) {
 			t.stepDone(address)
 		}
 	case t.provisioners != nil && t.provisioners.take(line):
 		return true
-	case !announcement.MatchString(line):
+	case !announcement().MatchString(line):
 		return false
 	}
 	_, _ = io.WriteString(t.log, line+"\n")
@@ -101,4 +102,4 @@ func (t *transcript) stream(line string) bool {
 }
 
 // planTrailer tells the user to apply a file that they will never see.
-var planTrailer = regexp.MustCompile(`(?:\n*─+)?\n+Saved the plan to:\s+.*\n+To perform exactly these actions, run[^"]*".*"`)
+var planTrailer = lazy.Regexp(`(?:\n*─+)?\n+Saved the plan to:\s+.*\n+To perform exactly these actions, run[^"]*".*"`)

@@ -2,22 +2,22 @@ package tofu
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 	"nyl/internal/tofu/native"
 )
 
 var (
-	diagnosticStart = regexp.MustCompile(`(?m)^(?:Error|Warning): `)
+	diagnosticStart = lazy.Regexp(`(?m)^(?:Error|Warning): `)
 	// diagnosticSubject captures the address that a diagnostic is about, and takes in the source that it quotes.
-	diagnosticSubject = regexp.MustCompile(`(?m)^  with (.+),\n(?: +\S.*\n?)*`)
+	diagnosticSubject = lazy.Regexp(`(?m)^  with (.+),\n(?: +\S.*\n?)*`)
 	// lostAnswer is an error that leaves open whether the request was carried out.
-	lostAnswer = regexp.MustCompile(`(?i)cancell?ed|interrupt|deadline|time[d -]*out|\bEOF\b|broken pipe|` +
+	lostAnswer = lazy.Regexp(`(?i)cancell?ed|interrupt|deadline|time[d -]*out|\bEOF\b|broken pipe|` +
 		`connection (?:was )?(?:reset|refused|closed|aborted|lost)|closed (?:network |idle )?connection|bad connection|` +
 		`forcibly closed|unreachable|no route to host|request send failed|stream error|GOAWAY|transport|` +
 		`plugin|rpc error|panic|waiting for|polling|inconsistent result|invalid result|deserializ|unmarshal|` +
@@ -72,15 +72,15 @@ func (a failedApply) unconfirmed(creates []native.Create) []native.Create {
 // refusals says, of each address that has errors, whether all of them are definite answers.
 func refusals(stderr string) map[string]bool {
 	definite := map[string]bool{}
-	headings := diagnosticStart.FindAllString(stderr, -1)
-	for i, diagnostic := range diagnosticStart.Split("\n"+stderr, -1)[1:] {
-		subject := diagnosticSubject.FindStringSubmatch(diagnostic)
+	headings := diagnosticStart().FindAllString(stderr, -1)
+	for i, diagnostic := range diagnosticStart().Split("\n"+stderr, -1)[1:] {
+		subject := diagnosticSubject().FindStringSubmatch(diagnostic)
 		if subject == nil || headings[i] != "Error: " {
 			continue
 		}
 		message := strings.Join(strings.Fields(strings.Replace(diagnostic, subject[0], "", 1)), " ")
 		soFar, seen := definite[subject[1]]
-		definite[subject[1]] = (soFar || !seen) && !lostAnswer.MatchString(message)
+		definite[subject[1]] = (soFar || !seen) && !lostAnswer().MatchString(message)
 	}
 	return definite
 }

@@ -2,23 +2,24 @@ package tofu
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 var (
-	sshDenied = regexp.MustCompile(`Permission denied \(|Permission denied, please|Host key verification failed|Could not read from remote repository`)
+	sshDenied = lazy.Regexp(`Permission denied \(|Permission denied, please|Host key verification failed|Could not read from remote repository`)
 	// A registry may answer that a private module doesn't exist.
-	registryDenied = regexp.MustCompile(`(?i)\b40[13]\b|unauthorized|forbidden|requires authentication|rejected the given authentication|module not found`)
-	registryWork   = regexp.MustCompile(`(?i)registry|(?:install|query available) provider`)
+	registryDenied = lazy.Regexp(`(?i)\b40[13]\b|unauthorized|forbidden|requires authentication|rejected the given authentication|module not found`)
+	registryWork   = lazy.Regexp(`(?i)registry|(?:install|query available) provider`)
 )
 
 // withheldHint names the variables that might have let a denied init in, and
 // that nyl has but the unit does not admit. It is empty if there are none.
 func withheldHint(diagnostics string, withheld []string) string {
-	overSSH := sshDenied.MatchString(diagnostics)
-	byRegistry := registryDenied.MatchString(diagnostics) && registryWork.MatchString(diagnostics)
+	overSSH := sshDenied().MatchString(diagnostics)
+	byRegistry := registryDenied().MatchString(diagnostics) && registryWork().MatchString(diagnostics)
 	names := slices.DeleteFunc(slices.Sorted(slices.Values(withheld)), func(name string) bool {
 		if strings.HasPrefix(name, "TF_TOKEN_") {
 			return !byRegistry

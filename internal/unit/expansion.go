@@ -123,7 +123,7 @@ func (e *expansion) add(n exact.Node, f *filler) bool {
 	ordinary := min(own, e.allowance)
 	e.size, e.bulk, e.allowance = e.size+own, e.bulk+own-ordinary, e.allowance-ordinary
 	if f.values.IsMap() && strings.Contains(n.Text, "values.") {
-		for _, match := range placeholderSyntax.FindAllStringSubmatch(n.Text, -1) {
+		for _, match := range placeholderSyntax().FindAllStringSubmatch(n.Text, -1) {
 			// A placeholder that has no value is reported when the unit is resolved.
 			if value, fault := f.lookup(match[1]); fault == nil && !e.add(value, &filler{}) {
 				return false

@@ -228,7 +228,7 @@ func (p *Project) UnitNames() []Name {
 	for name, d := range p.units {
 		names = append(names, Name(name))
 		for _, variant := range d.spec().Field("variants").Items() {
-			if suffix := nameIn(variant, "name").Text; nameSyntax.MatchString(suffix) {
+			if suffix := nameIn(variant, "name").Text; nameSyntax().MatchString(suffix) {
 				names = append(names, Name(name+"-"+suffix))
 			}
 		}

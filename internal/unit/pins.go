@@ -63,7 +63,7 @@ func isUnitDocument(d *document) bool {
 	return d.kind != kindEnvironment && d.kind != kindProviderConfig
 }
 
-func hasPlaceholder(n exact.Node) bool { return placeholderSyntax.MatchString(n.Text) }
+func hasPlaceholder(n exact.Node) bool { return placeholderSyntax().MatchString(n.Text) }
 
 // RewritePins returns a manifest with the sources of the named units pinned: a
 // repository to a commit, and a module to a digest. Its comments, layout, line

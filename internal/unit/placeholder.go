@@ -2,12 +2,12 @@ package unit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/unit/exact"
 )
 
@@ -18,7 +18,7 @@ const stateDirMark = "\xff"
 
 const hintEscape = `to keep the text as it is, write its braces as {{ "{{" }}`
 
-var placeholderSyntax = regexp.MustCompile(`\{\{\s*("\{\{"|(?:values|environment|unit|variant|project)\.[^{}]*?)\s*\}\}`)
+var placeholderSyntax = lazy.Regexp(`\{\{\s*("\{\{"|(?:values|environment|unit|variant|project)\.[^{}]*?)\s*\}\}`)
 
 // filler fills the placeholders of one unit, or of one environment's own spec.
 // A name that is empty is not known there.
@@ -63,7 +63,7 @@ func (f *filler) fillChanged(n exact.Node) (_ exact.Node, changed bool) {
 func (f *filler) fillText(text string) (exact.Node, *finding.Finding) {
 	var filled strings.Builder
 	done := 0
-	for _, match := range placeholderSyntax.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range placeholderSyntax().FindAllStringSubmatchIndex(text, -1) {
 		key := text[match[2]:match[3]]
 		value, fault := f.lookup(key)
 		if fault != nil {

@@ -1,10 +1,9 @@
 package unit
 
 import (
-	"regexp"
 	"slices"
-	"sync"
 
+	"nyl/internal/lazy"
 	"nyl/internal/unit/exact"
 )
 
@@ -28,15 +27,11 @@ func (s SecretName) String() string { return s.Namespace + "/" + s.Name }
 
 // The names that Kubernetes takes.
 var (
-	objectName = lazyPattern(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
-	secretKey  = lazyPattern(`^\.?[-\w][-.\w]*$`)
+	objectName = lazy.Regexp(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+	secretKey  = lazy.Regexp(`^\.?[-\w][-.\w]*$`)
 )
 
 const longestObjectName = 253
-
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func (r *report) checkNamespace(n exact.Node) {
 	if isKnownText(n) && !namespaceSyntax().MatchString(n.Text) {

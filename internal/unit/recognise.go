@@ -1,7 +1,6 @@
 package unit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/unit/exact"
 )
 
@@ -72,7 +72,7 @@ func near(a, b string, distance int) bool {
 	return len(a) <= len(b)+distance && levenshtein.Distance(a, b, nil) <= distance
 }
 
-var noGroup = regexp.MustCompile(`^(?:(?:units|gitops|(?:units\.)?gitops)/)?(?:v?[0-9]*)$`)
+var noGroup = lazy.Regexp(`^(?:(?:units|gitops|(?:units\.)?gitops)/)?(?:v?[0-9]*)$`)
 
 // isOurs reports whether a document is plainly meant for nyl. Other tools have
 // kinds of the same names, so a kind never outweighs another tool's API group.
@@ -89,16 +89,16 @@ func (h heading) isOurs(kinds []string) bool {
 		return finding.Nearest(h.kind, kinds) != ""
 	default:
 		// Runner is too common a word to claim a document by itself.
-		return h.hasBody && !strings.EqualFold(h.kind, kindRunner) && noGroup.MatchString(apiVersion) &&
+		return h.hasBody && !strings.EqualFold(h.kind, kindRunner) && noGroup().MatchString(apiVersion) &&
 			slices.ContainsFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, h.kind) })
 	}
 }
 
 var (
-	blockField = regexp.MustCompile(`^["']?(\w+)["']?\s*[:=]\s*["']?([^\s"',#]*)`)
+	blockField = lazy.Regexp(`^["']?(\w+)["']?\s*[:=]\s*["']?([^\s"',#]*)`)
 	// mangledHeading is nyl's apiVersion with a slip at the colon.
-	mangledHeading = regexp.MustCompile(`^api\S*\s+\S*\.nyl/`)
-	flowField      = regexp.MustCompile(`["']?(\w+)["']?\s*:\s*["']?([^\s"',}]*)`)
+	mangledHeading = lazy.Regexp(`^api\S*\s+\S*\.nyl/`)
+	flowField      = lazy.Regexp(`["']?(\w+)["']?\s*:\s*["']?([^\s"',}]*)`)
 )
 
 // looksOurs says, without parsing, whether a text has a document for nyl. It reads
@@ -120,13 +120,13 @@ func looksOurs(text string, kinds []string) bool {
 		if content == "" || content[0] == '#' || outermost >= 0 && indent > outermost {
 			continue
 		}
-		if mangledHeading.MatchString(content) {
+		if mangledHeading().MatchString(content) {
 			return true
 		}
-		fields := blockField.FindAllStringSubmatch(content, 1)
+		fields := blockField().FindAllStringSubmatch(content, 1)
 		if outermost < 0 && fields != nil {
 			if outermost = indent; strings.Contains(line[:indent], "{") {
-				fields = flowField.FindAllStringSubmatch(content, 3)
+				fields = flowField().FindAllStringSubmatch(content, 3)
 			}
 		}
 		for _, field := range fields {

@@ -3,14 +3,13 @@ package unit
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/unit/exact"
 	"nyl/internal/unit/shape"
 )
@@ -101,7 +100,7 @@ func (p *Project) checkRunners(e *declaration, f filler) {
 	}
 }
 
-var namespaceSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`) })
+var namespaceSyntax = lazy.Regexp(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 func (r *report) runner(d *document, f filler, forgiving bool) *Runner {
 	if RunnerName(d.name) == LocalRunner {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,8 @@ import (
 	_ "time/tzdata" // a schedule must mean the same on a runner that has no zone files
 
 	"github.com/robfig/cron/v3"
+
+	"nyl/internal/lazy"
 )
 
 const day = 24 * time.Hour
@@ -105,7 +106,7 @@ func parseSchedule(text string) (*cron.SpecSchedule, error) {
 }
 
 var (
-	endsOnSeven = regexp.MustCompile(`^(?:(\w+)-)?0*7(?:/([0-9]+))?$`)
+	endsOnSeven = lazy.Regexp(`^(?:(\w+)-)?0*7(?:/([0-9]+))?$`)
 	weekdays    = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
 )
 
@@ -114,7 +115,7 @@ var (
 func sundayAsZero(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {
-		parts := endsOnSeven.FindStringSubmatch(item)
+		parts := endsOnSeven().FindStringSubmatch(item)
 		if parts == nil {
 			continue
 		}
@@ -135,12 +136,12 @@ func sundayAsZero(field string) string {
 	return strings.Join(items, ",")
 }
 
-var leadingDays = regexp.MustCompile(`^([0-9]{1,5}(?:\.[0-9]+)?)d([0-9].*)?$`)
+var leadingDays = lazy.Regexp(`^([0-9]{1,5}(?:\.[0-9]+)?)d([0-9].*)?$`)
 
 // parseSpan reads a positive span such as 90s, 1h30m or 1d12h.
 func parseSpan(text string) (Duration, bool) {
 	var days time.Duration
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
+	if parts := leadingDays().FindStringSubmatch(text); parts != nil {
 		hours, _ := time.ParseDuration(parts[1] + "h") // the pattern admits only numbers that parse
 		days, text = 24*hours, "0s"+parts[2]
 	}

@@ -1,10 +1,10 @@
 package unit
 
 import (
-	"regexp"
 	"strings"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // Selector picks units by their labels. The zero Selector picks all.
@@ -16,7 +16,7 @@ type term struct {
 	hasValue, negated bool
 }
 
-var termSyntax = regexp.MustCompile(`^(?:(!?)\s*([^\s=!]+)|([^\s=!]+)\s*(==?|!=)\s*([^=!]*))$`)
+var termSyntax = lazy.Regexp(`^(?:(!?)\s*([^\s=!]+)|([^\s=!]+)\s*(==?|!=)\s*([^=!]*))$`)
 
 // ParseSelector reads terms such as a=b,c!=d,e,!f, all of which must hold.
 func ParseSelector(text string) (Selector, error) {
@@ -25,7 +25,7 @@ func ParseSelector(text string) (Selector, error) {
 		return selector, nil
 	}
 	for written := range strings.SplitSeq(text, ",") {
-		parts := termSyntax.FindStringSubmatch(strings.TrimSpace(written))
+		parts := termSyntax().FindStringSubmatch(strings.TrimSpace(written))
 		if parts == nil {
 			return Selector{}, finding.Errorf(CodeSelector, "can't read %q in the selector %q", written, text).
 				WithHint("write label=value, label!=value, label or !label, with commas between them")

@@ -42,7 +42,7 @@ func (p Preview) Name() EnvironmentName { return p.Template + "-" + EnvironmentN
 
 // Check returns a finding unless the preview's name is valid.
 func (p Preview) Check() error {
-	if !nameSyntax.MatchString(string(p.ID)) {
+	if !nameSyntax().MatchString(string(p.ID)) {
 		return finding.Errorf(CodeName, "%.*q is not a valid ID of a preview", maxNameLength, p.ID).
 			WithHint("use lower-case letters, digits, - and _, and start with a letter or a digit")
 	}

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/report"
 )
 
@@ -43,7 +42,7 @@ func FindingSummary(w io.Writer, findings finding.List, s Style) error {
 }
 
 // particulars matches the names, paths and numbers in a message.
-var particulars = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|\S*[/._\d-]\S*`) })
+var particulars = lazy.Regexp(`"[^"]*"|\S*[/._\d-]\S*`)
 
 // byKind groups findings by their code, and for a code that covers many doubts, by their first words.
 func byKind(findings finding.List) (groups []finding.List) {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/report"
 	"nyl/internal/unit"
 )
@@ -79,7 +79,7 @@ func yesOrNo(condition bool) string {
 	return "no"
 }
 
-var notInVariableName = regexp.MustCompile(`[^A-Z0-9_]`)
+var notInVariableName = lazy.Regexp(`[^A-Z0-9_]`)
 
 // Dotenv writes units' outputs as UNIT_NAME='value', quoted so that a shell can
 // source them and expand nothing.
@@ -89,7 +89,7 @@ func Dotenv(w io.Writer, byUnit digest.Value) error {
 	for name, outputs := range byUnit.Fields() {
 		for output, value := range outputs.Fields() {
 			path := name + "/" + output
-			variable := notInVariableName.ReplaceAllString(strings.ToUpper(path), "_")
+			variable := notInVariableName().ReplaceAllString(strings.ToUpper(path), "_")
 			if variable[0] <= '9' {
 				variable = "_" + variable
 			}

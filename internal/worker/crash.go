@@ -1,8 +1,9 @@
 package worker
 
 import (
-	"regexp"
 	"strings"
+
+	"nyl/internal/lazy"
 )
 
 const (
@@ -11,7 +12,7 @@ const (
 )
 
 // safeCrashLine matches the runtime's own words, and places in the code.
-var safeCrashLine = regexp.MustCompile(`(?m)^(fatal error: [a-z :]+|panic: runtime error: [a-z ]+|\t\S+\.go:\d+)`)
+var safeCrashLine = lazy.Regexp(`(?m)^(fatal error: [a-z :]+|panic: runtime error: [a-z ]+|\t\S+\.go:\d+)`)
 
 // crashReport is the start of a worker's standard error. Only the runtime writes
 // there, past the masker, so no value in it may be shown.
@@ -23,5 +24,5 @@ func (c *crashReport) Write(data []byte) (int, error) {
 }
 
 func (c *crashReport) String() string {
-	return strings.Join(safeCrashLine.FindAllString(string(c.start), maxCrashLines), "\n")
+	return strings.Join(safeCrashLine().FindAllString(string(c.start), maxCrashLines), "\n")
 }

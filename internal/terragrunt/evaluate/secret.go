@@ -1,15 +1,14 @@
 package evaluate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/config"
 )
 
@@ -48,11 +47,9 @@ func mayBeSecret(text string) bool {
 }
 
 var (
-	longHex = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[0-9a-f]{32}`) })
+	longHex = lazy.Regexp(`(?i)[0-9a-f]{32}`)
 	// namesIdentifier matches a variable whose long hexadecimal value is public.
-	namesIdentifier = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(^|_)(ids?|sha\d*|commit|ref|rev|revision|tag|version|hash|digest|image|account|zone|bucket|dir|path)(_|$)`)
-	})
+	namesIdentifier = lazy.Regexp(`(?i)(^|_)(ids?|sha\d*|commit|ref|rev|revision|tag|version|hash|digest|image|account|zone|bucket|dir|path)(_|$)`)
 )
 
 // variableMayBeSecret judges what the shell gives to a variable whose name does not say that it is a secret.

@@ -3,16 +3,16 @@ package config
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/module"
 )
 
 // junkFile matches what desktops, editors and interpreters drop beside any file. No run needs it.
-var junkFile = regexp.MustCompile(`(^|/)(\.DS_Store|Thumbs\.db|__pycache__/.*|\..*\.sw[op]|.*~)$`)
+var junkFile = lazy.Regexp(`(^|/)(\.DS_Store|Thumbs\.db|__pycache__/.*|\..*\.sw[op]|.*~)$`)
 
 // absent finds what a read takes in when the user runs the tool, and what no checkout
 // has. To a module those files look deleted, and so it deletes what it made of them.
@@ -80,19 +80,19 @@ func (i inspection) isSupplied(r readTarget, submodule string) bool {
 		return false // it is not initialised, so there is no telling what it holds
 	}
 	lacking, err := r.find(i.request.Disk, func(name string) bool {
-		return within(name, submodule) && !i.covered(name) && !junkFile.MatchString(name)
+		return within(name, submodule) && !i.covered(name) && !junkFile().MatchString(name)
 	})
 	return lacking == "" && err == nil
 }
 
 func (i inspection) isUncommitted(name string) bool {
-	return i.request.Uncommitted != nil && i.request.Uncommitted(name) && !junkFile.MatchString(name) && !i.covered(name)
+	return i.request.Uncommitted != nil && i.request.Uncommitted(name) && !junkFile().MatchString(name) && !i.covered(name)
 }
 
 // isWithheld reports whether a file of the worktree is kept from a checkout. Ignored
 // tells it from one that came after the commit that is run.
 func (i inspection) isWithheld(name string) bool {
-	if _, err := fs.Lstat(i.overlay, name); err == nil || junkFile.MatchString(name) || i.covered(name) {
+	if _, err := fs.Lstat(i.overlay, name); err == nil || junkFile().MatchString(name) || i.covered(name) {
 		return false
 	}
 	return i.request.Ignored(name)
@@ -102,7 +102,7 @@ func (i inspection) isWithheld(name string) bool {
 // what it finds elsewhere. That is how a fresh clone sees a folder of built files.
 func (i inspection) isUnbuilt(r readTarget) bool {
 	counts := func(name string) bool {
-		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !junkFile.MatchString(name)
+		return !slices.Contains([]string{".gitkeep", ".keep", ".gitignore"}, path.Base(name)) && !junkFile().MatchString(name)
 	}
 	tracked, _ := r.find(i.overlay, counts) // a fault counts as no file, which stops the run
 	external, _ := r.find(i.request.Disk, func(name string) bool { return counts(name) && i.covered(name) })

@@ -2,7 +2,6 @@ package config
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/module"
 )
 
@@ -98,11 +98,11 @@ func (i inspection) reportUncovered(call module.Call, dir string) {
 }
 
 var (
-	registrySource = regexp.MustCompile(`^([\w.-]+(:\d+)?/)?[\w-]+/[\w-]+/[a-z0-9]+(//.*)?$`)
+	registrySource = lazy.Regexp(`^([\w.-]+(:\d+)?/)?[\w-]+/[\w-]+/[a-z0-9]+(//.*)?$`)
 	// fixedName finds a version, a commit or a checksum in a ref or in an archive's address.
-	fixedName = regexp.MustCompile(`\d+\.\d+|\b[0-9a-f]{7,}\b|^v\d+$`)
-	refName   = regexp.MustCompile(`[?&](?:ref|rev|tag|digest|checksum|version)=([^&]+)`)
-	archive   = regexp.MustCompile(`[^/]+/[^/]+\.(zip|tgz|txz|tbz2|tar\.\w+)\b`)
+	fixedName = lazy.Regexp(`\d+\.\d+|\b[0-9a-f]{7,}\b|^v\d+$`)
+	refName   = lazy.Regexp(`[?&](?:ref|rev|tag|digest|checksum|version)=([^&]+)`)
+	archive   = lazy.Regexp(`[^/]+/[^/]+\.(zip|tgz|txz|tbz2|tar\.\w+)\b`)
 )
 
 // checkPinned never shows the source, which may hold a credential.
@@ -115,11 +115,11 @@ func (i inspection) checkPinned(call module.Call) {
 }
 
 func isPinned(call module.Call) bool {
-	if registrySource.MatchString(call.Source) {
-		return exactVersion.MatchString(strings.TrimLeft(strings.TrimSpace(call.Version), "= v"))
+	if registrySource().MatchString(call.Source) {
+		return exactVersion().MatchString(strings.TrimLeft(strings.TrimSpace(call.Version), "= v"))
 	}
-	if ref := refName.FindStringSubmatch(call.Source); ref != nil {
-		return fixedName.MatchString(ref[1])
+	if ref := refName().FindStringSubmatch(call.Source); ref != nil {
+		return fixedName().MatchString(ref[1])
 	}
-	return fixedName.MatchString(archive.FindString(call.Source))
+	return fixedName().MatchString(archive().FindString(call.Source))
 }

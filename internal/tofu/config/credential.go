@@ -6,18 +6,18 @@ import (
 	"encoding/base64"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 )
 
 // userInfo captures a URL's scheme, and what stands before its host.
-var userInfo = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)@`)
+var userInfo = lazy.Regexp(`^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)@`)
 
 // azure is the backend, and stands for the providers, whose client_certificate is a bundle with the private key.
 const azure = "azurerm"
@@ -93,17 +93,17 @@ func holdsPrivateKey(text string) bool {
 	decoded, _ := base64.StdEncoding.DecodeString(text) // what comes before a fault is enough
 	// A bundle starts with a sequence, whose length takes two bytes, and with its version, 3.
 	isBundle := len(decoded) > 8 && bytes.HasPrefix(decoded, []byte{0x30, 0x82}) && bytes.HasPrefix(decoded[4:], []byte{2, 1, 3, 0x30})
-	return isBundle || pemPrivateKey.MatchString(text) || pemPrivateKey.Match(decoded)
+	return isBundle || pemPrivateKey().MatchString(text) || pemPrivateKey().Match(decoded)
 }
 
 // fileHoldsPrivateKey also finds a key in base64 among other text.
 func fileHoldsPrivateKey(content string) bool {
-	return holdsPrivateKey(content) || slices.ContainsFunc(base64Run.FindAllString(content, -1), holdsPrivateKey)
+	return holdsPrivateKey(content) || slices.ContainsFunc(base64Run().FindAllString(content, -1), holdsPrivateKey)
 }
 
-var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{40,}`)
+var base64Run = lazy.Regexp(`[A-Za-z0-9+/]{40,}`)
 
-var pemPrivateKey = regexp.MustCompile(`PRIVATE KEY(?: BLOCK)?-----`)
+var pemPrivateKey = lazy.Regexp(`PRIVATE KEY(?: BLOCK)?-----`)
 
 // argumentsHoldCredential looks for --client-secret VALUE, --token=VALUE or NAME=VALUE, in a shell's script too.
 // It lets a file's path and a reference to a variable pass.
@@ -120,14 +120,14 @@ func argumentsHoldCredential(setting string, arguments []digest.Value) bool {
 		if !joined && strings.HasPrefix(word, "-") && i+1 < len(words) && !strings.HasPrefix(words[i+1], "--") {
 			value = words[i+1]
 		}
-		if value = strings.Trim(value, `"'`); value != "" && !fileOrVariable.MatchString(value) && optionTakesCredential(name, value) {
+		if value = strings.Trim(value, `"'`); value != "" && !fileOrVariable().MatchString(value) && optionTakesCredential(name, value) {
 			return true
 		}
 	}
 	return false
 }
 
-var fileOrVariable = regexp.MustCompile(`^(?:\$[A-Z_{(]|(?:~|\.\.?)/|/[\w.-]+/|true$|false$)`)
+var fileOrVariable = lazy.Regexp(`^(?:\$[A-Z_{(]|(?:~|\.\.?)/|/[\w.-]+/|true$|false$)`)
 
 // optionTakesCredential goes by an option's last word, since --token-cache-storage is only about a token.
 func optionTakesCredential(option, value string) bool {
@@ -137,7 +137,7 @@ func optionTakesCredential(option, value string) bool {
 }
 
 func urlHoldsSecret(address string) bool {
-	if parts := userInfo.FindStringSubmatch(address); parts != nil && strings.Contains(parts[2], ":") {
+	if parts := userInfo().FindStringSubmatch(address); parts != nil && strings.Contains(parts[2], ":") {
 		return true
 	}
 	_, query, _ := strings.Cut(address, "?")
@@ -152,7 +152,7 @@ func urlHoldsSecret(address string) bool {
 
 // repositoryHoldsCredential lets a user's name pass for SSH alone: over HTTP, hosts take a token in its place.
 func repositoryHoldsCredential(address string) bool {
-	parts := userInfo.FindStringSubmatch(address)
+	parts := userInfo().FindStringSubmatch(address)
 	return urlHoldsSecret(address) || parts != nil && !strings.Contains(parts[1], "ssh")
 }
 

@@ -2,12 +2,12 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/module"
 )
 
@@ -105,10 +105,10 @@ func isWrittenCredential(provider driver.ProviderConfig, argument module.Written
 }
 
 // awaitsValue matches the end of a template's piece that is followed by a variable, as in "?token=${var.token}".
-var awaitsValue = regexp.MustCompile(`[\w-]+\s*=\s*['"]?$`)
+var awaitsValue = lazy.Regexp(`[\w-]+\s*=\s*['"]?$`)
 
 // pieceHoldsCredential judges a piece of an expression by its form alone. Under a
 // credential's name, a piece such as "Bearer " or a file's path is no secret.
 func pieceHoldsCredential(piece string) bool {
-	return IsCredential("", "", digest.String(awaitsValue.ReplaceAllString(piece, "")))
+	return IsCredential("", "", digest.String(awaitsValue().ReplaceAllString(piece, "")))
 }

@@ -22,7 +22,7 @@ func (w Worktree) InputsOf(m *module.Module, varFiles []string) (globs, external
 	in := inputList{Worktree: w}
 	in.addModule(m.Dir, m.Files)
 	for _, call := range m.Calls {
-		if call.Dir != "" && !notInput.MatchString(call.Dir) {
+		if call.Dir != "" && !notInput().MatchString(call.Dir) {
 			for _, link := range call.Links {
 				in.addFolder(link)
 			}
@@ -103,7 +103,7 @@ func (in *inputList) addRead(r readTarget) {
 	if r.Kind == module.ReadMention || r.doubt() != "" {
 		return
 	}
-	if ignored, _ := r.find(in.Disk, func(name string) bool { return !junkFile.MatchString(name) && in.Ignored(name) }); ignored == r.folder {
+	if ignored, _ := r.find(in.Disk, func(name string) bool { return !junkFile().MatchString(name) && in.Ignored(name) }); ignored == r.folder {
 		in.addExternal(r.folder, in.Display(r.folder))
 	} else if ignored != "" {
 		in.addExternal(r.folder, r.shown(in.Files))

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/module"
 )
 
@@ -125,7 +124,7 @@ func UnusableBackend(backend *module.Backend) *finding.Finding {
 // newStateFile is where a local state that does not exist yet is best kept.
 const newStateFile = driver.StateDirPlaceholder + "/{{ environment.name }}/{{ unit.name }}.tfstate"
 
-var chunkSuffix = regexp.MustCompile(`-\d+$`)
+var chunkSuffix = lazy.Regexp(`-\d+$`)
 
 // isUUIDSecret tells a kubernetes state whose suffix is a UUID. If its last group happens
 // to have no letter it is still no chunk, and OpenTofu, which has none, reads it.
@@ -133,7 +132,7 @@ func (p place) isUUIDSecret(backendType string) bool {
 	return backendType == "kubernetes" && uuid().MatchString(p.get("secret_suffix"))
 }
 
-var uuid = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12,}$`) })
+var uuid = lazy.Regexp(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12,}$`)
 
 func (p place) checkSafe(backendType string) finding.List {
 	switch backendType {
@@ -149,7 +148,7 @@ func (p place) checkSafe(backendType string) finding.List {
 				InField("/backend/" + setting)}
 		}
 	case "kubernetes":
-		if suffix := p.get("secret_suffix"); chunkSuffix.MatchString(suffix) {
+		if suffix := p.get("secret_suffix"); chunkSuffix().MatchString(suffix) {
 			return finding.List{finding.Errorf(CodeBackendUnsafe, "secret_suffix %q ends in a dash and digits, which reads as a chunk of another state", suffix).
 				WithHint("end it otherwise, as in %q", suffix+"-state").InField("/backend/secret_suffix")}
 		}

@@ -4,22 +4,22 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 var (
 	// gitAddress captures the URL, the path and the ref.
-	gitAddress = regexp.MustCompile(`^git::((?:[A-Za-z][A-Za-z0-9+.-]*://)?[^?]+?)(?://([^?]*))?\?ref=([^&]*)$`)
+	gitAddress = lazy.Regexp(`^git::((?:[A-Za-z][A-Za-z0-9+.-]*://)?[^?]+?)(?://([^?]*))?\?ref=([^&]*)$`)
 	// forcedGetter is a prefix such as git:: or s3::, which names the way to fetch a URL.
-	forcedGetter = regexp.MustCompile(`^[A-Za-z0-9]+::`)
+	forcedGetter = lazy.Regexp(`^[A-Za-z0-9]+::`)
 	// hostedRepository looks like a registry's address, but is short for a Git repository.
-	hostedRepository = regexp.MustCompile(`^(github\.com|bitbucket\.org)/`)
+	hostedRepository = lazy.Regexp(`^(github\.com|bitbucket\.org)/`)
 )
 
 // ParsePackage returns the package that a unit's fields name, pinned or not, and the
@@ -42,20 +42,20 @@ func parseModuleSource(v digest.Value) (Source, finding.List) {
 		return refuse(CodeCredential, "module", "the module's address holds a credential",
 			"remove it, and give it to the tool or to Git through their own settings, such as a credential helper")
 	}
-	if parts := gitAddress.FindStringSubmatch(named.Address); parts != nil && commitID.MatchString(strings.ToLower(parts[3])) {
+	if parts := gitAddress().FindStringSubmatch(named.Address); parts != nil && commitID().MatchString(strings.ToLower(parts[3])) {
 		if named.Version != "" || named.Digest != "" {
 			return refuse(CodeSpec, "module", "source.module names a commit, so it takes no version or digest", "remove them")
 		}
 		return Source{Path: parts[2], Remote: &driver.Remote{Repository: parts[1], Commit: strings.ToLower(parts[3])}}, nil
 	}
 	address, subfolder := splitModuleAddress(named.Address)
-	inRegistry := registrySource.MatchString(address) && !hostedRepository.MatchString(address)
+	inRegistry := registrySource().MatchString(address) && !hostedRepository().MatchString(address)
 	switch {
 	case address == "" || strings.ContainsAny(address[:1], `./\`):
 		return refuse(CodeSpec, "module", "source.module is a local path", "write source: {path: <the folder>}")
 	case !fs.ValidPath(subfolder):
 		return refuse(CodeSpec, "module", "the folder after // in source.module leaves the package", "start it at the package's root")
-	case inRegistry && !exactVersion.MatchString(strings.TrimPrefix(named.Version, "v")):
+	case inRegistry && !exactVersion().MatchString(strings.TrimPrefix(named.Version, "v")):
 		return refuse(CodeSpec, "version", "a registry's module needs an exact source.version",
 			"write one such as 5.1.0; with a range, each clone could fetch another release")
 	case !inRegistry && named.Version != "":
@@ -83,7 +83,7 @@ func splitModuleAddress(address string) (pkg, subfolder string) {
 }
 
 func addressHoldsCredential(address string) bool {
-	address = forcedGetter.ReplaceAllString(address, "")
+	address = forcedGetter().ReplaceAllString(address, "")
 	_, query, _ := strings.Cut(address, "?")
 	parameters, _ := url.ParseQuery(query) // the well-formed parameters are enough
 	for name := range parameters {

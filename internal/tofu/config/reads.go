@@ -3,7 +3,6 @@ package config
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 	"nyl/internal/tofu/module"
 )
 
@@ -73,10 +73,10 @@ func within(name, folder string) bool {
 }
 
 // notInput matches the tools' own files, which no glob makes an input.
-var notInput = regexp.MustCompile(`(^|/)(\.terraform|\.git)(/|$)|(^|/)nyl\.toml$|\.tfstate[^/]*$`)
+var notInput = lazy.Regexp(`(^|/)(\.terraform|\.git)(/|$)|(^|/)nyl\.toml$|\.tfstate[^/]*$`)
 
 func (r readTarget) passesOver(name string) bool {
-	return notInput.MatchString(name) ||
+	return notInput().MatchString(name) ||
 		slices.ContainsFunc(r.writes, func(written string) bool { return within(name, written) }) ||
 		slices.ContainsFunc(r.Excludes, func(glob string) bool {
 			return doublestar.MatchUnvalidated(path.Join(driver.QuoteGlob(r.folder), glob, "**"), name)
@@ -120,7 +120,7 @@ func (r readTarget) enters(folder string) bool {
 		return true
 	case !within(folder, r.folder):
 		return false
-	case slashInBraces.MatchString(r.glob):
+	case slashInBraces().MatchString(r.glob):
 		return true
 	}
 	parts := strings.Split(r.glob, "/")
@@ -136,9 +136,9 @@ func (r readTarget) enters(folder string) bool {
 }
 
 var (
-	slashInBraces = regexp.MustCompile(`\{[^}]*/`)
-	braces        = regexp.MustCompile(`\{([^{}]*)\}`)
-	class         = regexp.MustCompile(`\[([^\]])[^\]]*\]`)
+	slashInBraces = lazy.Regexp(`\{[^}]*/`)
+	braces        = lazy.Regexp(`\{([^{}]*)\}`)
+	class         = lazy.Regexp(`\[([^\]])[^\]]*\]`)
 )
 
 // samples returns names of files that would be read if they were added: one for each
@@ -148,7 +148,7 @@ func (r readTarget) samples() []string {
 	var names []string
 	for pending := []string{r.glob}; len(pending) > 0 && len(pending)+len(names) < mostAlternatives; pending = pending[1:] {
 		glob := pending[0]
-		if at := braces.FindStringIndex(glob); at != nil {
+		if at := braces().FindStringIndex(glob); at != nil {
 			for alternative := range strings.SplitSeq(glob[at[0]+1:at[1]-1], ",") {
 				pending = append(pending, glob[:at[0]]+alternative+glob[at[1]:])
 			}
@@ -156,7 +156,7 @@ func (r readTarget) samples() []string {
 		}
 		for _, folders := range []string{"", "added/added/"} {
 			filler := strings.NewReplacer("**/", folders, "**", folders+"added", "*", "added", "?", "a", `\`, "")
-			names = append(names, path.Join(r.folder, filler.Replace(class.ReplaceAllString(glob, "$1"))))
+			names = append(names, path.Join(r.folder, filler.Replace(class().ReplaceAllString(glob, "$1"))))
 		}
 	}
 	return slices.DeleteFunc(slices.Compact(names), r.passesOver)

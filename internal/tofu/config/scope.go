@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/url"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
+	"nyl/internal/lazy"
 )
 
 // place is a backend's settings and a workspace: all that locates a state.
@@ -113,7 +113,7 @@ func (p place) pg() string {
 	return table + "/" + p.workspace + detail("database", database(p.get("conn_str")))
 }
 
-var connectionKeyword = regexp.MustCompile(`(\w+)\s*=\s*('[^']*'|\S*)`)
+var connectionKeyword = lazy.Regexp(`(\w+)\s*=\s*('[^']*'|\S*)`)
 
 // database reduces either form of connection string to host:port/name.
 func database(connection string) string {
@@ -133,7 +133,7 @@ func connectionParts(connection string) map[string]string {
 			parts[name] = values[0]
 		}
 	} else {
-		for _, pair := range connectionKeyword.FindAllStringSubmatch(connection, -1) {
+		for _, pair := range connectionKeyword().FindAllStringSubmatch(connection, -1) {
 			parts[pair[1]] = strings.Trim(pair[2], "'")
 		}
 	}

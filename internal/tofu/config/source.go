@@ -3,13 +3,13 @@ package config
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // inlineFolder, in the project folder of a checkout, is where an inline module runs.
@@ -22,7 +22,7 @@ type Source struct {
 	Inline string
 }
 
-var commitID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+var commitID = lazy.Regexp(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 func parseSource(v digest.Value) (Source, finding.List) {
 	source := Source{Path: text(v.Field("path")), Inline: text(v.Field("inline"))}
@@ -59,7 +59,7 @@ func checkRemote(remote *driver.Remote) finding.List {
 	case repositoryHoldsCredential(remote.Repository):
 		return finding.List{finding.Errorf(CodeCredential, "the repository's address holds a credential").
 			WithHint("remove it, and give it to Git through a credential helper or an SSH key").InField("/source/repository")}
-	case !commitID.MatchString(remote.Commit):
+	case !commitID().MatchString(remote.Commit):
 		return finding.List{finding.Errorf(CodeSpec, "source.repository needs source.commit, the full id of a commit").
 			WithHint("set source.revision to a branch or tag, and run `nyl update source-locks`").InField("/source")}
 	}

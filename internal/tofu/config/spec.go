@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"nyl/internal/digest"
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // DefaultWorkspace is the workspace of a unit that names none.
@@ -83,24 +83,24 @@ func HoldsReference(value digest.Value) bool {
 }
 
 var (
-	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
+	exactVersion = lazy.Regexp(`^\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
 	// workspaceName is what the tools accept, less a leading dash, which reads as an option.
-	workspaceName = regexp.MustCompile(`^[\w~$&+=:@][\w.~$&+=:@-]*$`)
+	workspaceName = lazy.Regexp(`^[\w~$&+=:@][\w.~$&+=:@-]*$`)
 )
 
 // IsExactVersion reports whether a text may stand as a unit's version.
-func IsExactVersion(text string) bool { return exactVersion.MatchString(text) }
+func IsExactVersion(text string) bool { return exactVersion().MatchString(text) }
 
 // IsWorkspaceName reports whether a text may stand as a unit's workspace.
-func IsWorkspaceName(text string) bool { return workspaceName.MatchString(text) }
+func IsWorkspaceName(text string) bool { return workspaceName().MatchString(text) }
 
 func (s Spec) check() finding.List {
 	var faults finding.List
-	if s.Version != "" && !exactVersion.MatchString(s.Version) {
+	if s.Version != "" && !exactVersion().MatchString(s.Version) {
 		faults = append(faults, finding.Errorf(CodeSpec, "version %q is not an exact version", s.Version).
 			WithHint("write one such as 1.11.5; a range belongs in the module's required_version").InField("/version"))
 	}
-	if !workspaceName.MatchString(s.Workspace) {
+	if !workspaceName().MatchString(s.Workspace) {
 		faults = append(faults, finding.Errorf(CodeSpec, "%q is not a workspace's name", s.Workspace).
 			WithHint("use letters, digits, dashes and underscores, and start with a letter or digit").InField("/workspace"))
 	}

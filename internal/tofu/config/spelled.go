@@ -1,34 +1,23 @@
 package config
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 )
 
 var (
-	issuedToken = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{20}|xox[abpr]-[\w-]{10}|A[KS]IA[0-9A-Z]{16}\b|sk_live_\w{10}|hv[sb]\.[\w-]{20})|hooks\.slack\.com/services/\w`)
-	})
-	authorization = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)authorization"?\s*:\s*["']?(bearer|basic|token) +[\w+/]`)
-	})
+	issuedToken   = lazy.Regexp(`\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{20}|xox[abpr]-[\w-]{10}|A[KS]IA[0-9A-Z]{16}\b|sk_live_\w{10}|hv[sb]\.[\w-]{20})|hooks\.slack\.com/services/\w`)
+	authorization = lazy.Regexp(`(?i)authorization"?\s*:\s*["']?(bearer|basic|token) +[\w+/]`)
 	// secretEnding is narrower than a provider's test of a name, which takes billing_tag_key or http_tokens for credentials.
-	secretEnding = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(pass(words?|wd|phrase)?|pwd?|psk|pat|secret|token|credentials?|` +
-			`(api|app|application|access|secret|private|license|account|master|signing|encryption|auth|client|shared)[_-]?key)[_-]?\d*$`)
-	})
+	secretEnding = lazy.Regexp(`(?i)(pass(words?|wd|phrase)?|pwd?|psk|pat|secret|token|credentials?|` +
+		`(api|app|application|access|secret|private|license|account|master|signing|encryption|auth|client|shared)[_-]?key)[_-]?\d*$`)
 	// secretLine captures the value of a line of YAML. It leaves out secret and secretKey, by which Helm's charts name a Secret.
-	secretLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^[ \t-]*["']?[\w.-]*(?:password|passphrase|token|api[_-]?key|client[_-]?secret|secret[_-]?access[_-]?key)["']?:[ \t]+["']?([^\s"',]*)`)
-	})
+	secretLine = lazy.Regexp(`(?im)^[ \t-]*["']?[\w.-]*(?:password|passphrase|token|api[_-]?key|client[_-]?secret|secret[_-]?access[_-]?key)["']?:[ \t]+["']?([^\s"',]*)`)
 	// secretPointer matches text that says where a secret is.
-	secretPointer = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(true$|false$|arn:|alias/|projects/|(\.\.?|~)/|/[\w.-]+/|\$\{|\{\{|\w+://)`)
-	})
+	secretPointer = lazy.Regexp(`^(true$|false$|arn:|alias/|projects/|(\.\.?|~)/|/[\w.-]+/|\$\{|\{\{|\w+://)`)
 )
 
 // SpellsSecret reports whether a text among a module's own values is a credential, by its name or its form.
@@ -48,7 +37,7 @@ func HasSecretForm(text string) bool {
 
 // PieceHasSecretForm judges a piece of a template, which may end where a variable gives the credential.
 func PieceHasSecretForm(text string) bool {
-	return issuedToken().MatchString(text) || authorization().MatchString(text) || pemPrivateKey.MatchString(text) ||
+	return issuedToken().MatchString(text) || authorization().MatchString(text) || pemPrivateKey().MatchString(text) ||
 		strings.Contains(text, "://") && strings.Contains(text, "@") && IsCredential("", "", digest.String(text)) ||
 		slices.ContainsFunc(secretLine().FindAllStringSubmatch(text, -1), func(line []string) bool {
 			value := line[1]

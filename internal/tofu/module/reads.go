@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"nyl/internal/driver"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // Read is a use of a path that is known, or partly known, before a run.
@@ -66,15 +66,15 @@ var fileFunctions = []string{
 
 var (
 	// pathArgument matches the arguments in which a bare name, such as "dist", is taken for a path.
-	pathArgument = regexp.MustCompile(`(^|_)(source|path|dir|directory|folder|file|filename|chart)s?$`)
+	pathArgument = lazy.Regexp(`(^|_)(source|path|dir|directory|folder|file|filename|chart)s?$`)
 	// localArgument matches those of them that mean a place on this machine, whichever the provider.
-	localArgument = regexp.MustCompile(`^((source|local|content|input)_(path|dir|directory|folder|file)s?|filename)$`)
+	localArgument = lazy.Regexp(`^((source|local|content|input)_(path|dir|directory|folder|file)s?|filename)$`)
 	// outputArgument matches those that name what a block writes.
-	outputArgument = regexp.MustCompile(`^(output|artifacts?|destination)_(path|dir|directory|file|filename)$`)
+	outputArgument = lazy.Regexp(`^(output|artifacts?|destination)_(path|dir|directory|file|filename)$`)
 	// unreadBlock matches the arguments and blocks that never make a provider read a file.
-	unreadBlock = regexp.MustCompile(`^(excludes?|description|tags|labels|annotations|depends_on|lifecycle|for_each|count)$`)
+	unreadBlock = lazy.Regexp(`^(excludes?|description|tags|labels|annotations|depends_on|lifecycle|for_each|count)$`)
 	// remoteArgument matches those that mostly name a place elsewhere, such as an object's key. There a path counts only if it starts as one.
-	remoteArgument = regexp.MustCompile(`(^|_)(key|prefix|destination)$`)
+	remoteArgument = lazy.Regexp(`(^|_)(key|prefix|destination)$`)
 )
 
 // readFinder gathers the paths that a root module and its local modules use. It follows the module
@@ -226,7 +226,7 @@ func (r readFinder) inNestedBlocks(body hcl.Body, around loops) {
 	if native, ok := body.(*hclsyntax.Body); ok {
 		for _, nested := range native.Blocks {
 			r.module.RunsCommands = r.module.RunsCommands || slices.Contains(nested.Labels, localExec)
-			if !unreadBlock.MatchString(nested.Type) {
+			if !unreadBlock().MatchString(nested.Type) {
 				inner := around.inNested(nested)
 				r.inArguments(arguments(nested.Body), inner)
 				r.inNestedBlocks(nested.Body, inner)
@@ -251,7 +251,7 @@ func (r readFinder) inArguments(given hcl.Attributes, around loops) {
 
 // inExpression takes a list or a map apart first, so that one part that can't be worked out hides no other.
 func (r readFinder) inExpression(name string, expr hcl.Expression, e *evaluator, excludes []string) {
-	if unreadBlock.MatchString(name) {
+	if unreadBlock().MatchString(name) {
 		return
 	}
 	r.module.RunsCommands = r.module.RunsCommands || name == localExec
@@ -274,7 +274,7 @@ func (r readFinder) inExpression(name string, expr hcl.Expression, e *evaluator,
 
 func (r readFinder) inText(read Read, text string, fromPath bool) {
 	switch explicit := fromPath || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") || strings.HasPrefix(text, treeRoot); {
-	case outputArgument.MatchString(read.By):
+	case outputArgument().MatchString(read.By):
 		r.addWrite(text)
 	case read.By == "working_dir" || read.By == "context":
 		read.Kind = ReadMention
@@ -286,9 +286,9 @@ func (r readFinder) inText(read Read, text string, fromPath bool) {
 				r.add(read, word)
 			}
 		}
-	case strings.Contains(text, "\n") || remoteArgument.MatchString(read.By) && !explicit:
-	case explicit || strings.Contains(text, "/") || pathArgument.MatchString(read.By):
-		read.Doubtful = !explicit && !localArgument.MatchString(read.By)
+	case strings.Contains(text, "\n") || remoteArgument().MatchString(read.By) && !explicit:
+	case explicit || strings.Contains(text, "/") || pathArgument().MatchString(read.By):
+		read.Doubtful = !explicit && !localArgument().MatchString(read.By)
 		r.add(read, text)
 	}
 }

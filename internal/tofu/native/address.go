@@ -1,14 +1,13 @@
 package native
 
 import (
-	"regexp"
-
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 	"nyl/internal/secret"
 )
 
 // addressPart is a module's or a resource's part of an address, with its instance key.
-var addressPart = regexp.MustCompile(`((?:data\.)?[\pL\pN_-]+\.[\pL\pN_-]+)(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`)
+var addressPart = lazy.Regexp(`((?:data\.)?[\pL\pN_-]+\.[\pL\pN_-]+)(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`)
 
 func maskAddress(masker *secret.Masker, address string) string {
 	return secret.MaskAddress(address, func(key string) string { return masker.MaskValue(digest.String(key)).Text() })
@@ -25,7 +24,7 @@ func (p *Plan) Names() []string {
 
 func namesIn(address string) []string {
 	var names []string
-	for _, part := range addressPart.FindAllStringSubmatch(address, -1) {
+	for _, part := range addressPart().FindAllStringSubmatch(address, -1) {
 		names = append(names, part[1])
 	}
 	return names

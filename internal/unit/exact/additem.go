@@ -101,7 +101,7 @@ func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
 // start finds a node's own first character, after any anchor or tag.
 func (e editor) start(n *yaml.Node) int {
 	offset := e.offset(n)
-	return offset + len(properties.FindString(e.text[offset:]))
+	return offset + len(properties().FindString(e.text[offset:]))
 }
 
 func (e editor) firstIn(flow *yaml.Node, text string) (int, string) {
@@ -121,7 +121,7 @@ func (e editor) endOfBlock(block *yaml.Node) (end int, indent string) {
 	width := start - e.lineStarts[first]
 	for _, lineStart := range e.lineStarts[first:] {
 		line := e.text[lineStart:]
-		if found := lineBreak.FindStringIndex(line); found != nil {
+		if found := lineBreak().FindStringIndex(line); found != nil {
 			line = line[:found[0]]
 		}
 		words := strings.TrimLeft(line, " ")

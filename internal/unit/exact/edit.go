@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 )
 
 // Edit sets one field of a map to a word that needs no escapes.
@@ -104,7 +104,7 @@ func findField(parent *yaml.Node, name string) (key, value *yaml.Node) {
 }
 
 // lineBreak is what the library counts as one.
-var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+var lineBreak = lazy.Regexp(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
 type editor struct {
 	text       string
@@ -113,8 +113,8 @@ type editor struct {
 }
 
 func newEditor(text string) editor {
-	e := editor{text: text, lineStarts: []int{0}, newline: lineBreak.FindString(text)}
-	for _, found := range lineBreak.FindAllStringIndex(text, -1) {
+	e := editor{text: text, lineStarts: []int{0}, newline: lineBreak().FindString(text)}
+	for _, found := range lineBreak().FindAllStringIndex(text, -1) {
 		e.lineStarts = append(e.lineStarts, found[1])
 	}
 	return e
@@ -143,7 +143,7 @@ func (e editor) offset(n *yaml.Node) int {
 // span finds a scalar's own characters: after any anchor or tag, and inside any quotes.
 func (e editor) span(n *yaml.Node) (start, end int) {
 	start = e.offset(n)
-	start += len(properties.FindString(e.text[start:]))
+	start += len(properties().FindString(e.text[start:]))
 	if quoteOf(n) != "" {
 		start++
 	}
@@ -151,7 +151,7 @@ func (e editor) span(n *yaml.Node) (start, end int) {
 	return start, min(start+len(n.Value), len(e.text))
 }
 
-var properties = regexp.MustCompile(`^(?:[&!]\S*\s+)*`)
+var properties = lazy.Regexp(`^(?:[&!]\S*\s+)*`)
 
 func quoteOf(n *yaml.Node) string {
 	switch {

@@ -3,18 +3,18 @@ package exact
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
 
 	"nyl/internal/digest"
+	"nyl/internal/lazy"
 )
 
 // numberSyntax is YAML 1.2's, less numbers with a leading zero: those are
 // account ids and file modes, whose zeros matter.
-var numberSyntax = regexp.MustCompile(
+var numberSyntax = lazy.Regexp(
 	`^(?:[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|0x[0-9a-fA-F]+|0o[0-7]+)$`)
 
-var notFinite = regexp.MustCompile(`^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$`)
+var notFinite = lazy.Regexp(`^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$`)
 
 // maxRadixDigits bounds the one conversion that is slower than linear.
 const maxRadixDigits = 4096
@@ -30,9 +30,9 @@ func plainType(text string) (digest.Type, error) {
 	switch {
 	case !strings.ContainsAny(text[:1], "0123456789+-."):
 		return digest.TypeString, nil
-	case notFinite.MatchString(text):
+	case notFinite().MatchString(text):
 		return digest.TypeString, fmt.Errorf("%s is not a finite number", text)
-	case !numberSyntax.MatchString(text):
+	case !numberSyntax().MatchString(text):
 		return digest.TypeString, nil
 	}
 	if _, err := number(text); err != nil {

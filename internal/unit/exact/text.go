@@ -3,7 +3,6 @@ package exact
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -62,19 +62,19 @@ func encodingOf(content []byte) encoding.Encoding {
 
 // pasteMarks are what a merge, a web page or a word processor leaves in a file.
 var pasteMarks = []struct {
-	mark *regexp.Regexp
+	mark lazy.Pattern
 	hint string
 }{
-	{regexp.MustCompile(`(?m)^<<<<<<< `), "resolve the merge conflict"},
-	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence (```)"},
-	{regexp.MustCompile(`(?m)^[ \t-]*(?:[\w.]+ *[:=] *)?\x{A0}`), "replace the no-break space (U+00A0) with an ordinary one"},
-	{regexp.MustCompile(`(?m)^[\w. ]+= *[“”‘’]`), "use straight quotes, not typographic ones"},
+	{lazy.Regexp(`(?m)^<<<<<<< `), "resolve the merge conflict"},
+	{lazy.Regexp("(?m)^```"), "remove the Markdown fence (```)"},
+	{lazy.Regexp(`(?m)^[ \t-]*(?:[\w.]+ *[:=] *)?\x{A0}`), "replace the no-break space (U+00A0) with an ordinary one"},
+	{lazy.Regexp(`(?m)^[\w. ]+= *[“”‘’]`), "use straight quotes, not typographic ones"},
 }
 
 // pasteHint returns the likely cause of a syntax error, or "" if there is none of those.
 func pasteHint(text string) string {
 	for _, paste := range pasteMarks {
-		if at := paste.mark.FindStringIndex(text); at != nil {
+		if at := paste.mark().FindStringIndex(text); at != nil {
 			return fmt.Sprintf("line %d: %s", 1+strings.Count(text[:at[0]], "\n"), paste.hint)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 const hintTOML = `write each setting once, as name = value, with quotes around text: version = "1.11.5"`
@@ -52,11 +52,11 @@ func ParseTOML(file, text string) (Node, finding.List) {
 const numberMark = "\uFDD1"
 
 var (
-	tomlToken = regexp.MustCompile(`(?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*|` +
+	tomlToken = lazy.Regexp(`(?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#[^\n]*|` +
 		`\d{4}-\d\d-\d\d \d\d:[\w:.+-]+|[\w:.+-]+|.`)
-	tomlNumber = regexp.MustCompile(`^(?:[-+]?(?:0|[1-9](?:_?\d)*)(?:\.\d(?:_?\d)*)?(?:[eE][-+]?\d(?:_?\d)*)?|` +
+	tomlNumber = lazy.Regexp(`^(?:[-+]?(?:0|[1-9](?:_?\d)*)(?:\.\d(?:_?\d)*)?(?:[eE][-+]?\d(?:_?\d)*)?|` +
 		`0x[[:xdigit:]](?:_?[[:xdigit:]])*|0o[0-7](?:_?[0-7])*|0b[01](?:_?[01])*)$`)
-	tomlTime = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d|\d\d:\d\d)`)
+	tomlTime = lazy.Regexp(`^(?:\d{4}-\d\d-\d\d|\d\d:\d\d)`)
 )
 
 // tomlScan makes up for what the library doesn't give: it reads numbers into 64
@@ -86,7 +86,7 @@ type bracket struct {
 func scanTOML(text string) tomlScan {
 	var s tomlScanner
 	s.line = 1
-	s.text = tomlToken.ReplaceAllStringFunc(text, s.next)
+	s.text = tomlToken().ReplaceAllStringFunc(text, s.next)
 	return s.tomlScan
 }
 
@@ -114,9 +114,9 @@ func (s *tomlScanner) next(token string) string {
 	s.follow(token, isValue)
 	s.depth, s.keyBytes = max(s.depth, len(s.open), s.key.dots), s.keyBytes+s.key.bytes
 	switch {
-	case isValue && tomlNumber.MatchString(token):
+	case isValue && tomlNumber().MatchString(token):
 		return `"` + numberMark + token + `"`
-	case isValue && tomlTime.MatchString(token):
+	case isValue && tomlTime().MatchString(token):
 		return `"` + token + `"`
 	}
 	return token

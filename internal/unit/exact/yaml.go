@@ -3,7 +3,6 @@ package exact
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"nyl/internal/digest"
 	"nyl/internal/finding"
+	"nyl/internal/lazy"
 )
 
 // Document is one document of a YAML file. Its Faults matter only to a reader
@@ -61,19 +61,19 @@ func eachRoot(text string, visit func(root *yaml.Node)) error {
 }
 
 var (
-	libraryError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line ([0-9]+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	tabIndent     = regexp.MustCompile(`(?m)^ *\t`)
+	libraryError  = lazy.Regexp(`(?s)^(?:yaml: )?(?:line ([0-9]+): )?(.*)$`)
+	unknownAnchor = lazy.Regexp(`^unknown anchor '(.*)' referenced`)
+	tabIndent     = lazy.Regexp(`(?m)^ *\t`)
 )
 
 const hintPlaceholder = "put quotes around a value that starts with a placeholder: '{{ values.name }}'"
 
 func syntaxFault(file, text string, err error) finding.Finding {
-	parts := libraryError.FindStringSubmatch(err.Error())
+	parts := libraryError().FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	at, problem := finding.Position{File: file, Line: max(line, 1)}, parts[2]
 	hint := "check the indentation, quotes and brackets on this line and those near it"
-	switch anchor := unknownAnchor.FindStringSubmatch(problem); {
+	switch anchor := unknownAnchor().FindStringSubmatch(problem); {
 	case strings.Contains(problem, "exceeded max depth"):
 		return tooDeep(at)
 	case anchor != nil:
@@ -81,7 +81,7 @@ func syntaxFault(file, text string, err error) finding.Finding {
 		at.Line, hint = 1+strings.Count(before, "\n"), "define the anchor above its alias, or put quotes around text that starts with *"
 	case pasteHint(text) != "":
 		hint = pasteHint(text)
-	case tabIndent.MatchString(text):
+	case tabIndent().MatchString(text):
 		hint = "indent with spaces: YAML allows no tabs there"
 	case strings.Contains(text, ": {{"):
 		hint = hintPlaceholder
