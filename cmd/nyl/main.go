@@ -50,10 +50,10 @@ func exitWith(err error) {
 
 // collectLess tunes the garbage collector, unless the user has. Most of a run with
 // little to do is parsing, whose garbage costs less to keep than to collect. So the
-// first collection waits for a heap of 32 MB, which a small project never reaches.
+// first collection waits for a heap of 16 MB, which a small project never reaches.
 func collectLess() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(800)
+		debug.SetGCPercent(400)
 		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
 	}
 }
