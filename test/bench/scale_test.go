@@ -35,7 +35,9 @@ func BenchmarkPlanOfCommands(b *testing.B) {
 }
 
 func BenchmarkChain(b *testing.B) {
-	short, long := commands(b, 200, true).reconcile(), commands(b, 2000, true).reconcile()
+	chain := func(units int) func() cost { return func() cost { return commands(b, units, true).reconcile() } }
+	m := medians(slowRounds, chain(200), chain(2000))
+	short, long := m[0], m[1]
 	figures(b, map[string]float64{"200-cpu-s": short.cpuSeconds, "2000-cpu-s": long.cpuSeconds, "2000/200": long.cpuSeconds / short.cpuSeconds})
 }
 
