@@ -19,6 +19,17 @@ type RefName string
 // Refs maps refs to their commits. An absent ref gives "".
 type Refs map[RefName]CommitID
 
+// Below returns those whose full names begin with prefix.
+func (refs Refs) Below(prefix string) Refs {
+	below := Refs{}
+	for name, commit := range refs {
+		if strings.HasPrefix(string(name), prefix) {
+			below[name] = commit
+		}
+	}
+	return below
+}
+
 // RefUpdate moves a ref, provided that it stands at Old. An empty Old means
 // that the ref must not exist, and an empty New deletes it.
 type RefUpdate struct {

@@ -109,14 +109,8 @@ func (m *Remote) run(ctx context.Context, call Call) ([]byte, error) {
 // Branches returns the remote's branches whose full names begin with prefix.
 func (m *Remote) Branches(ctx context.Context, prefix string) (Refs, error) {
 	out, err := m.run(ctx, Call{Args: []string{"ls-remote", "--heads", alias, prefix + "*"}})
-	refs := parseRefs(string(out))
-	for name := range refs {
-		// The pattern also matches the tail of a longer name.
-		if !strings.HasPrefix(string(name), prefix) {
-			delete(refs, name)
-		}
-	}
-	return refs, err
+	// The pattern also matches the tail of a longer name.
+	return parseRefs(string(out)).Below(prefix), err
 }
 
 // usualDefaults stand in for a default branch that nothing names.

@@ -2,8 +2,6 @@ package receipt
 
 import (
 	"context"
-	"maps"
-	"strings"
 	"sync"
 
 	"nyl/internal/git"
@@ -25,8 +23,7 @@ func (r *stateRefs) list(ctx context.Context) (v view, err error) {
 		return v, explainBrokenRef(err)
 	}
 	if !r.shared() {
-		v.tips = maps.Clone(v.clone)
-		maps.DeleteFunc(v.tips, func(ref git.RefName, _ git.CommitID) bool { return !strings.HasPrefix(string(ref), n.prefix()) })
+		v.tips = v.clone.Below(n.prefix())
 		return v, nil
 	}
 	err = r.at.Backoff.Read(ctx, r.remote, func() (err error) {
