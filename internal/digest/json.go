@@ -31,11 +31,11 @@ func (v Value) AppendJSON(out []byte) []byte {
 		return append(out, ']')
 	case TypeObject:
 		out = append(out, '{')
-		for i, name := range v.Names() {
+		for i, f := range v.fields {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = v.fields[name].AppendJSON(append(appendQuoted(out, name), ':'))
+			out = f.value.AppendJSON(append(appendQuoted(out, f.name), ':'))
 		}
 		return append(out, '}')
 	default:

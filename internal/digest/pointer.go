@@ -2,7 +2,6 @@ package digest
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,6 +60,9 @@ func (v Value) ReplaceAll(parts map[Pointer]Value) Value {
 	if whole, ok := parts[""]; ok {
 		return whole
 	}
+	if len(parts) == 0 {
+		return v
+	}
 	// Going by the first segment copies each map and list once, however many of its parts change.
 	below := map[string]map[Pointer]Value{}
 	for p, part := range parts {
@@ -72,12 +74,12 @@ func (v Value) ReplaceAll(parts map[Pointer]Value) Value {
 		}
 		below[segment][Pointer(rest[len(first):])] = part
 	}
-	v.items, v.fields = slices.Clone(v.items), maps.Clone(v.fields)
+	v.items, v.fields = slices.Clone(v.items), slices.Clone(v.fields)
 	for segment, inner := range below {
 		if i, ok := v.index(segment); ok {
 			v.items[i] = v.items[i].ReplaceAll(inner)
-		} else if field, ok := v.fields[segment]; ok {
-			v.fields[segment] = field.ReplaceAll(inner)
+		} else if i, ok := v.find(segment); ok {
+			v.fields[i].value = v.fields[i].value.ReplaceAll(inner)
 		}
 	}
 	return v

@@ -3,8 +3,6 @@
 package digest
 
 import (
-	"iter"
-	"maps"
 	"slices"
 	"strconv"
 )
@@ -28,10 +26,11 @@ func (t Type) String() string {
 
 // Value is an immutable, exact JSON value. The zero Value is null.
 type Value struct {
-	kind   Type
-	text   string
-	items  []Value
-	fields map[string]Value
+	kind  Type
+	text  string
+	items []Value
+	// fields are in the order of their names. Most maps are small, and a Go map would take several times the memory.
+	fields []field
 }
 
 // String makes a text value.
@@ -54,9 +53,6 @@ func Strings[S ~string](texts []S) Value {
 	}
 	return Array(items...)
 }
-
-// Object makes a map. It keeps fields, which the caller must not change.
-func Object(fields map[string]Value) Value { return Value{kind: TypeObject, fields: fields} }
 
 // Type returns the value's JSON type.
 func (v Value) Type() Type { return v.kind }
@@ -81,67 +77,9 @@ func (v Value) Items() []Value { return v.items }
 // Len returns the number of a list's elements or of a map's fields.
 func (v Value) Len() int { return len(v.items) + len(v.fields) }
 
-// Lookup returns a map's field.
-func (v Value) Lookup(name string) (Value, bool) {
-	field, ok := v.fields[name]
-	return field, ok
-}
-
-// Field returns a map's field, or null.
-func (v Value) Field(name string) Value { return v.fields[name] }
-
-// Names returns a map's keys in order.
-func (v Value) Names() []string { return slices.Sorted(maps.Keys(v.fields)) }
-
-// Fields yields a map's fields in the order of their keys.
-func (v Value) Fields() iter.Seq2[string, Value] {
-	return func(yield func(string, Value) bool) {
-		for _, name := range v.Names() {
-			if !yield(name, v.fields[name]) {
-				return
-			}
-		}
-	}
-}
-
-// Map returns a copy of a map's fields that the caller may change.
-func (v Value) Map() map[string]Value {
-	fields := make(map[string]Value, len(v.fields))
-	maps.Copy(fields, v.fields)
-	return fields
-}
-
-// With returns the map with one field set.
-func (v Value) With(name string, field Value) Value {
-	fields := v.Map()
-	fields[name] = field
-	return Object(fields)
-}
-
-// Without returns the map less the named fields.
-func (v Value) Without(names ...string) Value {
-	fields := v.Map()
-	for _, name := range names {
-		delete(fields, name)
-	}
-	return Object(fields)
-}
-
-// Merge lays over on v: maps merge at every depth, and anything else replaces.
-func (v Value) Merge(over Value) Value {
-	if v.kind != TypeObject || over.kind != TypeObject {
-		return over
-	}
-	fields := v.Map()
-	for name, field := range over.fields {
-		fields[name] = fields[name].Merge(field)
-	}
-	return Object(fields)
-}
-
 // Equal reports whether two values are the same.
 func (v Value) Equal(other Value) bool {
 	return v.kind == other.kind && v.text == other.text &&
 		slices.EqualFunc(v.items, other.items, Value.Equal) &&
-		maps.EqualFunc(v.fields, other.fields, Value.Equal)
+		slices.EqualFunc(v.fields, other.fields, func(a, b field) bool { return a.name == b.name && a.value.Equal(b.value) })
 }
