@@ -47,9 +47,6 @@ type Location struct {
 // Open reads a project's configuration. The findings are warnings if a project is returned.
 func Open(ctx context.Context, at Location, drivers driver.Set, environ Environ) (*Project, finding.List, error) {
 	p := &Project{Repo: at.Repo, Drivers: drivers}
-	var compiling parallel.Group
-	defer compiling.Wait()
-	compiling.Go(unit.CompileSchemas) // while Git lists the files
 	var err error
 	switch {
 	case at.Tree != nil:

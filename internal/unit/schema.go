@@ -51,15 +51,9 @@ var (
 	environmentSchema    = lazily(withShared, "environment", CodeInvalid)
 	providerConfigSchema = lazily(withShared, "providerconfig", CodeInvalid)
 	runnerSchema         = lazily(withShared, "runner", CodeInvalid)
-	commonFields         = sync.OnceValue(func() []string { return embedded("unit").Field("properties").Names() })
+	commonSchema         = sync.OnceValue(func() digest.Value { return withShared("unit") })
+	commonFields         = sync.OnceValue(func() []string { return commonSchema().Field("properties").Names() })
 )
-
-// CompileSchemas prepares the schemas that nearly every project needs, for a caller that has to wait anyway.
-func CompileSchemas() {
-	configSchema()
-	documentSchema()
-	referenceSchema()
-}
 
 // specSchema returns a kind's own fields together with the common ones.
 func specSchema(info driver.Info) (digest.Value, error) {
@@ -67,7 +61,7 @@ func specSchema(info driver.Info) (digest.Value, error) {
 	if err != nil {
 		return digest.Value{}, fmt.Errorf("the schema of kind %s: %w", info.Kind, err)
 	}
-	return withShared("unit").Merge(own.Without("$id")), nil
+	return commonSchema().Merge(own.Without("$id")), nil
 }
 
 // Schema returns the JSON Schema of a whole document of a kind, for editors.

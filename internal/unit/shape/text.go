@@ -22,7 +22,7 @@ func (s *Schema) WithText(root exact.Node) exact.Node {
 	if !found {
 		return root
 	}
-	failure, failed := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(decoded(root)))
+	failure, failed := errors.AsType[*jsonschema.ValidationError](s.validate(root))
 	if !failed {
 		return root
 	}
