@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nyl/internal/finding"
+	"nyl/internal/parallel"
 	"nyl/internal/report"
 	"nyl/internal/unit"
 )
@@ -34,10 +35,15 @@ func (c Choice) Flags() []string {
 // can be read and have a selected unit, and must give up the locks that it takes.
 func (e *Engine) InEnvironments(ctx context.Context, name string, o Options, do func(Environments) error) *report.Report {
 	stops := map[unit.EnvironmentName]error{}
-	result := e.InProject(ctx, name, o, func(c *Command) error {
+	result := e.InTree(ctx, name, o, func(c *Command) error {
+		var preparing parallel.Group
+		preparing.Go(func() { c.Store.Prepare(ctx) })
+		err := c.loadManifests(ctx)
+		if preparing.Wait(); err != nil {
+			return err
+		}
 		c.stops = stops
-		err := c.inChosen(ctx, do)
-		if err != nil {
+		if err = c.inChosen(ctx, do); err != nil {
 			// An empty part would read as a success.
 			c.Report.Arrange(slices.DeleteFunc(c.Report.Order, func(name unit.EnvironmentName) bool { return stops[name] == nil && len(c.Report.Of(name).Units) == 0 }))
 		}

@@ -79,16 +79,23 @@ func (e *Engine) InTree(ctx context.Context, name string, o Options, do func(*Co
 // InProject runs a command on a project with valid manifests.
 func (e *Engine) InProject(ctx context.Context, name string, o Options, do func(*Command) error) *report.Report {
 	return e.InTree(ctx, name, o, func(c *Command) error {
-		warnings, err := c.Project.LoadManifests(ctx)
-		if err != nil {
+		if err := c.loadManifests(ctx); err != nil {
 			return err
-		}
-		c.Report.Warn(warnings...)
-		if known := c.Project.Manifests.RunnerNames(); o.Runner != "" && !slices.Contains(known, o.Runner) {
-			return finding.Usagef("there is no Runner %q", o.Runner).WithHint("%s", finding.Suggest(o.Runner, known))
 		}
 		return do(c)
 	})
+}
+
+func (c *Command) loadManifests(ctx context.Context) error {
+	warnings, err := c.Project.LoadManifests(ctx)
+	if err != nil {
+		return err
+	}
+	c.Report.Warn(warnings...)
+	if known, asked := c.Project.Manifests.RunnerNames(), c.Options.Runner; asked != "" && !slices.Contains(known, asked) {
+		return finding.Usagef("there is no Runner %q", asked).WithHint("%s", finding.Suggest(asked, known))
+	}
+	return nil
 }
 
 // InEnvironment runs a command on the chosen environment, and then gives up its lock, if it took it.

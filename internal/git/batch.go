@@ -14,7 +14,7 @@ import (
 )
 
 // batch is a git command that answers requests for as long as its Repo is
-// open. It starts on first use.
+// open. It starts on first use, unless it was started before.
 type batch struct {
 	args []string
 

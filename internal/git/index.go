@@ -26,38 +26,36 @@ type IndexEntry struct {
 	Sparse bool
 }
 
-// Index lists the user's index, sorted by path.
-func (w Worktree) Index(ctx context.Context) ([]IndexEntry, error) {
-	return w.listIndex(ctx, nil)
+// Files lists the user's index, sorted by path, and the files that are neither tracked
+// nor ignored. A nested repository is listed as its folder, with a closing slash.
+func (w Worktree) Files(ctx context.Context) (index []IndexEntry, untracked []string, err error) {
+	return w.listFiles(ctx, nil, "--others", "--exclude-standard")
 }
 
-func (w Worktree) listIndex(ctx context.Context, env []string) ([]IndexEntry, error) {
-	out, err := w.repo.Run(ctx, Call{Args: []string{"ls-files", "-z", "--stage", "-v"}, Env: env})
+func (w Worktree) listFiles(ctx context.Context, env []string, options ...string) (index []IndexEntry, untracked []string, err error) {
+	out, err := w.repo.Run(ctx, Call{Args: append([]string{"ls-files", "-z", "--stage", "-v"}, options...), Env: env})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	records := Records(out)
-	entries := make([]IndexEntry, len(records))
-	for i, record := range records {
-		head, path, _ := strings.Cut(record, "\t")
-		tag, head, _ := strings.Cut(head, " ")
+	index = make([]IndexEntry, 0, len(records))
+	for _, record := range records {
+		tag, rest, _ := strings.Cut(record, " ")
+		if tag == "?" {
+			untracked = append(untracked, rest)
+			continue
+		}
+		head, path, _ := strings.Cut(rest, "\t")
 		mode, head, _ := strings.Cut(head, " ")
 		blob, _, _ := strings.Cut(head, " ")
-		entries[i] = IndexEntry{Entry{path, Mode(mode), BlobID(blob)}, tag != "H", tag == "S" || tag == "s"}
+		index = append(index, IndexEntry{Entry{path, Mode(mode), BlobID(blob)}, tag != "H", tag == "S" || tag == "s"})
 	}
-	return slices.CompactFunc(entries, func(a, b IndexEntry) bool { return a.Path == b.Path }), nil
+	return slices.CompactFunc(index, func(a, b IndexEntry) bool { return a.Path == b.Path }), untracked, nil
 }
 
 // Touched lists the tracked paths whose working copies may differ from the index.
 func (w Worktree) Touched(ctx context.Context) ([]string, error) {
 	out, err := w.repo.Run(ctx, Call{Args: []string{"diff-files", "-z", "--name-only", "--ignore-submodules"}})
-	return Records(out), err
-}
-
-// Untracked lists the files that are neither tracked nor ignored. A nested
-// repository is listed as its folder, with a closing slash.
-func (w Worktree) Untracked(ctx context.Context) ([]string, error) {
-	out, err := w.repo.Run(ctx, Call{Args: []string{"ls-files", "-z", "--others", "--exclude-standard"}})
 	return Records(out), err
 }
 
@@ -88,7 +86,7 @@ func (w Worktree) add(ctx context.Context, files []Entry, options ...string) (ad
 		paths.WriteString(file.Path + "\x00")
 	}
 	err = w.inScratchIndex(ctx, func(env []string) error {
-		index, err := w.listIndex(ctx, env)
+		index, _, err := w.listFiles(ctx, env)
 		for _, entry := range index {
 			added = append(added, entry.Entry)
 		}

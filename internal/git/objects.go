@@ -41,6 +41,16 @@ func (r *Repo) ReadBlobs(ctx context.Context, ids []BlobID) ([][]byte, error) {
 // StreamBlobs hands each blob to visit, in order, without holding any in
 // memory. visit must not read from the repository.
 func (r *Repo) StreamBlobs(ctx context.Context, ids []BlobID, visit func(i int, size int64, content io.Reader) error) error {
+	return stream(ctx, r, ids, func(i int, object header, content io.Reader) error { return visit(i, object.size, content) })
+}
+
+// header is what `git cat-file` says of an object before its content.
+type header struct {
+	id, kind string
+	size     int64
+}
+
+func stream[Name ~string](ctx context.Context, r *Repo, ids []Name, visit func(i int, object header, content io.Reader) error) error {
 	if err := ctx.Err(); err != nil || len(ids) == 0 {
 		return err
 	}
@@ -54,7 +64,7 @@ func (r *Repo) StreamBlobs(ctx context.Context, ids []BlobID, visit func(i int, 
 	var missing error
 	err := r.objects.exchange(ctx, r, request.Bytes(), func(answers *bufio.Reader) error {
 		for i, id := range ids {
-			found, err := readAnswer(answers, func(size int64, content io.Reader) error { return visit(i, size, content) })
+			found, err := readAnswer(answers, func(object header, content io.Reader) error { return visit(i, object, content) })
 			if err != nil {
 				return err
 			}
@@ -67,18 +77,19 @@ func (r *Repo) StreamBlobs(ctx context.Context, ids []BlobID, visit func(i int, 
 	return cmp.Or(err, missing)
 }
 
-func readAnswer(answers *bufio.Reader, visit func(size int64, content io.Reader) error) (found bool, err error) {
-	header, err := answers.ReadString('\n')
+func readAnswer(answers *bufio.Reader, visit func(object header, content io.Reader) error) (found bool, err error) {
+	line, err := answers.ReadString('\n')
 	if err != nil {
 		return false, fmt.Errorf("git cat-file ended early: %w", err)
 	}
-	last := header[strings.LastIndexByte(header, ' ')+1 : len(header)-1]
-	size, err := strconv.ParseInt(last, 10, 64)
-	if err != nil {
+	last := strings.LastIndexByte(line, ' ')
+	var object header
+	if object.size, err = strconv.ParseInt(line[last+1:len(line)-1], 10, 64); err != nil {
 		return false, nil // a word in place of the size: "missing" or "ambiguous"
 	}
-	content := &io.LimitedReader{R: answers, N: size}
-	if err := visit(size, content); err != nil {
+	object.id, object.kind, _ = strings.Cut(line[:max(last, 0)], " ")
+	content := &io.LimitedReader{R: answers, N: object.size}
+	if err := visit(object, content); err != nil {
 		return true, err
 	}
 	_, err = answers.Discard(int(content.N) + len("\n"))

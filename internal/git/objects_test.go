@@ -2,8 +2,9 @@ package git_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"slices"
+	"strconv"
 	"testing"
 
 	"nyl/internal/git"
@@ -38,24 +39,29 @@ func TestReadsStayInStepAfterAFault(t *testing.T) {
 	}
 }
 
-func TestReadTreeAgreesWithListTree(t *testing.T) {
+func TestHeadIsReadAfresh(t *testing.T) {
+	origin, repo := openNew(t)
+	if _, _, err := repo.Head(t.Context()); !errors.Is(err, git.ErrMissing) {
+		t.Fatalf("before the first commit: %v", err)
+	}
+	for i, then := range [][]string{{"status"}, {"pack-refs", "--all"}, {"gc", "--prune=now"}, {"checkout", "--detach", "HEAD~1"}, {"checkout", "-b", "other"}} {
+		origin.Write("a", strconv.Itoa(i))
+		origin.Commit("next")
+		origin.Git(then...)
+		commit, tree, err := repo.Head(t.Context())
+		if got, want := fmt.Sprintf("%s\n%s", commit, tree), origin.Git("rev-parse", "HEAD", "HEAD^{tree}"); got != want || err != nil {
+			t.Errorf("after %v: got %s, %v; want %s", then, got, err, want)
+		}
+	}
+}
+
+func openNew(t *testing.T) (*testenv.Repo, *git.Repo) {
 	testenv.Use(t)
 	origin := testenv.NewRepo(t)
-	for _, name := range []string{"a b", "a/b/c", "a.json", "a0", "z/\n"} {
-		origin.Write(name, name)
-	}
-	commit := git.TreeID(origin.Commit("first"))
 	repo, err := git.Open(t.Context(), origin.Dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer repo.Close()
-
-	want, _ := repo.ListTree(t.Context(), commit)
-	if got, err := repo.ReadTree(t.Context(), commit); err != nil || len(want) != 5 || !slices.Equal(got, want) {
-		t.Fatalf("got %v, %v; want %v", got, err, want)
-	}
-	if _, err := repo.ReadTree(t.Context(), git.TreeID(want[0].Blob)); !errors.Is(err, git.ErrMissing) {
-		t.Errorf("a blob gives %v", err)
-	}
+	t.Cleanup(func() { _ = repo.Close() })
+	return origin, repo
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,6 +33,7 @@ type Repo struct {
 
 // Open finds the worktree that holds dir. It goes by dir alone: the variables
 // with which Git points a hook at a repository or an index have no effect.
+// The caller must close the repository.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	executable, err := exec.LookPath("git")
 	if err != nil {
@@ -48,20 +50,31 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	r := &Repo{Root: dir, executable: executable, environ: environment(os.Environ())}
 	r.objects.args = []string{"cat-file", "--batch"}
 	r.hasher.args = []string{"hash-object", "--stdin-paths"}
+	// Nearly every command reads an object next, and the reader can get ready meanwhile.
+	_ = r.objects.start(context.WithoutCancel(ctx), r) // the first read tries again
+	if err := r.locate(ctx); err != nil {
+		r.objects.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// locate moves Root from a folder inside the worktree to its top.
+func (r *Repo) locate(ctx context.Context) error {
 	out, err := r.output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format", "--show-prefix")
 	if failed, ok := errors.AsType[*Error](err); ok {
-		return nil, noRepository(dir, failed.Stderr)
+		return noRepository(r.Root, failed.Stderr)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	lines := strings.Split(out, "\n")
 	if len(lines) != 4 {
-		return nil, finding.Errorf(CodeNoRepository, "git can't name the worktree of %q", dir).
+		return finding.Errorf(CodeNoRepository, "git can't name the worktree of %q", r.Root).
 			WithHint("use Git 2.31 or later, and a path with no line break in it")
 	}
 	r.Root, r.CommonDir, r.Format, r.Start = lines[0], lines[1], Format(lines[2]), filepath.Clean(lines[3])
-	return r, nil
+	return nil
 }
 
 func noRepository(dir, stderr string) error {
@@ -86,7 +99,7 @@ func (r *Repo) ResolveCommit(ctx context.Context, revision string) (CommitID, Tr
 	if err := CheckRevision(revision); err != nil {
 		return "", "", err
 	}
-	// rev-parse, unlike the long-lived reader, sees refs as they are now.
+	// rev-parse, unlike the long-lived reader, sees the history as it is now, after a fetch has deepened it.
 	id, err := r.output(ctx, "rev-parse", "--verify", "--quiet", revision+"^{commit}")
 	if failed, ok := errors.AsType[*Error](err); ok && failed.Status == 1 {
 		return "", "", missingError{finding.Errorf(CodeRevision, "%q names no commit in this clone", revision).
@@ -95,16 +108,24 @@ func (r *Repo) ResolveCommit(ctx context.Context, revision string) (CommitID, Tr
 	if err != nil {
 		return "", "", err
 	}
-	commit, err := r.ReadObject(ctx, id)
-	if err != nil {
-		return "", "", err
-	}
-	first, _, _ := strings.Cut(string(commit), "\n")
-	tree, ok := strings.CutPrefix(first, "tree ")
-	if !ok {
-		return "", "", fmt.Errorf("commit %s is damaged: it names no tree", id)
-	}
-	return CommitID(id), TreeID(tree), nil
+	return r.readCommit(ctx, id)
+}
+
+// Head is ResolveCommit for HEAD. It starts no process of its own, since the long-lived
+// reader reads HEAD afresh each time. Before the first commit, the error is ErrMissing.
+func (r *Repo) Head(ctx context.Context) (CommitID, TreeID, error) {
+	return r.readCommit(ctx, "HEAD^{commit}")
+}
+
+func (r *Repo) readCommit(ctx context.Context, name string) (commit CommitID, tree TreeID, err error) {
+	err = stream(ctx, r, []string{name}, func(_ int, object header, content io.Reader) error {
+		commit = CommitID(object.id)
+		if _, err := fmt.Fscanf(content, "tree %s\n", &tree); err != nil {
+			return fmt.Errorf("commit %s is damaged: it names no tree", commit)
+		}
+		return nil
+	})
+	return commit, tree, err
 }
 
 // missingError is a finding that matches ErrMissing.

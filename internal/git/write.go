@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -67,29 +66,6 @@ func (b *Batch) add(kind objectKind, content []byte) string {
 
 // Blob adds a file's content.
 func (b *Batch) Blob(content []byte) BlobID { return BlobID(b.add(kindBlob, content)) }
-
-// Tree adds a folder of plain files and subfolders, each by its name.
-func (b *Batch) Tree(files map[string]BlobID, folders map[string]TreeID) TreeID {
-	// Git sorts a folder as if its name ended in a slash.
-	names := make([]string, 0, len(files)+len(folders))
-	for name := range files {
-		names = append(names, name)
-	}
-	for name := range folders {
-		names = append(names, name+"/")
-	}
-	slices.Sort(names)
-	content := make([]byte, 0, len(names)*64)
-	for _, name := range names {
-		mode, id := "100644 ", string(files[name])
-		if folder, ok := strings.CutSuffix(name, "/"); ok {
-			mode, name, id = "40000 ", folder, string(folders[folder])
-		}
-		content = append(append(append(content, mode...), name...), 0)
-		content, _ = hex.AppendDecode(content, []byte(id)) // git refuses the tree if an id is malformed
-	}
-	return TreeID(b.add(kindTree, content))
-}
 
 // minObjectsForPack is the number of objects from which they get a pack of their own.
 const minObjectsForPack = 100
@@ -162,7 +138,7 @@ func (r *Repo) Tidy(ctx context.Context) error {
 		return nil
 	}
 	r.releaseStalePacks()
-	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--window=2", "--no-write-bitmap-index"})})
+	_, err := r.Run(ctx, Call{Args: slices.Concat(durably, []string{"repack", "-d", "-l", "-q", "--geometric=2", "--window=1", "--threads=1", "--no-write-bitmap-index"})})
 	return err
 }
 

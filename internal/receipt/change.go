@@ -63,7 +63,7 @@ func (s *snapshots) encodeChange(change Change, who string) (*pending, error) {
 
 // advance adds to the batch the commit that follows snap, and returns its snapshot.
 func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.EnvironmentName, snap *snapshot, changes []*pending) (*snapshot, error) {
-	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: maps.Clone(snap.units), rescued: maps.Clone(snap.rescued)}
+	next := &snapshot{header: snap.header, records: maps.Clone(snap.records), units: snap.units.Clone(), rescued: snap.rescued.Clone()}
 	entries := make([]Entry, len(changes))
 	next.allFormat1 = snap.allFormat1
 	for i, change := range changes {
@@ -80,14 +80,14 @@ func (s *snapshots) advance(ctx context.Context, batch *git.Batch, env unit.Envi
 	if err != nil {
 		return nil, err
 	}
-	folders := map[string]git.TreeID{}
-	for name, files := range map[string]map[string]git.BlobID{unitsFolder: next.units, rescuedFolder: next.rescued} {
-		if len(files) > 0 {
-			folders[name] = batch.Tree(files, nil)
+	var root git.Folder
+	root.PutFile(headerFile, batch.Blob(header))
+	for name, folder := range map[string]*git.Folder{unitsFolder: &next.units, rescuedFolder: &next.rescued} {
+		if !folder.IsEmpty() {
+			root.PutFolder(name, batch.Tree(folder))
 		}
 	}
-	tree := batch.Tree(map[string]git.BlobID{headerFile: batch.Blob(header)}, folders)
-	next.commit, err = batch.Commit(ctx, git.Commit{Tree: tree, Parent: snap.commit, Message: commitMessage(entries)})
+	next.commit, err = batch.Commit(ctx, git.Commit{Tree: batch.Tree(&root), Parent: snap.commit, Message: commitMessage(entries)})
 	return next, s.refs.writeFailure(err)
 }
 
@@ -100,23 +100,24 @@ func (snap *snapshot) apply(batch *git.Batch, change *pending) {
 	carried := map[AttemptID]git.BlobID{}
 	for _, name := range change.Delete {
 		if r := snap.records[name]; r != nil && r.Rescue != nil {
-			carried[r.Rescue.Attempt] = snap.rescued[rescuedFile(name)]
+			carried[r.Rescue.Attempt] = snap.rescued.File(rescuedFile(name))
 		}
 		delete(snap.records, name)
-		delete(snap.units, recordFile(name))
+		snap.units.RemoveFile(recordFile(name))
 	}
 	for i, r := range change.Put {
-		snap.records[r.Name], snap.units[recordFile(r.Name)] = r, batch.Blob(change.files[i])
+		snap.records[r.Name] = r
+		snap.units.PutFile(recordFile(r.Name), batch.Blob(change.files[i]))
 		if r.Rescue != nil && carried[r.Rescue.Attempt] != "" {
-			snap.rescued[rescuedFile(r.Name)] = carried[r.Rescue.Attempt]
+			snap.rescued.PutFile(rescuedFile(r.Name), carried[r.Rescue.Attempt])
 		}
 	}
 	for name, sealed := range change.Rescued {
-		snap.rescued[rescuedFile(name)] = batch.Blob(sealed)
+		snap.rescued.PutFile(rescuedFile(name), batch.Blob(sealed))
 	}
 	for _, name := range change.entry.Units {
 		if r := snap.records[name]; r == nil || r.Rescue == nil || !r.Rescue.Sealed {
-			delete(snap.rescued, rescuedFile(name))
+			snap.rescued.RemoveFile(rescuedFile(name))
 		}
 	}
 }

@@ -140,7 +140,7 @@ func (i *initialiser) writeMarker(ctx context.Context, who string) error {
 		return err
 	}
 	batch := i.refs.newBatch()
-	tree := batch.Tree(map[string]git.BlobID{markerFile: batch.Blob(content)}, nil)
+	tree := batch.TreeOfOneFile(markerFile, content)
 	message := commitMessage([]Entry{{Who: who, Subject: fmt.Sprintf("initialise project %s", i.at.Project)}})
 	commit, err := batch.Commit(ctx, git.Commit{Tree: tree, Message: message})
 	if err != nil {

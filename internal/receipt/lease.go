@@ -52,7 +52,7 @@ func (l *lease) renewal(ctx context.Context, batch *git.Batch, from time.Time) (
 	if err != nil {
 		return git.RefUpdate{}, err
 	}
-	tree := batch.Tree(map[string]git.BlobID{leaseFile: batch.Blob(content)}, nil)
+	tree := batch.TreeOfOneFile(leaseFile, content)
 	commit, err := batch.Commit(ctx, git.Commit{Tree: tree, Message: "Lease of " + l.note.String() + "\n"})
 	return git.RefUpdate{Name: l.ref, Old: l.tip, New: commit}, err
 }

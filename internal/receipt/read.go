@@ -19,8 +19,8 @@ type snapshot struct {
 	commit  git.CommitID
 	header  Header
 	records map[unit.Name]*Record
-	// units and rescued hold the files of those folders, by name.
-	units, rescued map[string]git.BlobID
+	// units and rescued hold the files of those folders.
+	units, rescued git.Folder
 	// allFormat1 says that no record needs a newer format. If it is false, that is not known.
 	allFormat1 bool
 }
@@ -38,12 +38,7 @@ type snapshots struct {
 }
 
 func (s *snapshots) emptySnapshot(env unit.EnvironmentName) *snapshot {
-	return &snapshot{
-		header:  s.stamp(Header{}, env, format1),
-		records: map[unit.Name]*Record{},
-		units:   map[string]git.BlobID{},
-		rescued: map[string]git.BlobID{},
-	}
+	return &snapshot{header: s.stamp(Header{}, env, format1), records: map[unit.Name]*Record{}}
 }
 
 // stamp fills the fields of a header that are the store's.
@@ -141,7 +136,7 @@ func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit
 		return nil, err
 	}
 	// Git takes a commit in place of its tree.
-	entries, err := s.at.Repo.ReadTree(ctx, git.TreeID(commit))
+	entries, err := s.at.Repo.ListTree(ctx, git.TreeID(commit))
 	if err != nil {
 		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), "the tree", err)
 	}
@@ -151,13 +146,14 @@ func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit
 		switch name, isRecord := strings.CutSuffix(file, recordSuffix); {
 		case entry.Path == headerFile:
 		case folder == rescuedFolder+"/" && strings.HasSuffix(file, rescuedSuffix):
-			snap.rescued[file] = entry.Blob
+			snap.rescued.PutFile(file, entry.Blob)
 		case folder != unitsFolder+"/" || !isRecord:
 			return nil, s.refs.unreadable(ctx, s.refs.names().state(env), entry.Path, errors.New("no such file belongs in the state"))
-		case earlier.units[file] == entry.Blob:
-			snap.units[file], snap.records[unit.Name(name)] = entry.Blob, earlier.records[unit.Name(name)]
+		case earlier.units.File(file) == entry.Blob:
+			snap.units.PutFile(file, entry.Blob)
+			snap.records[unit.Name(name)] = earlier.records[unit.Name(name)]
 		default:
-			snap.units[file] = entry.Blob
+			snap.units.PutFile(file, entry.Blob)
 			changed = append(changed, entry)
 		}
 	}

@@ -62,8 +62,8 @@ func (s *Store) Rescued(ctx context.Context, env unit.EnvironmentName, name unit
 	if err != nil {
 		return nil, err
 	}
-	blob, ok := snap.rescued[rescuedFile(name)]
-	if !ok {
+	blob := snap.rescued.File(rescuedFile(name))
+	if blob == "" {
 		return nil, finding.Errorf(CodeRescue, "the state of environment %q holds no rescued state of unit %q", env, name).
 			WithHint("without rescue.age_recipients, it stays on the machine that ran the unit; `nyl history %s` says which run that was", name)
 	}

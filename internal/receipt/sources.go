@@ -80,16 +80,16 @@ const sourcesMessage = "Keep the sources that units ran from\n\nChain: "
 // hold returns the update after which the ref holds just these trees. Each
 // is in a subfolder, so that no forge runs the CI files that it holds.
 func (kept *sourceRef) hold(ctx context.Context, batch *git.Batch, trees []git.TreeID) (git.RefUpdate, error) {
-	folders := map[string]git.TreeID{}
+	var root git.Folder
 	for _, tree := range trees {
-		folders[string(tree)] = tree
+		root.PutFolder(string(tree), tree)
 	}
 	parent := kept.tip
 	if kept.chain == 0 || kept.chain >= maxChain || len(trees) == 0 {
 		parent, kept.chain = "", 0
 	}
 	kept.chain++
-	commit, err := batch.Commit(ctx, git.Commit{Tree: batch.Tree(nil, folders), Parent: parent, Message: fmt.Sprintf("%s%d\n", sourcesMessage, kept.chain)})
+	commit, err := batch.Commit(ctx, git.Commit{Tree: batch.Tree(&root), Parent: parent, Message: fmt.Sprintf("%s%d\n", sourcesMessage, kept.chain)})
 	if err != nil {
 		return git.RefUpdate{}, err
 	}

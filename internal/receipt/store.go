@@ -112,6 +112,14 @@ type State struct {
 	Live bool
 }
 
+// Prepare takes the look at the refs that a Read is about to need, for a caller that has
+// other work first. It reaches no remote, so it does nothing for shared state.
+func (s *Store) Prepare(ctx context.Context) {
+	if !s.Shared() {
+		_, _ = s.snapshots.freshView(ctx) // Read meets the same error
+	}
+}
+
 // Read returns an environment's state. It takes no lock, and needs only read
 // access. Reading several costs one look at the refs; reading one again looks again.
 func (s *Store) Read(ctx context.Context, env unit.EnvironmentName) (*State, error) {

@@ -58,13 +58,13 @@ func (s *snapshots) viewFor(ctx context.Context, env unit.EnvironmentName) (view
 	return s.freshView(ctx, env)
 }
 
-func (s *snapshots) freshView(ctx context.Context, env unit.EnvironmentName) (view, error) {
+func (s *snapshots) freshView(ctx context.Context, usedBy ...unit.EnvironmentName) (view, error) {
 	v, err := s.listChecked(ctx)
 	if err != nil {
 		s.refs.cache.clear()
 		return v, err
 	}
-	s.refs.cache.keep(v, env)
+	s.refs.cache.keep(v, usedBy)
 	return v, nil
 }
 
@@ -88,10 +88,13 @@ func (c *viewCache) take(env unit.EnvironmentName) (view, bool) {
 	return c.view, true
 }
 
-func (c *viewCache) keep(v view, usedBy unit.EnvironmentName) {
+func (c *viewCache) keep(v view, usedBy []unit.EnvironmentName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.view, c.used = v, map[unit.EnvironmentName]bool{usedBy: true}
+	c.view, c.used = v, map[unit.EnvironmentName]bool{}
+	for _, env := range usedBy {
+		c.used[env] = true
+	}
 }
 
 func (c *viewCache) clear() {

@@ -20,6 +20,7 @@ func FindProject(ctx context.Context, startDir string) (repo *git.Repo, folder s
 			return repo, folder, nil
 		}
 		if folder == "." {
+			_ = repo.Close() // it only ends a reader
 			return nil, "", finding.Errorf(CodeNoProject, "there is no nyl.toml in %s, or above it in the worktree", filepath.Join(repo.Root, repo.Start)).
 				WithHint("run `nyl init` to make one, or name the project's folder with -C")
 		}

@@ -46,6 +46,10 @@ func AtRevision(ctx context.Context, repo *git.Repo, revision string) (*Tree, er
 	if err != nil {
 		return nil, err
 	}
+	return atCommit(ctx, repo, commit, id)
+}
+
+func atCommit(ctx context.Context, repo *git.Repo, commit git.CommitID, id git.TreeID) (*Tree, error) {
 	t, err := AtTree(ctx, repo, id)
 	if err != nil {
 		return nil, err

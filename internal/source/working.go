@@ -34,9 +34,8 @@ func Working(ctx context.Context, repo *git.Repo) (*Tree, error) {
 	)
 	if err := parallel.All(
 		func() (err error) { base, err = head(ctx, repo); return err },
-		func() (err error) { index, err = repo.Worktree().Index(ctx); return err },
+		func() (err error) { index, untracked, err = repo.Worktree().Files(ctx); return err },
 		func() (err error) { touched, err = repo.Worktree().Touched(ctx); return err },
-		func() (err error) { untracked, err = repo.Worktree().Untracked(ctx); return err },
 	); err != nil {
 		return nil, err
 	}
@@ -58,11 +57,14 @@ func Working(ctx context.Context, repo *git.Repo) (*Tree, error) {
 }
 
 func head(ctx context.Context, repo *git.Repo) (*Tree, error) {
-	t, err := AtRevision(ctx, repo, "HEAD")
+	commit, id, err := repo.Head(ctx)
 	if errors.Is(err, git.ErrMissing) {
 		return nil, nil // there is no commit yet
 	}
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	return atCommit(ctx, repo, commit, id)
 }
 
 // Base returns HEAD's own tree for the working view. It is nil before the

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,6 +91,33 @@ func TestSnapshotIsWhatACommitWouldStore(t *testing.T) {
 	f.Commit("second")
 	if got := f.Git("rev-parse", "HEAD^{tree}"); got != string(whole.Tree) || !whole.Untracked {
 		t.Errorf("committed %s, snapshot %+v", got, whole)
+	}
+}
+
+func TestALostTreeIsNotTakenForNoCommit(t *testing.T) {
+	for _, lost := range []string{"HEAD^{tree}", "HEAD:folder"} {
+		f := newFixture(t, "folder/x")
+		f.Commit("first")
+		id := f.Git("rev-parse", lost)
+		check(os.Remove(f.at(filepath.Join(".git", "objects", id[:2], id[2:]))))
+		if _, err := Working(t.Context(), f.repo); !errors.Is(err, git.ErrMissing) {
+			t.Errorf("without %s: %v", lost, err)
+		}
+	}
+}
+
+func TestTrackedAndUntrackedFilesAreToldApart(t *testing.T) {
+	f := newFixture(t, "? tracked", "tracked.log")
+	f.Commit("first")
+	for name, content := range map[string]string{".gitignore": "*.log", "ignored.log": "", "H 100644 0\tnew": ""} {
+		f.Write(name, content)
+	}
+	tree := f.working()
+	if got, want := tree.Paths(), []string{".gitignore", "? tracked", "H 100644 0\tnew", "tracked.log"}; !slices.Equal(got, want) {
+		t.Errorf("the files are %q, want %q", got, want)
+	}
+	if got, want := tree.Differences(), []string{".gitignore", "H 100644 0\tnew"}; !slices.Equal(got, want) {
+		t.Errorf("differences are %q, want %q", got, want)
 	}
 }
 
