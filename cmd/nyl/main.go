@@ -5,12 +5,13 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"runtime/debug"
+	"time"
 
 	"nyl/internal/command"
 	"nyl/internal/driver"
 	"nyl/internal/ociimage"
+	"nyl/internal/parallel"
 	"nyl/internal/runner"
 	"nyl/internal/runner/keeper"
 	"nyl/internal/tofu"
@@ -48,12 +49,11 @@ func exitWith(err error) {
 	os.Exit(0)
 }
 
-// collectLess tunes the garbage collector, unless the user has. Most of a run with
-// little to do is parsing, whose garbage costs less to keep than to collect. So the
-// first collection waits for a heap of 16 MB, which a small project never reaches.
+// collectLess holds the garbage collector back at the start, unless the user has tuned it.
+// A small project with nothing to do is over by then, and its garbage costs less to keep than to collect.
 func collectLess() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 200)
+		usual := debug.SetGCPercent(400)
+		parallel.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(usual) })
 	}
 }

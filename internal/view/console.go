@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -51,7 +52,7 @@ type Console struct {
 
 	mu sync.Mutex
 	// pending is whole lines that are yet to be written. They wait while prompting.
-	pending   strings.Builder
+	pending   bytes.Buffer
 	prompting bool
 	dropped   int
 	// drawn is the live view that is on the screen.
@@ -201,7 +202,8 @@ func (c *Console) say(label unit.Name, line string) {
 	}
 	c.pending.WriteString(c.Style.paint(cyan, "["+string(label)+"]"))
 	if line != "" {
-		c.pending.WriteString(" " + line)
+		c.pending.WriteByte(' ')
+		c.pending.WriteString(line)
 	}
 	c.pending.WriteByte('\n')
 	if c.pending.Len() > mostPending || c.stopFrames == nil {
