@@ -117,15 +117,22 @@ func (r *Repo) Head(ctx context.Context) (CommitID, TreeID, error) {
 	return r.readCommit(ctx, "HEAD^{commit}")
 }
 
-func (r *Repo) readCommit(ctx context.Context, name string) (commit CommitID, tree TreeID, err error) {
-	err = stream(ctx, r, []string{name}, func(_ int, object header, content io.Reader) error {
-		commit = CommitID(object.id)
-		if _, err := fmt.Fscanf(content, "tree %s\n", &tree); err != nil {
-			return fmt.Errorf("commit %s is damaged: it names no tree", commit)
-		}
-		return nil
-	})
-	return commit, tree, err
+func (r *Repo) readCommit(ctx context.Context, name string) (CommitID, TreeID, error) {
+	var id string
+	var commit []byte
+	if err := stream(ctx, r, []string{name}, func(_ int, object header, content io.Reader) (err error) {
+		id = object.id
+		commit, err = io.ReadAll(content)
+		return err
+	}); err != nil {
+		return "", "", err
+	}
+	first, _, _ := strings.Cut(string(commit), "\n")
+	tree, ok := strings.CutPrefix(first, "tree ")
+	if !ok {
+		return "", "", fmt.Errorf("commit %s is damaged: it names no tree", id)
+	}
+	return CommitID(id), TreeID(tree), nil
 }
 
 // missingError is a finding that matches ErrMissing.

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ func storeTree(origin *testenv.Repo, entries ...string) git.TreeID {
 	return git.TreeID(origin.Git("hash-object", "-w", "--literally", "-t", "tree", file))
 }
 
-func TestListTreeAgreesWithGit(t *testing.T) {
+func TestTreesAreListedAsGitListsThem(t *testing.T) {
 	origin, repo := openNew(t)
 	for _, name := range []string{"a b", "a/b/c", "a.json", "a0", "z/\n", "twin/b/c", "b/c"} {
 		origin.Write(name, "content")
@@ -34,37 +35,45 @@ func TestListTreeAgreesWithGit(t *testing.T) {
 	odd := storeTree(origin, "100664 a "+blob, "100775 b "+blob, "100655 c "+blob, "120000 d "+blob, "160000 e "+commit,
 		"040000 f "+folder, "40000 g "+string(storeTree(origin)), "644 h "+blob)
 
-	for _, tree := range []git.TreeID{git.TreeID(commit), odd} {
-		entries, err := repo.ListTree(t.Context(), tree)
-		var got strings.Builder
-		for _, entry := range entries {
-			fmt.Fprintf(&got, "%s %s\t%s\x00", entry.Mode, entry.Blob, entry.Path)
-		}
+	for i := range 200 {
+		origin.Write(fmt.Sprint("many/", i, "/a"), fmt.Sprint(i))
+	}
+
+	for _, tree := range []git.TreeID{git.TreeID(commit), odd, git.TreeID(origin.Commit("many folders"))} {
 		want := strings.NewReplacer(" blob ", " ", " commit ", " ").Replace(origin.Git("ls-tree", "-r", "-z", string(tree)))
-		if got.String() != want || len(entries) != 7 || err != nil {
-			t.Errorf("got  %q, %v\nwant %q", got.String(), err, want)
+		for _, list := range []func(context.Context, git.TreeID) ([]git.Entry, error){repo.ListTree, repo.ReadTree} {
+			entries, err := list(t.Context(), tree)
+			var got strings.Builder
+			for _, entry := range entries {
+				fmt.Fprintf(&got, "%s %s\t%s\x00", entry.Mode, entry.Blob, entry.Path)
+			}
+			if got.String() != want || len(entries) < 7 || err != nil {
+				t.Errorf("got  %q, %v\nwant %q", got.String(), err, want)
+			}
 		}
 	}
 }
 
-func TestListTreeRefusesADamagedTree(t *testing.T) {
+func TestADamagedTreeIsRefused(t *testing.T) {
 	origin, repo := openNew(t)
 	origin.Write("a", "")
 	origin.Commit("first")
 	blob, absent := origin.Git("rev-parse", "HEAD:a"), strings.Repeat("1", 40)
+	holding := func(folder git.TreeID) git.TreeID { return storeTree(origin, "40000 a "+string(folder)) }
 	for tree, want := range map[git.TreeID]string{
-		git.TreeID(blob):                     git.ErrMissing.Error(),
-		storeTree(origin, "40000 a "+absent): git.ErrMissing.Error(),
-		storeTree(origin, "40000 a "+blob):   "is a blob",
-		storeTree(origin, "40000 a "+string(storeTree(origin, "file a "+blob))):       "malformed",
-		storeTree(origin, "40000 a "+string(storeTree(origin, "100644 a "+blob[2:]))): "malformed",
+		git.TreeID(blob):                                 git.ErrMissing.Error(),
+		holding(git.TreeID(absent)):                      git.ErrMissing.Error(),
+		holding(git.TreeID(blob)):                        "is a blob",
+		holding(storeTree(origin, "file a "+blob)):       "malformed",
+		holding(storeTree(origin, "100644 a "+blob[2:])): "malformed",
 	} {
-		if entries, err := repo.ListTree(t.Context(), tree); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, %v; want %s", entries, err, want)
+		if entries, err := repo.ReadTree(t.Context(), tree); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("read %v, %v; want %s", entries, err, want)
 		}
-	}
-	if _, err := repo.ListTree(t.Context(), "HEAD"); !errors.Is(err, git.ErrMissing) {
-		t.Errorf("a name in place of an id gives %v", err)
+		// ErrMissing would have a pinned source blame its remote for the clone's damage.
+		if entries, err := repo.ListTree(t.Context(), tree); !git.Failed(err) || errors.Is(err, git.ErrMissing) {
+			t.Errorf("listed %v, %v; want Git's own error", entries, err)
+		}
 	}
 }
 

@@ -109,7 +109,7 @@ func (p *Past) Timeline(ctx context.Context, commit git.CommitID, since time.Tim
 		return nil, err
 	}
 	if base.Commit != "" {
-		entries, err := repo.ListTree(ctx, base.Tree)
+		entries, err := repo.ReadTree(ctx, base.Tree)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +151,7 @@ func (s *Store) ReadPinned(ctx context.Context, env unit.EnvironmentName, tree g
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.at.Repo.ListTree(ctx, tree)
+	entries, err := s.at.Repo.ReadTree(ctx, tree)
 	if errors.Is(err, git.ErrMissing) {
 		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), "the history", err)
 	} else if err != nil {

@@ -136,7 +136,7 @@ func (s *snapshots) decode(ctx context.Context, env unit.EnvironmentName, commit
 		return nil, err
 	}
 	// Git takes a commit in place of its tree.
-	entries, err := s.at.Repo.ListTree(ctx, git.TreeID(commit))
+	entries, err := s.at.Repo.ReadTree(ctx, git.TreeID(commit))
 	if err != nil {
 		return nil, s.refs.unreadable(ctx, s.refs.names().state(env), "the tree", err)
 	}

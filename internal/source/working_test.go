@@ -1,7 +1,6 @@
 package source
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,7 +99,7 @@ func TestALostTreeIsNotTakenForNoCommit(t *testing.T) {
 		f.Commit("first")
 		id := f.Git("rev-parse", lost)
 		check(os.Remove(f.at(filepath.Join(".git", "objects", id[:2], id[2:]))))
-		if _, err := Working(t.Context(), f.repo); !errors.Is(err, git.ErrMissing) {
+		if _, err := Working(t.Context(), f.repo); !git.Failed(err) {
 			t.Errorf("without %s: %v", lost, err)
 		}
 	}
