@@ -9,8 +9,9 @@ import (
 // Folder is a tree in the making, of plain files and subfolders. Its entries stay sorted
 // and encoded, so that a long one costs little to store again after a small change.
 // The zero Folder is empty. A copy shares its entries until it is cloned.
-type Folder struct{ entries []folderEntry }
+type Folder struct{ entries []*folderEntry }
 
+// folderEntry never changes, so clones share it.
 type folderEntry struct {
 	// key is the name. Git sorts a subfolder as if its name ended in a slash.
 	key     string
@@ -46,15 +47,15 @@ func (f *Folder) RemoveFile(name string) {
 }
 
 func (f *Folder) find(key string) (int, bool) {
-	return slices.BinarySearchFunc(f.entries, key, func(e folderEntry, key string) int { return strings.Compare(e.key, key) })
+	return slices.BinarySearchFunc(f.entries, key, func(e *folderEntry, key string) int { return strings.Compare(e.key, key) })
 }
 
 func (f *Folder) put(key, head, id string) {
 	encoded, _ := hex.AppendDecode([]byte(head+"\x00"), []byte(id)) // git refuses the tree if an id is malformed
 	if i, found := f.find(key); found {
-		f.entries[i] = folderEntry{key, id, encoded}
+		f.entries[i] = &folderEntry{key, id, encoded}
 	} else {
-		f.entries = slices.Insert(f.entries, i, folderEntry{key, id, encoded})
+		f.entries = slices.Insert(f.entries, i, &folderEntry{key, id, encoded})
 	}
 }
 

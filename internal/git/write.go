@@ -113,10 +113,14 @@ func (o batchObject) compressTo(out *bytes.Buffer) {
 	_ = compressor.Close()
 }
 
+// packOverhead is room for the headers of an object, and for the small objects that follow it.
+const packOverhead = 4 << 10
+
 // pack encodes the objects as gitformat-pack(5) describes, without deltas.
 func (b *Batch) pack() []byte {
 	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(b.objects)))) //nolint:gosec // far fewer fit in memory
 	for _, object := range b.objects {
+		out.Grow(len(object.content) + packOverhead)
 		size := uint64(len(object.content))
 		header := []byte{byte(object.kind)<<4 | byte(size&0x0f)}
 		if size >>= 4; size > 0 {
