@@ -36,9 +36,10 @@ func BenchmarkPlanOfCommands(b *testing.B) {
 
 func BenchmarkChain(b *testing.B) {
 	chain := func(units int) func() cost { return func() cost { return commands(b, units, true).reconcile() } }
-	m := medians(slowRounds, chain(200), chain(2000))
-	short, long := m[0], m[1]
-	figures(b, map[string]float64{"200-cpu-s": short.cpuSeconds, "2000-cpu-s": long.cpuSeconds, "2000/200": long.cpuSeconds / short.cpuSeconds})
+	// The short chain varies by a tenth from run to run, so it runs three times in each turn.
+	m := medians(slowRounds, chain(200), chain(200), chain(200), chain(2000))
+	short, long := (m[0].cpuSeconds+m[1].cpuSeconds+m[2].cpuSeconds)/3, m[3].cpuSeconds
+	figures(b, map[string]float64{"200-cpu-s": short, "2000-cpu-s": long, "2000/200": long / short})
 }
 
 // BenchmarkManyEnvironments applies one unit in one of many environments, which each have fifty current ones.
